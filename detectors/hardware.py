@@ -1,0 +1,96 @@
+"""Where a model runs, and how it is made to run fast there."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import torch
+from torch import nn
+from transformers.activations import GELUTanh, NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+from detectors.protocol import Precision
+
+DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+# Plain attention holds a length x length matrix per head, so longer inputs keep the fused kernel.
+LONGEST_PLAIN_ATTENTION = 1024
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fastest_precision(device: torch.device) -> Precision:
+    """The narrowest format that the device multiplies natively. Emulated bf16 is slower than fp32."""
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return "bf16" if native and torch.backends.mkldnn.is_available() else "fp32"
+
+
+def token_budget(device: torch.device) -> int:
+    """Tokens in a batch, padding included. A CPU is fastest while the activations stay in its cache."""
+    return 32_768 if device.type == "cuda" else 1024
+
+
+def place(model: Any, device: torch.device, precision: Precision, max_tokens: int) -> None:
+    """Move an fp32 transformers model to the device, with its body's matrix products in `precision`.
+
+    Embeddings, norms, the residual stream and the head stay in fp32: a bf16 head gives tied scores.
+    """
+    if precision != "fp32":
+        body, dtype = model.base_model, DTYPES[precision]
+        _narrow_layers(body, dtype, pack=device.type == "cpu" and precision == fastest_precision(device))
+        body.forward = _with_autocast(body.forward, device, dtype)
+        if device.type == "cpu" and max_tokens <= LONGEST_PLAIN_ATTENTION:
+            # Two batched products beat torch's fused CPU kernel in bf16.
+            model.set_attn_implementation("eager")
+    model.to(device).eval()
+
+
+class PackedLinear(nn.Module):
+    """A linear layer whose weights are put in oneDNN's layout once, rather than at every call."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(dtype).contiguous(), 1024)
+        self.bias = None if bias is None else bias.detach().to(dtype)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs.to(self.weight.dtype), self.weight, self.bias, "none", [], "")
+
+
+def _narrow_layers(module: nn.Module, dtype: torch.dtype, *, pack: bool) -> None:
+    for name, child in module.named_children():
+        if name == "pooler":  # part of the head, though BERT keeps it in the body
+            child.forward = _in_fp32(child.forward)
+        elif isinstance(child, NewGELUActivation):  # the same formula, as one kernel instead of eight
+            setattr(module, name, GELUTanh())
+        elif type(child) not in (nn.Linear, Conv1D):
+            _narrow_layers(child, dtype, pack=pack)
+        elif pack:
+            layer: Any = child
+            weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+            setattr(module, name, PackedLinear(weight, layer.bias, dtype))
+        else:
+            child.to(dtype)
+
+
+def _with_autocast(forward: Callable[..., Any], device: torch.device, dtype: torch.dtype) -> Callable[..., Any]:
+    @wraps(forward)
+    def narrow_forward(*args: Any, **kwargs: Any) -> Any:
+        with torch.autocast(device.type, dtype):
+            output = forward(*args, **kwargs)
+        output.last_hidden_state = output.last_hidden_state.float()
+        return output
+
+    return narrow_forward
+
+
+def _in_fp32(forward: Callable[[torch.Tensor], torch.Tensor]) -> Callable[..., torch.Tensor]:
+    def wide_forward(hidden: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(hidden.device.type, enabled=False):
+            return forward(hidden.float())
+
+    return wide_forward
