@@ -1,0 +1,1 @@
+"""Corpora, releases, generation, the sandbox, scoring and metrics. No Django and no Celery."""

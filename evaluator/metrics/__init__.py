@@ -1,0 +1,1 @@
+"""The five metrics and their intervals, as pure functions over arrays."""

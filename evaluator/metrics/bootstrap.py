@@ -1,0 +1,81 @@
+"""Intervals from resampling whole groups."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from evaluator.metrics.curve import Curve
+from evaluator.metrics.names import METRICS
+
+RESAMPLES = 1000
+SEED = 42
+# Draws handled at once: few enough to stay in the CPU's cache, which also bounds memory.
+CHUNK = 250_000
+
+
+class Interval(TypedDict):
+    value: float
+    low: float | None
+    high: float | None
+
+
+Summary = dict[str, Interval | None]
+
+
+class Estimate(NamedTuple):
+    """The five metrics on the whole sample, and on each resample (one per row)."""
+
+    values: np.ndarray
+    replicates: np.ndarray
+
+    def summary(self, decimals: int | None = None) -> Summary:
+        """Each metric with its 95% percentile interval. Resamples that lack a class are skipped."""
+
+        def figure(value: float) -> float:
+            return float(value) if decimals is None else round(float(value), decimals)
+
+        summary: Summary = {}
+        for metric, value, replicates in zip(METRICS, self.values, self.replicates.T, strict=True):
+            defined = replicates[~np.isnan(replicates)]
+            low, high = map(figure, np.percentile(defined, [2.5, 97.5])) if len(defined) else (None, None)
+            summary[metric.key] = None if np.isnan(value) else Interval(value=figure(value), low=low, high=high)
+        return summary
+
+
+def number_groups(groups: Sequence[str]) -> tuple[np.ndarray, int]:
+    """Number groups in sorted order, so that the draws do not depend on the order of the rows."""
+    numbers = {group: number for number, group in enumerate(sorted(set(groups)))}
+    return np.fromiter((numbers[group] for group in groups), np.intp, len(groups)), len(numbers)
+
+
+def draws(groups: int, seed: int, resamples: int = RESAMPLES) -> Iterator[np.ndarray]:
+    """How often each group is drawn in each resample, a few resamples at a time."""
+    generator = np.random.default_rng(seed)
+    step = max(1, CHUNK // groups)
+    for start in range(0, resamples, step):
+        counts = np.empty((min(step, resamples - start), groups), dtype=np.int32)
+        for row in counts:
+            row[:] = np.bincount(generator.integers(groups, size=groups), minlength=groups)
+        yield counts
+
+
+def bootstrap(curves: Sequence[Curve], groups: int, seed: int = SEED, resamples: int = RESAMPLES) -> list[Estimate]:
+    """Estimate every curve from the same draws, so that replicates can be averaged and subtracted."""
+    chunks = [[curve.metrics(counts) for curve in curves] for counts in draws(groups, seed, resamples)]
+    whole = np.ones((1, groups), dtype=np.int32)
+    return [
+        Estimate(curve.metrics(whole)[0], np.concatenate([chunk[index] for chunk in chunks]))
+        for index, curve in enumerate(curves)
+    ]
+
+
+def measure(
+    labels: np.ndarray,
+    scores: np.ndarray,
+    probabilities: np.ndarray | None = None,
+    groups: Sequence[str] | None = None,
+) -> Estimate:
+    """The metrics of one set of scores, with every text weighing the same. Without groups, each text is its own."""
+    numbers, count = (np.arange(len(labels)), len(labels)) if groups is None else number_groups(groups)
+    return bootstrap([Curve(labels, scores, probabilities, numbers, balanced=False)], count)[0]

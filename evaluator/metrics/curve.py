@@ -1,0 +1,118 @@
+"""The five metrics from one sort. A resample is a row of weights, so point values and replicates share this code."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+class Curve:
+    """Scores of labelled texts, sorted once. Label 1 is machine, and higher scores mean machine.
+
+    `groups` numbers each text's group. With `balanced`, the two classes weigh the same in AUPRC and Brier, whatever
+    their sizes; the other metrics do not depend on class sizes.
+
+    >>> curve = Curve(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8]), None, np.arange(4), balanced=False)
+    >>> curve.metrics(np.ones((1, 4), dtype=int)).round(3).tolist()
+    [[0.75, 0.833, 0.5, nan, 0.5]]
+    """
+
+    def __init__(
+        self,
+        labels: np.ndarray,
+        scores: np.ndarray,
+        probabilities: np.ndarray | None,
+        groups: np.ndarray,
+        *,
+        balanced: bool,
+    ) -> None:
+        self.balanced = balanced
+        order = np.argsort(-scores, kind="stable")
+        machine, human = order[labels[order] == 1], order[labels[order] == 0]
+        self.machine_groups, self.human_groups = groups[machine], groups[human]
+        self.errors = None if probabilities is None else ((1 - probabilities[machine]) ** 2, probabilities[human] ** 2)
+        # How many texts of each class score above, or at least, a value. Tied texts always move together.
+        machine_keys, human_keys, thresholds = -scores[machine], -scores[human], np.unique(-scores)
+        self.humans_above = np.searchsorted(human_keys, machine_keys, "left")
+        self.humans_level = np.searchsorted(human_keys, machine_keys, "right")
+        self.machines_level = np.searchsorted(machine_keys, machine_keys, "right")
+        self.vertex_machines = np.r_[0, np.searchsorted(machine_keys, thresholds, "right")]
+        self.vertex_humans = np.r_[0, np.searchsorted(human_keys, thresholds, "right")]
+        self.classes_tie = not np.array_equal(self.humans_above, self.humans_level)
+
+    def metrics(self, counts: np.ndarray) -> np.ndarray:
+        """One row of the five metrics for each row of `counts`, which says how often each group is drawn.
+
+        A metric that is undefined for a row is NaN.
+        """
+        machine_weights, hits = _weigh(counts, self.machine_groups)
+        human_weights, alarms = _weigh(counts, self.human_groups)
+        machines, humans = hits[:, -1], alarms[:, -1]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            false = alarms.take(self.humans_level, axis=1)
+            lost = _row_sums(machine_weights, false)
+            if self.classes_tie:  # a tie counts half
+                lost = (lost + _row_sums(machine_weights, alarms.take(self.humans_above, axis=1))) / 2
+            auroc = 1 - lost / (machines * humans)
+
+            true = hits.take(self.machines_level, axis=1)
+            if self.balanced:
+                false *= (machines / humans)[:, None]
+            # Where nothing has been flagged yet the weight is zero too, so any finite precision will do.
+            flagged = np.maximum(np.add(false, true, out=false), 1, out=false)
+            auprc = _row_sums(machine_weights, np.divide(true, flagged, out=true)) / machines
+
+            eer, fpr_at_95 = self._crossings(hits, alarms)
+            table = np.column_stack([auroc, auprc, eer, self._brier(machine_weights, human_weights), fpr_at_95])
+        table[np.ix_((machines == 0) | (humans == 0), [0, 1, 2, 4])] = np.nan
+        return table
+
+    def _crossings(self, hits: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """EER, interpolated along the ROC curve, and the lowest FPR whose TPR is at least 95%."""
+        rows, machines, humans = np.arange(len(hits)), hits[:, -1], alarms[:, -1]
+
+        def true(vertex: np.ndarray) -> np.ndarray:
+            return hits[rows, self.vertex_machines[vertex]]
+
+        def false(vertex: np.ndarray) -> np.ndarray:
+            return alarms[rows, self.vertex_humans[vertex]]
+
+        def gap(vertex: np.ndarray) -> np.ndarray:  # FPR - FNR, scaled to whole numbers so that signs are exact
+            return false(vertex) * machines - (machines - true(vertex)) * humans
+
+        after = self._first_vertex(lambda vertex: gap(vertex) >= 0, len(rows))
+        before = after - 1
+        share = gap(before) / (gap(before) - gap(after))
+        eer = (false(before) + share * (false(after) - false(before))) / humans
+        return eer, false(self._first_vertex(lambda vertex: 20 * true(vertex) >= 19 * machines, len(rows))) / humans
+
+    def _first_vertex(self, holds: Callable[[np.ndarray], np.ndarray], rows: int) -> np.ndarray:
+        """Bisect all rows at once for the first vertex at which a rising condition holds."""
+        last = len(self.vertex_humans) - 1
+        low, high = np.zeros(rows, dtype=np.intp), np.full(rows, last)
+        for _ in range(last.bit_length()):
+            middle = (low + high) // 2
+            found = holds(middle)
+            low, high = np.where(found, low, middle + 1), np.where(found, middle, high)
+        return high
+
+    def _brier(self, machine_weights: np.ndarray, human_weights: np.ndarray) -> np.ndarray:
+        if self.errors is None:
+            return np.full(len(machine_weights), np.nan)
+        sums = (
+            np.einsum("ij,j->i", machine_weights, self.errors[0]),
+            np.einsum("ij,j->i", human_weights, self.errors[1]),
+        )
+        sizes = machine_weights.sum(axis=1), human_weights.sum(axis=1)
+        return (sums[0] / sizes[0] + sums[1] / sizes[1]) / 2 if self.balanced else np.add(*sums) / np.add(*sizes)
+
+
+def _weigh(counts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's weight, and the running total of weights from zero. Integers add up faster than floats."""
+    weights = counts.take(groups, axis=1)
+    running = np.zeros((len(counts), len(groups) + 1), dtype=counts.dtype)
+    np.cumsum(weights, axis=1, out=running[:, 1:])
+    return weights.astype(np.float64), running.astype(np.float64)
+
+
+def _row_sums(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", weights, values)
