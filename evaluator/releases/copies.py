@@ -1,0 +1,76 @@
+"""Finding exact and near copies among many texts, in time that grows with their total length."""
+
+import hashlib
+import string
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+# A text is reduced to its letters and digits, and described by a sample of its stretches of STRETCH bytes. Whether
+# a stretch is sampled depends on its content alone, so two texts that share a passage sample it alike.
+STRETCH = 48
+SAMPLE_BITS = 4
+# Texts are near copies when they share this much of the shorter one, so an excerpt is a copy of its whole.
+SHARED = 0.6
+FEWEST_SHARED = 4
+# A stretch in more texts than this is a stock phrase. Leaving it out also keeps the comparison linear.
+COMMONEST = 40
+CHUNK = 2000
+
+_NOT_LETTERS = (string.punctuation + string.whitespace).encode()
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def letters(text: str) -> bytes:
+    """A text without case, spacing or punctuation: the form in which copies are equal."""
+    return text.lower().encode().translate(None, _NOT_LETTERS)
+
+
+def copy_pairs(texts: Sequence[str]) -> np.ndarray:
+    """Pairs of indices that link every text to its copies. Equal texts are all linked to the first of them."""
+    first: dict[bytes, int] = {}
+    exact, owners, prints = [], [], []
+    for start in range(0, len(texts), CHUNK):
+        new = {}
+        for index, form in enumerate(map(letters, texts[start : start + CHUNK]), start):
+            if (original := first.setdefault(hashlib.blake2b(form, digest_size=12).digest(), index)) == index:
+                new[index] = form
+            else:
+                exact.append((original, index))
+        owner, fingerprint = _fingerprints(list(new.values()))
+        owners.append(np.array(list(new), dtype=np.int32)[owner])
+        prints.append(fingerprint)
+    near = _near_pairs(np.concatenate(owners), np.concatenate(prints), len(texts)) if texts else np.empty((0, 2), int)
+    return np.concatenate([np.array(exact, dtype=np.int64).reshape(-1, 2), near])
+
+
+def _fingerprints(forms: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """The sampled stretches: which form each lies in, and its hash."""
+    joined = b"".join(forms) + bytes(8)
+    words = np.ndarray(len(joined) - 8, "<u8", joined, strides=(1,))  # the eight bytes at every offset
+    starts = np.flatnonzero((words * _MIX) >> np.uint64(64 - SAMPLE_BITS) == 0)
+    ends = np.cumsum([len(form) for form in forms], dtype=np.int64)
+    owners = np.searchsorted(ends, starts, "right")
+    inside = starts + STRETCH <= ends[owners]
+    starts, hashes = starts[inside], np.zeros(int(inside.sum()), np.uint64)
+    for offset in range(0, STRETCH, 8):
+        hashes = (hashes ^ (hashes >> np.uint64(29)) ^ words[starts + offset]) * _MIX
+    return owners[inside], hashes
+
+
+def _near_pairs(owners: np.ndarray, hashes: np.ndarray, count: int) -> np.ndarray:
+    sizes = np.bincount(owners, minlength=count)
+    order = np.argsort(hashes)
+    owners, hashes = owners[order], hashes[order]
+    runs = np.diff(np.flatnonzero(np.r_[True, hashes[1:] != hashes[:-1], True]))
+    telling = (runs > 1) & (runs <= COMMONEST)
+    members = owners[np.repeat(telling, runs)] if len(owners) else owners
+    stretches = sparse.csr_array(
+        (np.ones(len(members), np.int32), members, np.r_[0, np.cumsum(runs[telling])]), shape=(telling.sum(), count)
+    )
+    stretches.sum_duplicates()
+    stretches.data[:] = 1
+    shared = sparse.triu(stretches.T @ stretches, k=1, format="coo")
+    needed = np.maximum(FEWEST_SHARED, SHARED * np.minimum(sizes[shared.row], sizes[shared.col]))
+    return np.column_stack([shared.row, shared.col])[shared.data >= needed]

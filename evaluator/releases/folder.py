@@ -1,0 +1,109 @@
+"""A release on disk: manifest.json, public.parquet and hidden.parquet."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from evaluator.errors import InputError
+
+FORMAT = 1
+MANIFEST, PUBLIC, HIDDEN = "manifest.json", "public.parquet", "hidden.parquet"
+SPLITS = ("train", "dev", "test")
+SCHEMA = pa.schema(
+    (name, pa.int8() if name == "label" else pa.string())
+    for name in ("id", "text", "label", "suite", "split", "group", "anchor", "source", "domain", "generator", "attack")
+)
+
+
+@dataclass(frozen=True)
+class Split:
+    texts: list[str]
+    labels: np.ndarray
+    suites: np.ndarray
+    groups: list[str]
+
+    def distinct(self) -> tuple[list[str], np.ndarray]:
+        """Each text once, with its label. A human text often serves several suites."""
+        label_of = dict(zip(self.texts, self.labels.tolist(), strict=True))
+        return list(label_of), np.array(list(label_of.values()), dtype=np.int8)
+
+
+@dataclass(frozen=True)
+class Release:
+    """A copy that leaves out hidden.parquet is a release too: it is what researchers get."""
+
+    folder: Path
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Open a release, checking its files against the manifest."""
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            version, hashes = manifest["format"], {name: manifest["files"][name] for name in (PUBLIC, HIDDEN)}
+        except OSError:
+            raise InputError(f"{folder} is not a release: it has no readable {MANIFEST}.") from None
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise InputError(f"{folder / MANIFEST} is not a release's manifest.") from None
+        if version != FORMAT:
+            raise InputError(
+                f"{folder} has release format {version!r:.20}, and this Detectboard reads format {FORMAT}."
+            )
+        if not (folder / PUBLIC).is_file():
+            raise InputError(f"{folder} has no {PUBLIC}.")
+        for name, expected in hashes.items():
+            if (folder / name).exists() and file_hash(folder / name) != expected:
+                raise InputError(f"{folder / name} does not match the hash in its manifest. Build the release again.")
+        return cls(folder, manifest)
+
+    @property
+    def has_hidden(self) -> bool:
+        return (self.folder / HIDDEN).exists()
+
+    @property
+    def suites(self) -> list[dict[str, Any]]:
+        return self.manifest["suites"]
+
+    @property
+    def ranked_suites(self) -> list[str]:
+        return [suite["name"] for suite in self.suites if suite["ranked"]]
+
+    @property
+    def seed(self) -> int:
+        """Fixes the bootstrap's draws for every detector on this release."""
+        return int(self.manifest["files"][HIDDEN][:16], 16)
+
+    def table(self, split: str, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
+        if split == "test" and not self.has_hidden:
+            raise InputError(f"{self.folder} has no {HIDDEN}, so its test split is not here.")
+        file = self.folder / (HIDDEN if split == "test" else PUBLIC)
+        return pq.read_table(file, columns=list(columns), filters=[("split", "=", split)])
+
+    def split(self, name: str, *, ranked_only: bool = False) -> Split:
+        table = self.table(name, ["text", "label", "suite", "group"])
+        if ranked_only:
+            table = table.filter(pc.field("suite").isin(self.ranked_suites))
+        suites = np.array(table["suite"].to_pylist())
+        return Split(table["text"].to_pylist(), table["label"].to_numpy(), suites, table["group"].to_pylist())
+
+    def examples(self, split: str) -> tuple[list[str], np.ndarray]:
+        """The distinct texts and labels of a public split's ranked suites: what detectors are fitted and checked on."""
+        return self.split(split, ranked_only=True).distinct()
+
+    def group_hashes(self, *splits: str) -> set[str]:
+        """Every hash by which the groups in these splits are known, in this release or another."""
+        tables = [self.table(split, ["group", "anchor"]) for split in splits]
+        return {value for table in tables for column in table.columns for value in column.unique().to_pylist()}
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

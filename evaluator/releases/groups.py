@@ -1,0 +1,71 @@
+"""Groups, and the keyed hash that puts each one in a split."""
+
+import hashlib
+import hmac
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from evaluator.corpora.rows import HUMAN, Row
+from evaluator.prose import words
+from evaluator.releases.copies import copy_pairs
+
+# Fixed for good: other shares would move groups between splits from one release to the next.
+TRAIN_SHARE, DEV_SHARE = 0.5, 0.15
+
+
+def keyed(key: bytes, purpose: str, value: str) -> bytes:
+    """A secret, repeatable draw. Each purpose gets draws that say nothing about the others'."""
+    return hmac.digest(key, f"{purpose}\n{value}".encode(), hashlib.sha256)
+
+
+def key_fingerprint(key: bytes) -> str:
+    return keyed(key, "fingerprint", "").hex()[:16]
+
+
+def split_of(group: str, key: bytes) -> str:
+    draw = int.from_bytes(keyed(key, "split", group)[:8]) / 2**64
+    return "train" if draw < TRAIN_SHARE else "dev" if draw < TRAIN_SHARE + DEV_SHARE else "test"
+
+
+def set_anchors(rows: Sequence[Row]) -> None:
+    """Give linked rows the hash of their question, or else of their human text, or else of their first text.
+
+    Texts must still be raw, so that a change to cleaning cannot move a group. Anchors of questions sort first.
+    """
+    best: dict[str, tuple[int, str]] = {}
+    for row in rows:
+        candidate = (0, row.question) if row.question else (1 if row.label == HUMAN else 2, row.text)
+        if candidate[1].strip() and (row.link not in best or candidate < best[row.link]):
+            best[row.link] = candidate
+    anchors = {link: ("t" if rank else "q") + _normalised_hash(text) for link, (rank, text) in best.items()}
+    for row in rows:
+        row.anchor = anchors.get(row.link, "")
+
+
+def set_groups(rows: Sequence[Row]) -> None:
+    """Merge anchors that share a copy of a text. The smallest of them names the group."""
+    anchors = sorted({row.anchor for row in rows})
+    numbers = {anchor: number for number, anchor in enumerate(anchors)}
+    of_row = np.array([numbers[row.anchor] for row in rows], dtype=np.int64)
+    left, right = of_row[copy_pairs([row.text for row in rows])].T
+    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(len(anchors), len(anchors)))
+    _, components = sparse.csgraph.connected_components(graph, directed=False)
+    _, smallest = np.unique(components, return_index=True)
+    for row, number in zip(rows, smallest[components[of_row]].tolist(), strict=True):
+        row.group = anchors[number]
+
+
+def set_splits(rows: Sequence[Row], key: bytes, ever_public: Collection[str] = ()) -> None:
+    """A group that has absorbed one that an earlier release made public stays out of the hidden split."""
+    splits = {group: split_of(group, key) for group in {row.group for row in rows}}
+    for row in rows:
+        if row.anchor != row.group and row.anchor in ever_public and splits[row.group] == "test":
+            splits[row.group] = "train"
+    for row in rows:
+        row.split = splits[row.group]
+
+
+def _normalised_hash(text: str) -> str:
+    return hashlib.sha256(("".join(words(text)) or text).encode(errors="replace")).hexdigest()[:24]

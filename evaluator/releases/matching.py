@@ -1,0 +1,78 @@
+"""Giving both classes the same distribution of lengths, by trimming at sentence ends rather than by discarding."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evaluator.corpora.rows import HUMAN, MACHINE, Row
+from evaluator.prose import sentence_ends
+from evaluator.releases.cleaning import FEWEST_WORDS
+
+# Lengths in one band differ by at most this factor.
+BAND_RATIO = 1.15
+
+
+def match_lengths(rows: Sequence[Row]) -> list[Row]:
+    """The rows kept, some of them shorter. Each is used once at most, and ties go to the earlier row."""
+    cells = defaultdict(list)
+    for row in rows:
+        cells[row.split, row.domain].append(row)
+    return [row for cell in cells.values() for row in _match_cell(cell)]
+
+
+def _cuts(text: str) -> dict[int, int]:
+    """For each band of word counts that a cleaned text can be cut to, where to cut it."""
+    cuts, words, start = {}, 1, 0
+    for end in [*sentence_ends(text), len(text)]:
+        words, start = words + text.count(" ", start, end), end
+        if words >= FEWEST_WORDS:
+            cuts[int(math.log(words, BAND_RATIO))] = end
+    return cuts
+
+
+def _match_cell(rows: list[Row]) -> list[Row]:
+    """Fill the bands from the longest down, each with both classes in the cell's own proportion.
+
+    A text left out of one band can still be cut to a shorter one, so those with the fewest chances left go first.
+    """
+    sizes = Counter(row.label for row in rows)
+    if len(sizes) < 2:
+        return []
+    cuts = [_cuts(row.text) for row in rows]
+    bands = defaultdict(list)
+    for index, options in enumerate(cuts):
+        for chances, band in enumerate(options):
+            bands[band].append((chances, index))
+    kinds = _Kinds(rows)
+    kept: dict[int, Row] = {}
+    scarce, common = sorted((HUMAN, MACHINE), key=lambda label: sizes[label])
+    ratio, owed = sizes[common] / sizes[scarce], 0.0
+    for band in sorted(bands, reverse=True):
+        free = [index for _, index in sorted(bands[band]) if index not in kept]
+        sides = {label: [index for index in free if rows[index].label == label] for label in sizes}
+        few = min(len(sides[scarce]), int((len(sides[common]) + 0.5 - owed) / ratio))
+        many = min(len(sides[common]), round(owed + few * ratio)) if few else 0
+        owed += few * ratio - many
+        for index in [*kinds.take(sides[scarce], few), *kinds.take(sides[common], many)]:
+            kept[index] = replace(rows[index], text=rows[index].text[: cuts[index][band]])
+    return list(kept.values())
+
+
+class _Kinds:
+    """Shares each band among the generators and attacks, so that each one's slice is matched as well as the whole."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.kind = [(row.label, row.generator, row.attack) for row in rows]
+        self.sizes = Counter(self.kind)
+        self.taken: Counter[tuple[int, str, str]] = Counter()
+
+    def take(self, candidates: list[int], count: int) -> list[int]:
+        turn, queue = self.taken.copy(), []
+        for index in candidates:
+            turn[kind := self.kind[index]] += 1
+            queue.append((turn[kind] / self.sizes[kind], index))
+        chosen = [index for _, index in heapq.nsmallest(count, queue)]
+        self.taken.update(self.kind[index] for index in chosen)
+        return chosen
