@@ -1,0 +1,1 @@
+"""Pinning and fetching Hugging Face repositories."""

@@ -1,0 +1,117 @@
+"""Hub repositories: naming, pinning and downloading them.
+
+Every request is anonymous. A token on the host must not open the operator's private repositories to submitters.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import httpx2
+import huggingface_hub as hub
+from huggingface_hub import errors
+
+from evaluator.errors import Failure, InputError, Reason
+
+MOST_FILES = 300
+LARGEST_CONFIG = 2**20
+TIMEOUT_SECONDS = 15
+
+_REPO = r"(?P<id>(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}?)"
+_ID = re.compile(rf"{_REPO}(?:@(?P<revision>\w[\w./-]{{0,199}}))?", re.ASCII)
+_URL = re.compile(
+    rf"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/{_REPO}(?:\.git)?"
+    r"(?:/(?:tree|blob|resolve|commit)/(?P<revision>\w[\w.%-]{0,199})(?:/[^?#]*)?|/discussions\b[^?#]*|/)?(?:[?#].*)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Repo:
+    """Some files of a repository at one commit. `named` and `revision` are what the submitter wrote."""
+
+    id: str
+    commit: str
+    files: list[str]
+    named: str
+    revision: str = "main"
+
+
+def parse_reference(reference: str) -> tuple[str, str]:
+    """The id and revision in `org/name[@revision]` or in the URL of a model's page.
+
+    >>> parse_reference("https://huggingface.co/org/name/tree/v2")
+    ('org/name', 'v2')
+    """
+    reference = reference.strip()
+    if re.search(r"\.co/(datasets|spaces)/", reference):
+        raise InputError(f"{reference:.200} is a data set or a Space, not a model.")
+    match = _URL.fullmatch(reference) or _ID.fullmatch(reference)
+    revision = unquote(match["revision"] or "main") if match else ""
+    if not match or ".." in match["id"] + revision or "--" in match["id"] or not _ID.fullmatch(f"a@{revision}"):
+        raise InputError(f"{reference!r:.200} is not a Hub model. Give org/name, org/name@revision or its Hub URL.")
+    return match["id"], revision
+
+
+def pin(reference: str, choose: Callable[[str, Collection[str]], list[str]], most_bytes: float) -> Repo:
+    """Resolve a reference to a commit and to the files that `choose` picks. Nothing is downloaded."""
+    name, revision = parse_reference(reference)
+    api = hub.HfApi(token=False)
+    with _explained(name, revision):
+        info = api.model_info(name, revision=revision, files_metadata=True, timeout=TIMEOUT_SECONDS)
+        if info.private:
+            raise InputError(f"{name} is private. Make it public, or upload it with a Python entry point.")
+        if info.gated:
+            raise _gated(name)
+        sizes = {file.rfilename: file.size for file in info.siblings or []}
+        files = choose(name, sizes)
+        if len(files) > MOST_FILES:
+            raise InputError(f"{name} is too large: it needs {len(files):,} files, and the limit is {MOST_FILES}.")
+        if any(sizes[file] is None for file in files):  # mirrors leave sizes out of a model's description
+            tree = api.list_repo_tree(info.id, revision=info.sha, recursive=True)
+            sizes |= {entry.path: entry.size for entry in tree if isinstance(entry, hub.RepoFile)}
+    if (total := sum(sizes[file] or 0 for file in files)) > most_bytes:
+        raise InputError(
+            f"{name} is too large: it needs {total / 1e9:.1f} GB, and the limit is {most_bytes / 1e9:g} GB."
+        )
+    if (sizes.get("config.json") or 0) > LARGEST_CONFIG:
+        raise InputError(f"The config.json of {name} is too large: the limit is 1 MB.")
+    return Repo(info.id, str(info.sha), files, name, revision)
+
+
+def download(repo: Repo, file: str) -> Path:
+    """A file's place in the Hub's cache. At a commit, a cached file costs no request."""
+    with _explained(repo.id, repo.commit):
+        return Path(hub.hf_hub_download(repo.id, file, revision=repo.commit, token=False)).resolve()
+
+
+def _gated(name: str) -> InputError:
+    return InputError(f"{name} is gated: its files need an agreement, which workers cannot give. Use an open model.")
+
+
+@contextmanager
+def _explained(name: str, revision: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.GatedRepoError:
+        raise _gated(name) from None
+    except errors.RevisionNotFoundError:
+        raise InputError(f"{name} has no branch, tag or commit called {revision}.") from None
+    except errors.HFValidationError as error:
+        raise InputError(f"{name} is not a valid Hub id: {error}") from None
+    except errors.HfHubHTTPError as error:
+        status = error.response.status_code
+        if status == 401:  # the Hub gives strangers the same answer for both
+            raise InputError(
+                f"{name} is private or does not exist. Check its spelling, and that it is public."
+            ) from None
+        if status == 404:
+            raise InputError(f"{name} was not found on the Hub. Check its spelling.") from None
+        if status == 403:
+            raise InputError(f"The Hub refuses access to {name}.") from None
+        raise Failure(Reason.HUB_UNREACHABLE, f"It answered {status} for {name}.") from error
+    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+        raise Failure(Reason.HUB_UNREACHABLE, f"It gave no answer for {name}.") from error

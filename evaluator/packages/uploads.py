@@ -1,0 +1,111 @@
+"""Uploaded code: one .py file, a zip or a wheel. It is read and unpacked here, and never run."""
+
+import shutil
+import stat
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib.metadata import PathDistribution
+from pathlib import Path, PurePosixPath
+
+from evaluator.errors import InputError
+
+MOST_FILES = 5000
+MOST_UNPACKED_BYTES = 2 * 10**9
+# Weights barely compress and source code about tenfold. Only archives made to fill a disk do much better.
+HIGHEST_RATIO = 200
+
+
+def contents(upload: Path) -> list[str]:
+    """The names of the files that `unpack` would write."""
+    if upload.suffix.lower() == ".py":
+        return [f"{upload.stem}.py"]
+    with _opened(upload) as archive:
+        return [member.filename for member in _members(upload, archive)]
+
+
+def unpack(upload: Path, folder: Path) -> None:
+    folder.mkdir()
+    if upload.suffix.lower() == ".py":
+        shutil.copyfile(upload, folder / f"{upload.stem}.py")
+        return
+    with _opened(upload) as archive:
+        try:
+            archive.extractall(folder, _members(upload, archive))
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            raise InputError(f"{upload.name} uses one name for both a file and a folder.") from None
+
+
+def wheel_requirements(upload: Path) -> list[str]:
+    """What a wheel's own metadata requires. Other uploads have none."""
+    if upload.suffix.lower() != ".whl":
+        return []
+    with _opened(upload) as archive:
+        for member in _members(upload, archive):
+            path = PurePosixPath(member.filename)
+            if len(path.parts) == 2 and path.match("*.dist-info/METADATA") and member.file_size < 2**22:
+                return PathDistribution(zipfile.Path(archive, f"{path.parent}/")).requires or []
+    raise InputError(f"{upload.name} is not a wheel: it has no readable METADATA file.")
+
+
+def import_root(files: Collection[str], module: str) -> str:
+    """The shallowest folder from which `module` can be imported. Zips often wrap their files in a folder or two."""
+    parts = tuple(module.split("."))
+    roots = set()
+    for path in map(PurePosixPath, files):
+        if path.suffix in (".py", ".so"):
+            stem = path.name.partition(".")[0]
+            found = path.parent.parts if stem == "__init__" else (*path.parent.parts, stem)
+            if found[-len(parts) :] == parts:
+                roots.add(found[: -len(parts)])
+    if not roots:
+        python = ", ".join(sorted(file for file in files if file.endswith(".py"))[:8]) or "no Python files"
+        raise InputError(f"There is no module called {module} in the code, which holds: {python:.300}.")
+    best, *others = sorted(roots, key=lambda root: (len(root), root))
+    if others and len(others[0]) == len(best):
+        raise InputError(f"Both {'/'.join(best)} and {'/'.join(others[0])} hold a module called {module}.")
+    return "/".join(best)
+
+
+@contextmanager
+def _opened(upload: Path) -> Iterator[zipfile.ZipFile]:
+    if upload.suffix.lower() not in (".zip", ".whl"):
+        raise InputError(f"{upload.name} is not a .py file, a .zip or a .whl.")
+    try:
+        with zipfile.ZipFile(upload) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError) as error:
+        raise InputError(f"{upload.name} is not a readable zip archive: {error}.") from None
+
+
+def _members(upload: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
+    if len(members) > MOST_FILES:
+        raise InputError(f"{upload.name} holds more than {MOST_FILES:,} files.")
+    # zipfile stops reading a member at its stated size, so the stated sizes are a true bound.
+    size = sum(member.file_size for member in members)
+    if size > MOST_UNPACKED_BYTES:
+        raise InputError(f"{upload.name} unpacks to more than {MOST_UNPACKED_BYTES / 1e9:g} GB.")
+    if size > max(10**7, HIGHEST_RATIO * upload.stat().st_size):
+        raise InputError(f"{upload.name} unpacks to more than {HIGHEST_RATIO} times its size.")
+    for member in members:
+        member.filename = member.filename.replace("\\", "/")  # as some Windows tools write them
+        if problem := _problem(member):
+            raise InputError(f"{upload.name} holds {member.filename!r:.100}, which {problem}.")
+    return members
+
+
+def _problem(member: zipfile.ZipInfo) -> str | None:
+    path = PurePosixPath(member.filename)
+    if path.is_absolute() or ".." in path.parts:
+        return "points outside the archive"
+    if len(path.parts) > 32 or len(member.filename.encode()) > 255:
+        return "has too long a path"
+    if stat.S_ISLNK(member.external_attr >> 16):
+        return "is a link"
+    if member.flag_bits & 1:
+        return "is encrypted"
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack without a bound
+        return "is not compressed with Deflate"
+    return None

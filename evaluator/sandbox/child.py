@@ -1,0 +1,146 @@
+"""The detector's side of the score channel. It runs as a script and imports the standard library only.
+
+Requests are lines of JSON. A reply is a `HEADER` followed by `count` doubles, on a pipe of its own, so that nothing
+the detector prints can be taken for a score. Detectboard's packages stay unimported because submitted code may have
+packages of the same names.
+"""
+
+import errno
+import faulthandler
+import gc
+import importlib
+import importlib.machinery
+import json
+import os
+import resource
+import struct
+import sys
+import traceback
+from array import array
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+HEADER = struct.Struct("<BII")  # status, count, texts truncated
+# After "OK", these are names of failure reasons.
+STATUSES = (
+    *("OK", "IMPORT_FAILED", "ENTRY_NOT_FOUND", "LOAD_FAILED", "UNTRAINED_HEAD", "BAD_DECLARATION"),
+    *("RAISED", "NOT_NUMBERS", "OUT_OF_MEMORY", "OUT_OF_SCRATCH"),
+)
+# What a loaded detector says of itself, sent as an index into each tuple. The first value is the default.
+DECLARATIONS: dict[str, tuple[Any, ...]] = {
+    "scale": ("probability", "logit", "raw"),
+    "higher_is_machine": (True, False),
+    "precision": (None, "fp32", "bf16", "fp16"),
+    "on_gpu": (False, True),
+}
+SHADOWED = ("detectors", "evaluator", "leaderboard", "fixtures")
+
+
+class OwnPackagesFirst:
+    """Without this, an installed package would win over a submitted folder of that name that has no __init__.py."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        spec = importlib.machinery.PathFinder.find_spec(name, self.paths) if name in SHADOWED else None
+        if spec and spec.submodule_search_locations:
+            spec.submodule_search_locations = list(spec.submodule_search_locations)
+        return spec
+
+
+class Host:
+    """Holds the detector. `status` is the failure to report if the step under way raises."""
+
+    def __init__(self) -> None:
+        self.detector: Any = None
+        self.tuned = False
+        self.status = "OK"
+
+    def start(self, import_paths: list[str], libraries: list[str], threads: int | None) -> Sequence[float]:
+        sys.path[:] = dict.fromkeys([*import_paths, *sys.path, *libraries])
+        sys.meta_path.insert(0, OwnPackagesFirst(import_paths))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would outlive the sandbox
+        if threads:
+            with suppress(ValueError):  # the host's own limit is lower
+                resource.setrlimit(resource.RLIMIT_NPROC, (threads, threads))
+        with suppress(OSError):  # if the host runs out of memory, the detector goes before the worker does
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        return []
+
+    def load(self, entry: str, options: dict[str, Any], tuned: bool) -> Sequence[float]:
+        self.detector, self.tuned = None, tuned
+        gc.collect()
+        module_name, _, name = entry.partition(":")
+        self.status = "IMPORT_FAILED"
+        module = importlib.import_module(module_name)
+        self.status = "ENTRY_NOT_FOUND"
+        target: Any = reduce(getattr, name.split("."), module)
+        self.status = "LOAD_FAILED"
+        self.detector = target(**options) if isinstance(target, type) else target
+        if not callable(self.detector):
+            self.status = "ENTRY_NOT_FOUND"
+            raise TypeError(f"{entry} is neither a function nor a class whose instances can be called.")
+        self.status = "BAD_DECLARATION"
+        return [self._declared(attribute, values) for attribute, values in DECLARATIONS.items()]
+
+    def score(self, texts: list[str]) -> Sequence[float]:
+        self.status = "RAISED"
+        scores = self.detector(texts)
+        self.status = "NOT_NUMBERS"
+        if isinstance(scores, Mapping | Set | bytes):
+            raise TypeError(f"The detector returned a {type(scores).__name__}.")
+        return array("d", scores.tolist() if hasattr(scores, "tolist") else scores)
+
+    def _declared(self, attribute: str, values: tuple[Any, ...]) -> int:
+        # Only Detectboard's own detectors report on the model. In other code those names may mean anything.
+        readable = self.tuned or attribute in ("scale", "higher_is_machine")
+        value = getattr(self.detector, attribute, values[0]) if readable else values[0]
+        if value not in values:
+            raise ValueError(f"{attribute} is {value!r}, but must be one of {values}.")
+        return values.index(value)
+
+    def reply(self, request: dict[str, Any]) -> bytes:
+        try:
+            numbers = array("d", getattr(self, request.pop("do"))(**request))
+        except BaseException as error:  # sys.exit() in a detector is its failure too
+            _print_traceback(error)
+            return HEADER.pack(STATUSES.index(_known_cause(error) or self.status), 0, 0)
+        return HEADER.pack(0, len(numbers), self.detector.truncated if self.tuned else 0) + numbers.tobytes()
+
+
+def _known_cause(error: BaseException) -> str | None:
+    name = type(error).__name__
+    if name == "UntrainedWeightsError":
+        return "UNTRAINED_HEAD"
+    if isinstance(error, MemoryError) or name == "OutOfMemoryError":
+        return "OUT_OF_MEMORY"
+    return "OUT_OF_SCRATCH" if isinstance(error, OSError) and error.errno == errno.ENOSPC else None
+
+
+def _print_traceback(error: BaseException) -> None:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [
+        frame for frame in report.stack if frame.filename != __file__ and "importlib" not in frame.filename
+    ]
+    with suppress(OSError):
+        os.write(2, "".join(report.format()).encode(errors="replace"))
+
+
+def main(request_fd: int, reply_fd: int) -> None:
+    faulthandler.enable()
+    host = Host()
+    for descriptor in (request_fd, reply_fd):
+        os.set_inheritable(descriptor, False)
+    with os.fdopen(request_fd, "rb") as requests, os.fdopen(reply_fd, "wb") as replies:
+        for line in requests:
+            replies.write(host.reply(json.loads(line)))
+            replies.flush()
+    os._exit(0)  # without waiting for the detector's threads
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

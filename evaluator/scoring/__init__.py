@@ -1,0 +1,1 @@
+"""The one path that every detector takes: load, check on public text, score."""

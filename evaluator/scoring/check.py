@@ -1,0 +1,106 @@
+"""The public check: everything that is settled about a detector before it sees a hidden text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from evaluator.errors import Failure, Reason
+from evaluator.metrics.bootstrap import Interval, measure
+from evaluator.metrics.reading import Reading
+from evaluator.scoring import fidelity
+from evaluator.scoring.scorer import Scorer, shuffled
+
+CHECK_TEXTS = 128
+CALIBRATION_TEXTS = 512
+
+INVERTED_ADVICE = (
+    "Human texts score as more machine-like than machine texts do. If that is a mistake, choose the other class as "
+    "machine, or declare that lower scores mean machine. Scores are never flipped for you."
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    """`inverted` is not a failure: the submitter may confirm that the scores are what they meant."""
+
+    reading: Reading
+    fidelity: fidelity.Fidelity | None
+    texts: int
+    auroc: Interval | None
+    inverted: bool
+
+
+class Sample:
+    """Public texts in a fixed order, with the classes taking turns, so that any prefix is a fair sample."""
+
+    def __init__(self, texts: Sequence[str], labels: np.ndarray) -> None:
+        label_of = dict(zip(texts, labels.tolist(), strict=True))
+        order = shuffled(texts)
+        sides = ([text for text in order if label_of[text] == label] for label in (0, 1))
+        self.texts = [text for text in chain.from_iterable(zip_longest(*sides)) if text is not None]
+        self.labels = np.array([label_of[text] for text in self.texts], dtype=np.int8)
+
+
+class Checker:
+    """Runs the check. It leaves the detector loaded in the precision chosen, and remembers the scores it saw."""
+
+    def __init__(self, scorer: Scorer, sample: Sample) -> None:
+        self.scorer, self.sample = scorer, sample
+        self._scores: dict[str | None, dict[str, float]] = {}
+        self._truncated: dict[str | None, int] = {}
+
+    @property
+    def known_scores(self) -> dict[str, float]:
+        return self._scores.setdefault(self.scorer.precision, {})
+
+    @property
+    def known_truncated(self) -> int:
+        return self._truncated.get(self.scorer.precision, 0)
+
+    def run(self, *, may_reduce: bool, calibrate: bool) -> Check:
+        self.scorer.load("fastest" if may_reduce else "fp32")
+        compared = None if self.scorer.precision in (None, "fp32") else self._choose_precision()
+        reading = self.scorer.reading
+        calibrate = calibrate and reading.scale == "raw"
+        scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
+        labels = self.sample.labels[: len(scores)]
+        judged = self.scorer.spec.kind != "builtin"
+        if judged and len(scores) > 1 and scores.min() == scores.max():
+            raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
+        auroc = measure(labels, reading.oriented(scores)).summary()["auroc"]
+        inverted = judged and auroc is not None and auroc["high"] is not None and auroc["high"] < 0.5
+        return Check(
+            reading.calibrated(labels, scores) if calibrate else reading, compared, len(scores), auroc, inverted
+        )
+
+    def _choose_precision(self) -> fidelity.Fidelity | None:
+        """Compare the reduced precision now loaded with fp32, and keep it only if it is harmless."""
+        compared = None
+        for size in fidelity.SAMPLE_SIZES:
+            try:
+                reduced = self._score_first(size)
+            except Failure as failure:
+                if failure.reason not in (Reason.NOT_FINITE, Reason.RAISED):
+                    raise
+                break  # the model overflows, or has a layer that cannot run narrow
+            self.scorer.load("fp32")
+            exact = self._score_first(size)
+            compared = fidelity.compare(self.sample.labels[:size], exact, reduced, self.scorer.reading)
+            last = not compared.keeps_order or size >= min(len(self.sample.texts), fidelity.SAMPLE_SIZES[-1])
+            if last and not compared.harmless:
+                return compared
+            self.scorer.load("fastest")
+            if compared.harmless:
+                return compared
+        self.scorer.load("fp32")
+        return compared
+
+    def _score_first(self, count: int) -> np.ndarray:
+        texts, known = self.sample.texts[:count], self.known_scores
+        new = shuffled(text for text in texts if text not in known)
+        scores = self.scorer.score(new)
+        known.update(zip(new, scores.values.tolist(), strict=True))
+        self._truncated[self.scorer.precision] = self.known_truncated + scores.truncated
+        return np.array([known[text] for text in texts])

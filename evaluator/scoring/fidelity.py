@@ -1,0 +1,43 @@
+"""Whether reduced precision is harmless for one model, judged against fp32 on public text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evaluator.metrics.curve import Curve
+from evaluator.metrics.reading import Reading
+
+# On a small sample one swapped pair moves AUROC by 0.001, so a near miss is tried again on a larger one.
+SAMPLE_SIZES = (64, 128, 256)
+MOST_AUROC_DRIFT = 0.002
+MOST_BRIER_DRIFT = 0.002
+# AUROC cannot show harm on a sample that the model separates perfectly. The order of all pairs still does.
+MOST_SWAPPED_PAIRS = 0.02
+
+
+class Fidelity(NamedTuple):
+    texts: int
+    auroc_drift: float
+    brier_drift: float
+    swapped_pairs: float
+
+    @property
+    def keeps_order(self) -> bool:
+        return self.swapped_pairs <= MOST_SWAPPED_PAIRS
+
+    @property
+    def harmless(self) -> bool:
+        return self.keeps_order and self.auroc_drift <= MOST_AUROC_DRIFT and self.brier_drift <= MOST_BRIER_DRIFT
+
+
+def compare(labels: np.ndarray, exact: np.ndarray, reduced: np.ndarray, reading: Reading) -> Fidelity:
+    """How far the `reduced` scores of some texts are from their `exact` ones. A new tie counts as a swap."""
+    count = len(labels)
+
+    def metrics(scores: np.ndarray) -> np.ndarray:
+        curve = Curve(labels, reading.oriented(scores), reading.probabilities(scores), np.arange(count), balanced=True)
+        return curve.metrics(np.ones((1, count), dtype=np.int32))[0]
+
+    auroc, _, _, brier, _ = np.nan_to_num(np.abs(metrics(exact) - metrics(reduced))).tolist()
+    swapped = np.sign(exact[:, None] - exact) != np.sign(reduced[:, None] - reduced)
+    return Fidelity(count, auroc, brier, float(swapped.sum() / max(1, count * (count - 1))))

@@ -1,0 +1,35 @@
+"""The two things that a detector can be evaluated on locally. In what `measure` returns, the headline comes first."""
+
+from pathlib import Path
+
+import numpy as np
+
+from evaluator.metrics.bootstrap import Summary, measure
+from evaluator.metrics.reading import Reading
+from evaluator.metrics.suites import measure_suites
+from evaluator.releases.folder import Release
+from evaluator.tables import read_table
+
+
+class DataFile:
+    release = split_name = None
+
+    def __init__(self, path: Path) -> None:
+        table = read_table(path, ["text", "label"])
+        self.texts, self.labels, self.groups = table.texts(), table.labels(), table.groups()
+
+    def measure(self, scores: np.ndarray, reading: Reading) -> dict[str, Summary]:
+        estimate = measure(self.labels, reading.oriented(scores), reading.probabilities(scores), self.groups)
+        return {f"{len(scores):,} texts": estimate.summary()}
+
+
+class ReleaseSplit:
+    def __init__(self, folder: Path) -> None:
+        self.release = Release.open(folder)
+        self.split_name = "test" if self.release.has_hidden else "dev"
+        self.split = self.release.split(self.split_name)
+        self.texts, self.labels = self.split.texts, self.split.labels
+
+    def measure(self, scores: np.ndarray, reading: Reading) -> dict[str, Summary]:
+        estimates = measure_suites(self.release, self.split, scores, reading)
+        return {suite: estimate.summary() for suite, estimate in estimates.items()}
