@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test lint bench sandbox
+
+run: .venv/.installed sandbox
+	@exec $(BIN)/detectboard serve --port $(PORT)
+
+test: .venv/.installed-dev sandbox
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	DETECTBOARD_HOME=.mypy_cache/home $(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks.metrics
+	$(BIN)/python -m benchmarks.scoring $(HC3)
+
+sandbox: .venv/.installed
+	@$(BIN)/python -m evaluator.sandbox.install
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv. The first time takes a few minutes."
+	$(INSTALL) .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(INSTALL) '.[dev]'
+	@touch $@

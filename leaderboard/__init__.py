@@ -1,0 +1,1 @@
+"""The Django project, its workers and the command line."""

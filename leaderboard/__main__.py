@@ -1,0 +1,3 @@
+from leaderboard.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Users. Sign-up and sign-in are django-allauth's."""

@@ -1,0 +1,70 @@
+"""The one module that knows Celery's options."""
+
+import logging
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from celery import Celery
+from django.conf import settings
+from kombu.exceptions import OperationalError
+from kombu.transport import filesystem
+
+from leaderboard.home import home
+
+logger = logging.getLogger(__name__)
+
+WORK_TASK = "detectboard.work"
+
+
+class WholeMessages(filesystem.Channel):
+    """kombu writes a message where readers look, and a worker that reads half of one stops. This moves it there."""
+
+    def _put(self, queue: str, payload: Any, **options: Any) -> None:  # type: ignore[override]
+        with tempfile.TemporaryDirectory(dir=home("broker")) as self.data_folder_out:
+            super()._put(queue, payload, **options)
+            for message in Path(self.data_folder_out).iterdir():
+                message.rename(Path(self.data_folder_in, message.name))
+
+
+class FilesystemTransport(filesystem.Transport):
+    Channel = WholeMessages
+
+
+app = Celery("detectboard", include=["leaderboard.jobs.tasks"], fixups=[])
+app.conf.update(
+    # Messages carry nothing and may be lost or repeated, so none is acknowledged late and none has a result.
+    task_ignore_result=True,
+    task_publish_retry=False,
+    broker_connection_timeout=2,
+    broker_connection_max_retries=None,
+    # One detector at a time, in a child process that the worker starts and watches itself.
+    worker_pool="solo",
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+if settings.BROKER_URL:
+    app.conf.update(broker_url=settings.BROKER_URL, broker_transport_options={"socket_connect_timeout": 2})
+else:
+    app.conf.update(
+        broker_url="filesystem://",
+        broker_transport=f"{__name__}:FilesystemTransport",
+        broker_transport_options={
+            "data_folder_in": os.fspath(home("broker", "messages")),
+            "control_folder": os.fspath(home("broker", "control")),
+            "polling_interval": 0.2,
+        },
+    )
+
+
+def wake() -> None:
+    """Tell a worker to look for work. If the broker is down, the reconciler will do it later."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            app.send_task(WORK_TASK, connection=connection)
+    except (OperationalError, OSError) as error:
+        logger.warning("The broker could not be reached: %s", error)

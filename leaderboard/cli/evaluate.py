@@ -1,0 +1,114 @@
+"""`detectboard evaluate` and `detectboard detectors`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from detectors.protocol import Scale
+from detectors.registry import BUILTINS
+from evaluator.errors import InputError
+from leaderboard.cli.output import JsonOption, note, print_json, print_summaries, print_table, progress_bar
+
+if TYPE_CHECKING:
+    import numpy as np
+
+DETECTOR_HELP = (
+    "A Hub id (org/name[@revision]), a model folder, builtin:NAME, path.py:callable, or SOURCE:module:callable"
+)
+CODE = "For an entry point"
+
+
+def evaluate(
+    detector: Annotated[str, typer.Argument(help=f"{DETECTOR_HELP} for a zip, a wheel or a Hub repository.")],
+    data: Annotated[
+        Path | None, typer.Option(help="A table with text and label columns, and optionally group.")
+    ] = None,
+    release: Annotated[
+        Path | None, typer.Option(help="A release: its test split, or dev if that is not there.")
+    ] = None,
+    scores: Annotated[Path | None, typer.Option(help="Write label,score rows here, higher meaning machine.")] = None,
+    precision: Annotated[Literal["auto", "fp32"], typer.Option(help="auto uses 16 bits where harmless.")] = "auto",
+    sandbox: Annotated[bool, typer.Option("--sandbox", help="Run it in the sandbox, as a worker would.")] = False,
+    machine_class: Annotated[list[str] | None, typer.Option(help="A classifier's class that means machine.")] = None,
+    model: Annotated[list[str] | None, typer.Option(help="A Hub model that it loads.", rich_help_panel=CODE)] = None,
+    requirement: Annotated[
+        list[str] | None, typer.Option(help="A package that it needs.", rich_help_panel=CODE)
+    ] = None,
+    scale: Annotated[Scale | None, typer.Option(help="What its scores are.", rich_help_panel=CODE)] = None,
+    lower_is_machine: Annotated[bool, typer.Option("--lower-is-machine", rich_help_panel=CODE)] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check and score a detector on this machine, with the code that workers use."""
+    from evaluator.scoring.check import INVERTED_ADVICE
+    from evaluator.scoring.local import LocalRun
+    from evaluator.scoring.targets import DataFile, ReleaseSplit
+    from leaderboard.cli.naming import pin_detector
+
+    if data and not release:
+        target: DataFile | ReleaseSplit = DataFile(data)
+    elif release and not data:
+        target = ReleaseSplit(release)
+    else:
+        raise InputError("Give either --data FILE or --release DIR.")
+    if scores:
+        _check_writable(scores, data)
+    spec = pin_detector(
+        detector,
+        machine_class or [],
+        models=model or [],
+        requirements=requirement or [],
+        scale=scale,
+        higher_is_machine=False if lower_is_machine else None,
+    )
+    with progress_bar() as bar:
+        run = LocalRun(spec, sandbox, precision == "auto", bar.stage, bar.progress, bar.log)
+        outcome = run.score(target.texts, target.labels, target.release)
+    reading = outcome.check.reading
+    if outcome.check.inverted:
+        note(
+            f"Warning: the polarity looks inverted, so a submission would wait for your confirmation. {INVERTED_ADVICE}"
+        )
+    if scores:
+        _write_scores(scores, target.labels, reading.oriented(outcome.scores))
+    (name, overall), *suites = target.measure(outcome.scores, reading).items()
+    if as_json:
+        facts = {"detector": detector, "commit": spec.repo and spec.repo.commit, "texts": len(target.texts)}
+        facts |= {"split": target.split_name, "scale": reading.scale, **outcome.provenance}
+        print_json(facts | {"metrics": overall, "suites": dict(suites)})
+    else:
+        print_summaries({name: overall, **dict(suites)})
+        print(_describe(outcome.provenance, target.split_name))
+
+
+def detectors(as_json: JsonOption = False) -> None:
+    """List the built-in detectors. Each is evaluated as builtin:NAME."""
+    rows = [
+        {"name": name, "title": b.title, "description": b.description, "model": b.model} for name, b in BUILTINS.items()
+    ]
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(["Name", "Detector", ""], ([row["name"], row["title"], row["description"]] for row in rows))
+
+
+def _check_writable(scores: Path, data: Path | None) -> None:
+    """Before scoring, so that a slip here does not cost the run."""
+    if scores.is_dir() or not os.access(scores if scores.exists() else scores.parent, os.W_OK):
+        raise InputError(f"{scores} cannot be written.")
+    if data and scores.exists() and scores.samefile(data):
+        raise InputError(f"--scores would overwrite {data}.")
+
+
+def _write_scores(path: Path, labels: "np.ndarray", scores: "np.ndarray") -> None:
+    with path.open("w") as file:
+        file.write("label,score\n")
+        file.writelines(f"{label},{score!r}\n" for label, score in zip(labels.tolist(), scores.tolist(), strict=True))
+
+
+def _describe(provenance: dict[str, Any], split: str | None) -> str:
+    sentence = f"Scored{f' the {split} split' if split else ''} on {provenance['device']}"
+    if provenance["precision"]:
+        sentence += f", in {provenance['precision']}, with {provenance['truncated_share']:.1%} of texts truncated"
+    return f"{sentence}."

@@ -1,0 +1,30 @@
+import sys
+
+import typer
+
+from evaluator.errors import Failure, InputError
+from leaderboard.cli import evaluate, measure, release, service
+
+app = typer.Typer(
+    help="Score detectors of machine-written text, and host a leaderboard of them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(service.serve)
+app.command()(evaluate.evaluate)
+app.command()(measure.metrics)
+app.command()(evaluate.detectors)
+app.add_typer(release.app, name="release")
+app.command()(service.worker)
+app.command()(service.reconciler)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
+    service.manage
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="detectboard")
+    except (InputError, Failure) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,78 @@
+"""What commands print. Results go to standard output, and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evaluator.metrics.names import METRICS
+
+if TYPE_CHECKING:
+    from evaluator.metrics.bootstrap import Summary
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def print_summaries(summaries: Mapping[str, "Summary"]) -> None:
+    def cell(figure: Any) -> str:
+        if figure is None:
+            return "undefined"
+        interval = "" if figure["low"] is None else f"\n{figure['low']:.3f}-{figure['high']:.3f}"
+        return f"{figure['value']:.4f}{interval}"
+
+    headings = ["", *(f"{metric.label} {'↑' if metric.higher_is_better else '↓'}" for metric in METRICS)]
+    print_table(headings, ([name, *map(cell, summary.values())] for name, summary in summaries.items()))
+    print("Under each figure is its 95% interval.")
+
+
+class Bar:
+    """One line on standard error that names the stage under way and, once it reports any, its progress."""
+
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        columns = progress.TextColumn("{task.description}", markup=False), *progress.Progress.get_default_columns()[1:]
+        self.display = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+        self.task = self.display.add_task("Starting", total=None)
+
+    def stage(self, name: str) -> None:
+        self.display.remove_task(self.task)
+        self.task = self.display.add_task(name, total=None)
+
+    def progress(self, share: float) -> None:
+        self.display.update(self.task, total=1, completed=share)
+
+    def log(self, text: str) -> None:
+        if text:
+            self.display.console.out(text.rstrip("\n"), highlight=False)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Bar]:
+    bar = Bar()
+    bar.display.disable = not sys.stderr.isatty()
+    with bar.display:
+        yield bar

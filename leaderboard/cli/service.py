@@ -1,0 +1,41 @@
+"""Commands that run the service."""
+
+import os
+from typing import Annotated
+
+import typer
+
+
+def serve(port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")] = 8000) -> None:
+    """Run the site, a worker and the reconciler. An empty DETECTBOARD_HOME gets the starter release."""
+    from leaderboard.hosting import serve
+
+    serve.serve(port)
+
+
+def worker() -> None:
+    """Run one more worker for a deployment."""
+    from leaderboard.hosting.startup import setup
+
+    setup()
+    from leaderboard.celery import app
+
+    options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{os.getpid()}@%h"]
+    app.start(["--quiet", "worker", *options])
+
+
+def reconciler() -> None:
+    """Run the loop that re-sends work which lost its message or its worker."""
+    from leaderboard.hosting.startup import setup
+
+    setup()
+    from leaderboard.jobs.reconciler import reconcile_forever
+
+    reconcile_forever()
+
+
+def manage(context: typer.Context) -> None:
+    """Run one of Django's commands, such as `changepassword admin`."""
+    from leaderboard.hosting import startup
+
+    startup.manage(context.args)

@@ -1,0 +1,53 @@
+"""`detectboard serve`: the web server, a worker and the reconciler, on one machine."""
+
+import fcntl
+import socket
+import sys
+
+from evaluator.errors import InputError
+from leaderboard.home import home
+from leaderboard.hosting.startup import open_deployment
+from leaderboard.hosting.supervisor import supervise
+
+HOST = "127.0.0.1"
+
+
+def serve(port: int) -> None:
+    with (home() / "serve.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Detectboard is already serving from {home()}.") from None
+        try:
+            listener = socket.create_server((HOST, port))
+        except OSError as error:
+            raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
+        with listener:
+            _prepare()
+            print(f"Detectboard is at http://{HOST}:{listener.getsockname()[1]}/ and keeps its data in {home()}.")
+            print("Press Ctrl-C to stop.", flush=True)
+            supervise(_commands(listener.fileno()), {"web server": [listener.fileno()]})
+
+
+def _prepare() -> None:
+    open_deployment()
+    from django.db import connections
+
+    from leaderboard.hosting import first_start
+
+    first_start.ensure_board()
+    if password := first_start.ensure_admin():
+        print(f"Sign in as {first_start.ADMIN} with the password {password} (it is not shown again).")
+    connections.close_all()
+
+
+def _commands(listener: int) -> dict[str, list[str]]:
+    python = [sys.executable, "-P", "-m"]
+    web = [*python, "gunicorn", "leaderboard.wsgi", "--bind", f"fd://{listener}", "--workers", "2", "--threads", "4"]
+    web += ["--preload", "--graceful-timeout", "3", "--log-level", "warning", "--no-control-socket"]
+    web += ["--config", "python:leaderboard.hosting"]  # not a gunicorn.conf.py that happens to be in this folder
+    return {
+        "web server": web,
+        "worker": [*python, "leaderboard", "worker"],
+        "reconciler": [*python, "leaderboard", "reconciler"],
+    }

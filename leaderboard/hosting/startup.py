@@ -1,0 +1,36 @@
+"""Starting Django, in any of the service's processes."""
+
+import fcntl
+import os
+
+import django
+
+from leaderboard.home import home
+
+
+def setup() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "leaderboard.settings"
+    django.setup()
+
+
+def open_deployment() -> None:
+    """Start Django, and bring the database up to date."""
+    from django.core.management import call_command
+    from django.db import OperationalError
+
+    from evaluator.errors import InputError
+
+    setup()
+    with (home() / "migrate.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            call_command("migrate", verbosity=0, interactive=False)
+        except OperationalError as error:
+            raise InputError(f"The database cannot be opened: {error}") from None
+
+
+def manage(arguments: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+
+    setup()
+    execute_from_command_line(["detectboard manage", *arguments])

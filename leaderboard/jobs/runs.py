@@ -1,0 +1,109 @@
+"""Every change of a run's state. Each one holds the run's row lock, which also orders changes to its jobs."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from evaluator.errors import Reason
+from leaderboard.celery import wake
+from leaderboard.jobs.models import Job, Stage
+from leaderboard.releases.models import Release
+from leaderboard.submissions.models import Run, State, Submission
+
+logger = logging.getLogger(__name__)
+
+# How long a run may go without finishing a job, and how long it waits for its submitter.
+PATIENCE = timedelta(days=2)
+CONFIRM_WITHIN = timedelta(days=7)
+MOST_SETBACKS = 5
+MOST_DEATHS = 3
+FIRST_RETRY = timedelta(seconds=5)
+NO_LEASE = {"token": None, "worker": "", "leased_until": None}
+
+
+@contextmanager
+def locked(run_id: int) -> Iterator[Run]:
+    """The run as it stands now. It is saved when the block ends."""
+    with transaction.atomic():
+        run = Run.objects.select_for_update().get(pk=run_id)
+        yield run
+        run.save()
+
+
+def queue(submission: Submission, release: Release, *, repeat: bool = False) -> Run:
+    with transaction.atomic():
+        run = Run.objects.create(
+            submission=submission, release=release, repeat=repeat, deadline=timezone.now() + PATIENCE
+        )
+        Job.objects.create(run=run, stage=Stage.CHECK)
+        transaction.on_commit(wake)
+    return run
+
+
+def confirm(run: Run) -> None:
+    with locked(run.pk) as run:
+        if run.state == State.CONFIRM:
+            _start_scoring(run)
+            transaction.on_commit(wake)
+
+
+def cancel(run: Run) -> None:
+    with locked(run.pk) as run:
+        if run.is_unfinished:
+            end(run, State.CANCELLED)
+
+
+def advance(run: Run, finished: Stage) -> None:
+    """Move a locked run on, now that one of its jobs is done."""
+    run.deadline, run.reason, run.detail = timezone.now() + PATIENCE, "", ""
+    if finished == Stage.RANK:
+        end(run, State.RANKED)
+    elif finished == Stage.SHARD:
+        if not run.jobs.filter(done=False).exists():
+            Job.objects.create(run=run, stage=Stage.RANK)
+    # The polarity of an entry that has ranked before is settled, however it does on the new texts.
+    elif (run.public_check or {})["inverted"] and not run.submission.runs.filter(state=State.RANKED).exists():
+        run.state, run.deadline = State.CONFIRM, timezone.now() + CONFIRM_WITHIN
+    else:
+        _start_scoring(run)
+
+
+def set_back(run: Run, job: Job, reason: Reason) -> None:
+    """Try a locked run's job again if the fault may pass, and otherwise fail the run."""
+    if reason.platform:
+        job.setbacks += 1
+    elif reason is Reason.CRASHED:
+        job.deaths += 1
+    if not (reason.platform or reason is Reason.CRASHED) or job.setbacks >= MOST_SETBACKS or job.deaths >= MOST_DEATHS:
+        end(run, State.FAILED, reason)
+        return
+    # A lost worker has been waited for already, and a crash does not pass with time.
+    delay = timedelta(0) if reason in (Reason.WORKER_LOST, Reason.CRASHED) else FIRST_RETRY * 3 ** (job.setbacks - 1)
+    Job.objects.filter(pk=job.pk).update(
+        **NO_LEASE, setbacks=job.setbacks, deaths=job.deaths, share_done=0, seconds=0, not_before=Now() + delay
+    )
+    run.reason = reason.name
+    logger.info("%s will be tried again: %s", run, reason.title)
+
+
+def end(run: Run, state: State, reason: Reason | None = None) -> None:
+    """Deleting the open jobs is what stops their workers, and leaves them nothing to write to."""
+    run.jobs.filter(done=False).delete()
+    run.state, run.reason = state, reason.name if reason else ""
+    run.deadline, run.finished_at = None, timezone.now()
+    logger.info("%s %s%s", run, state, f": {reason.title}" if reason else "")
+
+
+def _start_scoring(run: Run) -> None:
+    total, size = run.release.hidden_texts, settings.SHARD_TEXTS
+    shards = (
+        Job(run=run, stage=Stage.SHARD, start=start, stop=min(start + size, total)) for start in range(0, total, size)
+    )
+    Job.objects.bulk_create(shards)
+    run.state, run.deadline = State.SCORING, timezone.now() + PATIENCE

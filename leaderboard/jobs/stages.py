@@ -1,0 +1,113 @@
+"""What a worker does for each stage of a run."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from django.conf import settings
+
+from evaluator.metrics.names import HIDDEN_DECIMALS
+from evaluator.metrics.reading import Reading
+from evaluator.metrics.suites import measure_suites
+from evaluator.packages import requirements
+from evaluator.packages.workspace import stage
+from evaluator.sandbox.process import Confinement
+from evaluator.scoring import provenance
+from evaluator.scoring.check import Checker, Sample
+from evaluator.scoring.scorer import Scorer, shuffled
+from leaderboard.jobs.leases import Lease
+from leaderboard.jobs.models import Stage
+from leaderboard.releases import files
+from leaderboard.releases.models import Release
+from leaderboard.results.models import Result
+from leaderboard.submissions.models import Run
+
+SCORE_TYPE = "<f8"
+
+
+class Stages:
+    """Keeps one run's detector loaded between its jobs. That process serves no other run, and no later check."""
+
+    def __init__(self, folder: Path, has_sandbox: bool, watch: Callable[[], None]) -> None:
+        self.folder, self.watch = folder, watch
+        self.confinement = Confinement("sandbox" if has_sandbox else "plain", secret_folders=(settings.HOME,))
+        self.loaded_run: int | None = None
+        self._scorer: Scorer | None = None
+
+    def do(self, lease: Lease) -> None:
+        {"check": self._check, "shard": self._shard, "rank": self._rank}[lease.job.stage](lease, lease.job.run)
+
+    def unload(self) -> str:
+        """End the detector's process and remove its files. Returns what it printed that has not been taken."""
+        scorer, self._scorer, self.loaded_run = self._scorer, None, None
+        if scorer:
+            scorer.process.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+        return scorer.process.take_log() if scorer else ""
+
+    def _start(self, run: Run, wheels: list[str]) -> Scorer:
+        self.unload()
+        self.folder.mkdir(parents=True)
+        upload, path = run.submission.upload, None
+        if upload:
+            path = self.folder / Path(str(upload.name)).name
+            with upload.open("rb"), path.open("wb") as file:
+                file.writelines(upload.chunks())
+        spec = run.submission.pinned(path)
+        workspace = stage(
+            spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, release=files.fetch(run.release)
+        )
+        self._scorer, self.loaded_run = Scorer(spec, workspace, self.confinement, self.watch), run.pk
+        return self._scorer
+
+    def _check(self, lease: Lease, run: Run) -> None:
+        self.unload()
+        wheels = requirements.resolve(run.submission.pinned().requirements)
+        scorer = self._start(run, wheels)
+        check = Checker(scorer, Sample(*files.fetch(run.release).examples("dev"))).run(may_reduce=True, calibrate=True)
+        with lease.finishing() as run:
+            run.log = scorer.process.take_log()
+            run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
+            run.provenance = provenance.record(scorer, check) | {"wheels": wheels}
+
+    def _shard(self, lease: Lease, run: Run) -> None:
+        if (scorer := self._scorer) is None or self.loaded_run != run.pk:
+            scorer = self._start(run, run.provenance["wheels"])
+            scorer.load(run.provenance["precision"])
+            scorer.reading = _reading(run)  # what was checked stands, whatever the detector declares this time
+        started = time.monotonic()
+        texts = _hidden_texts(run.release)[lease.job.start : lease.job.stop]
+        scores = scorer.score(texts, lambda share: lease.report(share_done=share, seconds=time.monotonic() - started))
+        with lease.finishing(scores=scores.values.astype(SCORE_TYPE).tobytes(), truncated=scores.truncated) as run:
+            run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
+
+    def _rank(self, lease: Lease, run: Run) -> None:
+        self.unload()
+        shards = list(run.jobs.filter(stage=Stage.SHARD).order_by("start"))
+        values = np.frombuffer(b"".join(bytes(shard.scores or b"") for shard in shards), SCORE_TYPE)
+        score_of = dict(zip(_hidden_texts(run.release), values.tolist(), strict=True))
+        release = files.fetch(run.release)
+        split = release.split("test")
+        estimates = measure_suites(release, split, np.array([score_of[text] for text in split.texts]), _reading(run))
+        truncated = round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS)
+        with lease.finishing() as run:
+            Result.objects.bulk_create(Result.of(run, suite, estimate) for suite, estimate in estimates.items())
+            run.provenance["truncated_share"] = truncated if run.submission.pinned().tuned else None
+
+
+def _reading(run: Run) -> Reading:
+    return Reading(**(run.public_check or {})["reading"])
+
+
+def _hidden_texts(release: Release) -> list[str]:
+    return _in_secret_order(release, release.order_secret)
+
+
+@lru_cache(maxsize=2)
+def _in_secret_order(release: Release, secret: str) -> list[str]:
+    return shuffled(files.fetch(release).table("test", ["text"])["text"].to_pylist(), secret.encode())

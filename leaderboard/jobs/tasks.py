@@ -1,0 +1,33 @@
+"""Celery's side of a worker."""
+
+from functools import cache
+from typing import Any
+
+from celery import signals
+from django.db import close_old_connections
+
+from leaderboard.celery import WORK_TASK, app
+from leaderboard.jobs.worker import JobRunner
+
+runner = cache(JobRunner)
+
+
+@app.task(name=WORK_TASK)
+def work() -> None:
+    close_old_connections()
+    runner().drain()
+
+
+@signals.worker_init.connect
+def _start(**_: Any) -> None:
+    runner().start_heartbeat()
+
+
+@signals.worker_shutting_down.connect
+def _stop(**_: Any) -> None:
+    runner().stopping.set()
+
+
+@signals.worker_shutdown.connect
+def _sign_off(**_: Any) -> None:
+    runner().sign_off()

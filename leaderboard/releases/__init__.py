@@ -1,0 +1,1 @@
+"""Releases as the site holds them: storing, publishing and showing them."""

@@ -1,0 +1,120 @@
+"""Settings. Everything that differs between deployments comes from the environment; see docs/hosting.md."""
+
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from leaderboard.home import home, secret
+
+PACKAGE = Path(__file__).parent
+HOME = home()
+
+SECRET_KEY = secret("secret_key")
+DEBUG = False
+PUBLIC_URL = os.environ.get("DETECTBOARD_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+
+# Limits on submissions
+SUBMISSIONS_PER_DAY = int(os.environ.get("DETECTBOARD_SUBMISSIONS_PER_DAY", 20))
+MOST_MODEL_BYTES = float(os.environ.get("DETECTBOARD_MODEL_GB", 10)) * 1e9
+MOST_UPLOAD_BYTES = float(os.environ.get("DETECTBOARD_UPLOAD_MB", 200)) * 1e6
+
+# Jobs
+SHARD_TEXTS = int(os.environ.get("DETECTBOARD_SHARD_TEXTS", 512))
+LEASE_SECONDS = float(os.environ.get("DETECTBOARD_LEASE_SECONDS", 30))
+BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
+
+if database_url := os.environ.get("DATABASE_URL"):
+    DATABASES = {"default": dict(dj_database_url.parse(database_url, conn_max_age=60, conn_health_checks=True))}
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": home("database") / "detectboard.sqlite3",
+            "CONN_MAX_AGE": 60,
+            # A transaction that takes the write lock at its start waits its turn; one that upgrades later fails.
+            "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL"},
+        }
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# No URL serves these files: they include hidden splits and uploads.
+MEDIA_ROOT = home("files")
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PACKAGE / "static"]
+WHITENOISE_USE_FINDERS = True
+
+INSTALLED_APPS = [
+    "leaderboard.accounts",
+    "leaderboard.releases",
+    "leaderboard.submissions",
+    "leaderboard.jobs",
+    "leaderboard.results",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "ninja",  # serves the API's documentation from the package rather than a CDN
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "leaderboard.middleware.limit_request_size",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "leaderboard.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PACKAGE / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_USERNAME_BLACKLIST = ["admin", "detectboard"]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "submissions"
+EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"leaderboard": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,1 @@
+"""Submitted detectors and their runs."""

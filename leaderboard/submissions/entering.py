@@ -1,0 +1,68 @@
+"""Putting detectors in the queue."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from detectors.registry import BUILTINS
+from evaluator.errors import InputError, Reason
+from evaluator.packages.pinning import pin_builtin
+from evaluator.packages.spec import Spec
+from leaderboard.accounts.models import User
+from leaderboard.jobs import runs
+from leaderboard.jobs.models import Worker
+from leaderboard.releases.models import Release
+from leaderboard.submissions.models import WORKING, Run, State, Submission
+
+PLATFORM_REASONS = [reason.name for reason in Reason if reason.platform]
+
+
+def check_quota(user: User) -> None:
+    """Every submission counts, cancelled ones too, unless the platform failed it."""
+    recent = Run.objects.filter(submission__owner=user, repeat=False, created_at__gt=timezone.now() - timedelta(days=1))
+    counted = recent.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
+    if not user.is_staff and counted.count() >= settings.SUBMISSIONS_PER_DAY:
+        raise InputError(f"You have reached the limit of {settings.SUBMISSIONS_PER_DAY} submissions in 24 hours.")
+
+
+def check_sandbox() -> None:
+    """Refuse when workers are running and none has a sandbox. With no worker at all, the run waits for one."""
+    problems = list(Worker.alive().values_list("sandbox_problem", flat=True))
+    if problems and all(problems):
+        raise InputError(f"{Reason.NO_SANDBOX.title} on this server. {Reason.NO_SANDBOX.advice} {problems[0]}")
+
+
+def enter(submission: Submission, spec: Spec) -> Run:
+    """Save a user's submission and queue it on the current release."""
+    if spec.needs_sandbox:
+        check_sandbox()
+    if (release := Release.current()) is None:
+        raise InputError("No release has been published yet, so there is nothing to score against.")
+    submission.spec, submission.needs_sandbox = spec.to_json(), spec.needs_sandbox
+    with transaction.atomic():
+        # The lock makes one user's simultaneous requests take turns at the quota.
+        check_quota(User.objects.select_for_update().get(pk=submission.owner_id or 0))
+        submission.save()
+        return runs.queue(submission, release)
+
+
+def enter_baselines(release: Release) -> None:
+    """Queue each built-in that has no run on the release, or only runs that the platform failed."""
+    for name, builtin in BUILTINS.items():
+        defaults = {"name": builtin.title, "description": builtin.description, "spec": pin_builtin(name).to_json()}
+        submission, _ = Submission.objects.get_or_create(builtin=name, defaults=defaults | {"needs_sandbox": False})
+        if (
+            not submission.runs.filter(release=release)
+            .exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
+            .exists()
+        ):
+            runs.queue(submission, release)
+
+
+def enter_ranked(previous: Release, release: Release) -> None:
+    """Carry the entries of one release over to the next, those still on their way included."""
+    carried = Submission.objects.filter(runs__release=previous, runs__state__in=[State.RANKED, *WORKING], builtin="")
+    for submission in carried.exclude(runs__release=release).order_by("pk"):
+        runs.queue(submission, release, repeat=True)

@@ -1,0 +1,116 @@
+import uuid
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from evaluator.errors import Reason
+from evaluator.packages.spec import Spec
+from leaderboard.releases.models import Release
+
+# Readers are told whether an entry is weights alone or code, because code can hold a lookup table.
+KINDS = {"builtin": "baseline", "classifier": "weights", "code": "code"}
+
+
+def upload_path(submission: "Submission", name: str) -> str:
+    return f"uploads/{uuid.uuid4().hex}/{name}"
+
+
+class Submission(models.Model):
+    """A pinned detector. Baselines have a `builtin` name and no owner."""
+
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="submissions"
+    )
+    builtin = models.CharField(max_length=50, blank=True)
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    training_data = models.CharField(max_length=300, blank=True)
+    spec = models.JSONField()
+    upload = models.FileField(upload_to=upload_path, max_length=300, blank=True)
+    upload_sha256 = models.CharField(max_length=64, blank=True)
+    needs_sandbox = models.BooleanField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["builtin"], condition=~models.Q(builtin=""), name="one_per_builtin")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("submission", args=[self.pk])
+
+    def pinned(self, path: Path | None = None) -> Spec:
+        return Spec.from_json(self.spec, path)
+
+    @property
+    def kind(self) -> str:
+        return KINDS[self.spec["kind"]]
+
+
+class State(models.TextChoices):
+    QUEUED = "queued", "Queued"
+    CHECKING = "checking", "Checking on public text"
+    CONFIRM = "confirm", "Waiting for your confirmation"
+    SCORING = "scoring", "Scoring hidden text"
+    RANKED = "ranked", "Ranked"
+    FAILED = "failed", "Failed"
+    CANCELLED = "cancelled", "Cancelled"
+
+
+WORKING = (State.QUEUED, State.CHECKING, State.SCORING)
+UNFINISHED = (*WORKING, State.CONFIRM)
+
+
+class Run(models.Model):
+    """One submission on one release.
+
+    `detail` and `log` come from the public check, and the submitter sees them. Whatever a detector says once it has
+    been sent hidden text goes to `staff_log`.
+    """
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="runs")
+    release = models.ForeignKey(Release, models.PROTECT, related_name="runs")
+    state = models.CharField(max_length=20, choices=State, default=State.QUEUED, db_index=True)
+    repeat = models.BooleanField(
+        default=False, help_text="An entry carried over to a new release. It waits for others."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+    deadline = models.DateTimeField(null=True, help_text="When the run fails unless it has moved on.")
+    finished_at = models.DateTimeField(null=True)
+    reason = models.CharField(max_length=30, blank=True, help_text="Why it failed, or why it is being tried again.")
+    detail = models.TextField(blank=True)
+    log = models.TextField(blank=True)
+    staff_log = models.TextField(blank=True)
+    public_check = models.JSONField(null=True)
+    provenance = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["submission", "release"],
+                condition=~models.Q(state__in=["failed", "cancelled"]),
+                name="one_live_run_per_release",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk} ({self.submission} on {self.release})"
+
+    @property
+    def failure(self) -> Reason | None:
+        return Reason[self.reason] if self.reason else None
+
+    @property
+    def is_working(self) -> bool:
+        return self.state in WORKING
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in UNFINISHED

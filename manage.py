@@ -1,0 +1,9 @@
+#!/usr/bin/env python
+"""Django's commands. An installed Detectboard has them as `detectboard manage`."""
+
+import sys
+
+from leaderboard.hosting.startup import manage
+
+if __name__ == "__main__":
+    manage(sys.argv[1:])
