@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 _WORD = re.compile(r"\w+")
 _SENTENCE_END = re.compile(r"""[.!?]+["')\]]*(?=\s+["'(\[]?[^\sa-z]|\s*$)""")
@@ -30,6 +31,12 @@ def sentence_ends(text: str) -> list[int]:
         for match in _SENTENCE_END.finditer(text)
         if match.end() == len(text) or not _ABBREVIATION.search(text, max(0, match.start() - 5), match.start())
     ]
+
+
+def sentences(text: str) -> list[str]:
+    """A text's sentences, with any unfinished one at its end."""
+    ends = [0, *sentence_ends(text), len(text)]
+    return [sentence for start, end in pairwise(ends) if (sentence := text[start:end].strip())]
 
 
 def whole_sentences(text: str) -> str:

@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -67,11 +67,12 @@ class Table:
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """Read a table that has the `required` columns. Its format comes from its suffix, and is CSV by default."""
     try:
-        if (suffix := path.suffix.lower()) == ".parquet":
+        suffixes = {suffix.lower() for suffix in path.suffixes}
+        if ".parquet" in suffixes:
             table = _read_parquet(path)
         else:
             with path.open(encoding="utf-8-sig", newline="") as file:
-                if suffix in (".jsonl", ".ndjson", ".json"):
+                if suffixes & {".jsonl", ".ndjson", ".json"} and path.suffix.lower() not in (".csv", ".tsv"):
                     table = _read_json(path, file)
                 else:
                     table = _read_csv(path, file, required)
@@ -142,13 +143,15 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_json(path: Path, file: TextIO) -> Table:
-    is_array = file.read(4096).lstrip().startswith("[")
-    file.seek(0)
-    records: Iterator[tuple[int, Any]]
-    if is_array:
-        unit, records = "record", enumerate(_decode(path, file.read(), 1), 1)
+    """JSON Lines, or one JSON value: a list of records, a list of texts, or an object of parallel lists."""
+    lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+    opening = list(islice(lines, 2))
+    records: Iterable[tuple[int, Any]]
+    if not opening or (len(opening) == 2 and all(line.lstrip().startswith("{") for _, line in opening)):
+        unit, records = "line", ((number, _decode(path, line, number)) for number, line in chain(opening, lines))
     else:
-        unit, records = "line", ((n, _decode(path, line, n)) for n, line in enumerate(file, 1) if line.strip())
+        file.seek(0)
+        unit, records = "record", enumerate(_records(path, _decode(path, file.read(), 1)), 1)
     positions, rows = [], []
     for position, record in records:
         if not isinstance(record, dict):
@@ -159,6 +162,16 @@ def _read_json(path: Path, file: TextIO) -> Table:
     if len(names) > 1000:
         raise InputError(f"{path} has more than 1,000 different fields.")
     return Table(path, {name: [row.get(name) for row in rows] for name in names}, positions, unit)
+
+
+def _records(path: Path, value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return [{"text": item} if isinstance(item, str) else item for item in value]
+    if not isinstance(value, dict) or not all(isinstance(column, list) for column in value.values()):
+        return [value]
+    if len(set(map(len, value.values()))) > 1:
+        raise InputError(f"{path} holds lists of different lengths, so they cannot be read side by side.")
+    return [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
 
 
 def _decode(path: Path, source: str, line: int) -> Any:

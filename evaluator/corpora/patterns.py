@@ -5,11 +5,13 @@ from collections.abc import Iterable
 
 from evaluator.errors import InputError
 
-PLACEHOLDERS = ("domain", "generator", "attack")
+PLACEHOLDERS = {"domain": "[^/.]+?", "generator": "[^/]+?", "attack": "[^/.]+?"}
 
 
 def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str]]]:
     """The names that fit, each with its placeholders' values. `*` and placeholders stay within one folder.
+
+    Only a generator's name may hold a dot, as gpt-3.5 does.
 
     >>> matches("{domain}_*.csv", ["news_1.csv", "news.csv", "old/news_1.csv"])
     [('news_1.csv', {'domain': 'news'})]
@@ -19,7 +21,9 @@ def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str
     if not set(placeholders) <= set(PLACEHOLDERS) or len(set(placeholders)) < len(placeholders):
         raise InputError(f"The pattern {pattern} may use {{domain}}, {{generator}} and {{attack}}, once each.")
     parts[0::2] = map(re.escape, parts[0::2])
-    parts[1::2] = ["[^/]*" if part[0] == "*" else f"(?P<{part[1:-1]}>[^/]+?)" for part in parts[1::2]]
+    parts[1::2] = [
+        "[^/]*" if part[0] == "*" else f"(?P<{part[1:-1]}>{PLACEHOLDERS[part[1:-1]]})" for part in parts[1::2]
+    ]
     expression = re.compile("".join(parts))
     return [(name, match.groupdict()) for name in sorted(names) if (match := expression.fullmatch(name))]
 

@@ -1,6 +1,9 @@
 """A labelled text on its way into a release."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 HUMAN, MACHINE = 0, 1
 CLASSES = ("human", "machine")
@@ -25,3 +28,29 @@ class Row:
     anchor: str = ""
     group: str = ""
     split: str = ""
+
+
+@dataclass
+class Corpus:
+    """Rows, with a count of those dropped on the way. `revisions` says exactly what they were read or made from."""
+
+    rows: list[Row]
+    revisions: dict[str, str] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+    generation: dict[str, Any] | None = None
+
+    def keep(self, rows: list[Row], reason: str) -> None:
+        """Keep only `rows`, and count the rest under `reason`."""
+        self.dropped[reason] += len(self.rows) - len(rows)
+        self.rows = rows
+
+    def card(self) -> dict[str, Any]:
+        dropped = dict(sorted((+self.dropped).items()))
+        return {"revisions": self.revisions, "generation": self.generation, "kept": len(self.rows), "dropped": dropped}
+
+
+def with_both_classes(rows: list[Row], key: Callable[[Row], str], ignored_attack: str | None = None) -> list[Row]:
+    """The rows whose key has a human row and a machine row, not counting machine rows of `ignored_attack`."""
+    humans = {key(row) for row in rows if row.label == HUMAN}
+    both = humans & {key(row) for row in rows if row.label == MACHINE and row.attack != ignored_attack}
+    return [row for row in rows if key(row) in both]

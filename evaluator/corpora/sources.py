@@ -1,79 +1,67 @@
-"""From a recipe's source to rows, by mapping its fields."""
+"""From a recipe's source to rows. A named layout is a field mapping with a few rules of its own."""
 
-import glob
-from collections.abc import Iterator
+import re
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from evaluator.corpora import patterns, sotu
-from evaluator.corpora.rows import CLASSES, HUMAN, MACHINE, Row
+from evaluator.corpora.mapping import map_rows
+from evaluator.corpora.rows import HUMAN, Corpus, Row, with_both_classes
+from evaluator.corpora.shelves import Shelf, shelf_of
 from evaluator.errors import InputError
+from evaluator.releases.context import Context
 from evaluator.releases.folder import file_hash
 from evaluator.releases.recipe import Fields, Source
-from evaluator.tables import Table, as_text, read_table
+
+# Each file to read, with the source as it applies to that file.
+Files = dict[str, Source]
 
 HC3_FIELDS = Fields(human="human_answers", machine="chatgpt_answers", domain="source")
+GLC_SIDES = {"machine": "AI/*.csv", "human": "Human/*.csv"}
+GLC_UID = re.compile(r"\[urlsf_subset\d+\]-\[\d+\]")
 
 
-class Corpus(NamedTuple):
-    """`revisions` says exactly what was read: a hash for each file, or a package's version."""
-
-    rows: list[Row]
-    revisions: dict[str, str]
-
-
-def read_source(name: str, source: Source, root: Path) -> Corpus:
+def read_source(name: str, source: Source, context: Context) -> Corpus:
     if source.layout == "sotu":
         link = source.join or name
         rows = [Row(text, HUMAN, name, f"{link}/{id}", domain=source.domain) for id, text in sotu.paragraphs()]
         return Corpus(rows, {"sotu": version("sotu")})
-    files = _find_files(name, source, root)
-    if source.layout == "hc3":
-        source = source.model_copy(update={"fields": HC3_FIELDS, "generator": source.generator or "ChatGPT"})
-        # all.jsonl repeats the other files, whose names are their domains.
-        files = {file: {"domain": Path(file).stem} for file in files if Path(file).stem != "all" or len(files) == 1}
-    rows = [row for file, facts in files.items() for row in _rows(name, source.model_copy(update=facts), root, file)]
-    return Corpus(rows, {file: file_hash(root / file) for file in files})
+    shelf = shelf_of(source, context)
+    corpus = Corpus([], {shelf.name: shelf.commit} if shelf.commit else {})
+    for file, applied in {"table": _find, "hc3": _hc3_files, "glc": _glc_files}[source.layout](
+        name, source, shelf
+    ).items():
+        path = shelf.path(file)
+        corpus.rows += map_rows(name, applied, path, file)
+        corpus.revisions[file] = file_hash(path)
+    if source.layout == "glc":
+        # Upstream split some texts at a comma, which left prose in the uid column.
+        corpus.keep([row for row in corpus.rows if GLC_UID.fullmatch(row.link.partition("/")[2])], "broken row")
+        corpus.keep(with_both_classes(corpus.rows, lambda row: row.link), "no counterpart")
+    return corpus
 
 
-def _find_files(name: str, source: Source, root: Path) -> dict[str, dict[str, str]]:
-    files: dict[str, dict[str, str]] = {}
+def _find(name: str, source: Source, shelf: Shelf, what: str = "") -> Files:
+    files: Files = {}
     for pattern in source.files:
-        found = patterns.matches(pattern, glob.glob(patterns.as_glob(pattern), root_dir=root))  # noqa: PTH207
-        if not found:
-            raise InputError(f"Source {name}: no file matches {pattern} in {root}. Is --sources right?")
-        files |= found
+        if not (found := patterns.matches(pattern, shelf.candidates(pattern))):
+            raise InputError(f"Source {name}: {what}no file matches {pattern} in {shelf.name}.")
+        files |= {file: source.model_copy(update=facts) for file, facts in found}
     return files
 
 
-def _rows(name: str, source: Source, root: Path, file: str) -> Iterator[Row]:
-    fields = Fields(**{role: field.lower() for role, field in source.fields if field})
-    sides = {label: field for label, field in ((HUMAN, fields.human), (MACHINE, fields.machine)) if field}
-    needed = list(sides.values()) or [fields.text, *([] if source.label else [fields.label])]
-    named = [getattr(fields, role) for role in sorted(source.fields.model_fields_set & {"question", "group"})]
-    table = read_table(root / file, [*needed, *named])
-    questions, ids = table.names(fields.question), table.names(fields.group)
-    domains, generators, attacks = (table.names(getattr(fields, role)) for role in patterns.PLACEHOLDERS)
-    for index, label, text in _texts(table, source, fields, sides):
-        link = f"{source.join or name}/{ids[index]}" if ids[index] else f"{name}\n{file}\n{index}"
-        row = Row(text, label, name, link, questions[index], domains[index] or source.domain)
-        if label == MACHINE:
-            row.generator, row.attack = generators[index] or source.generator, attacks[index] or source.attack
-        yield row
+def _hc3_files(name: str, source: Source, shelf: Shelf) -> Files:
+    """all.jsonl repeats the other files, whose names are their domains."""
+    layout = {"files": source.files or ["*.jsonl"], "fields": HC3_FIELDS, "generator": source.generator or "ChatGPT"}
+    files = _find(name, source.model_copy(update=layout), shelf)
+    stems = {file: Path(file).stem for file in files if Path(file).stem != "all" or len(files) == 1}
+    return {file: files[file].model_copy(update={"domain": stem}) for file, stem in stems.items()}
 
 
-def _texts(table: Table, source: Source, fields: Fields, sides: dict[int, str]) -> Iterator[tuple[int, int, str]]:
-    """Each text with its record's index and its label."""
-    if not sides and not source.label:
-        labels, texts = table.labels(fields.label).tolist(), table.parse(fields.text, _first_text)
-        yield from zip(range(len(texts)), labels, texts, strict=True)
-        return
-    for label, field in (sides or {CLASSES.index(str(source.label)): fields.text}).items():
-        yield from ((index, label, text) for index, text in enumerate(table.parse(field, _first_text)))
-
-
-def _first_text(value: Any) -> str:
-    """Of a list of answers, the first that is not blank. A missing text is empty, and is counted when dropped."""
-    texts = [as_text("" if item is None else item) for item in (value if isinstance(value, list) else [value])]
-    return next((text for text in texts if text.strip()), "")
+def _glc_files(name: str, source: Source, shelf: Shelf) -> Files:
+    """The files do not say which model wrote a text, so the generator stays empty."""
+    files: Files = {}
+    for label, pattern in GLC_SIDES.items():
+        side = source.model_copy(update={"files": [pattern], "fields": Fields(group="uid"), "label": label})
+        files |= _find(name, side, shelf, f"GLC-AIText's {label} side is missing: ")
+    return files

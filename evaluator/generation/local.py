@@ -3,40 +3,66 @@
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, RepetitionPenaltyLogitsProcessor
+import transformers
 
 from detectors import hardware
+from evaluator.errors import InputError
 from evaluator.generation.tasks import Task
+
+# A rewrite that reaches this multiple of its source's tokens would be rejected as too long anyway.
+LONGEST_REWRITE = 1.6
+
+
+def load(auto_class: Any, model: str, revision: str | None, *, narrow: bool = False, **options: Any) -> tuple[Any, Any]:
+    """A tokenizer and a model, on the best device."""
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    device = hardware.best_device()
+    dtype = hardware.DTYPES[hardware.fastest_precision(device) if narrow else "fp32"]
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model, revision=revision, **options)
+        return tokenizer, auto_class.from_pretrained(model, revision=revision, dtype=dtype).to(device)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{model} could not be loaded: {error}") from error
 
 
 class LocalGenerator:
-    def __init__(self, model: str, revision: str) -> None:
-        device = hardware.best_device()
-        self.precision = hardware.fastest_precision(device)
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(model, revision=revision, padding_side="left")
+    def __init__(self, model: str, revision: str | None) -> None:
+        self.name = model
+        self.tokenizer, self.model = load(
+            transformers.AutoModelForCausalLM, model, revision, narrow=True, padding_side="left"
+        )
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
-        self.model: Any = AutoModelForCausalLM.from_pretrained(model, revision=revision, dtype=torch.float32)
-        hardware.place(self.model, device, self.precision, max_tokens=hardware.LONGEST_PLAIN_ATTENTION)
 
-    def __call__(self, task: Task, texts: list[str], seed: int) -> list[str]:
-        """One output for each text, without the prompt."""
+    def __call__(self, task: Task, texts: list[str], seeds: list[int]) -> list[str]:
+        """One output for each text, without the prompt. A batch is sampled from its first seed."""
         prompts = [task.prompt.format(text=text) for text in texts]
-        if task.rewrite:
+        if task.chat:
+            if not self.tokenizer.chat_template:
+                raise InputError(f"{self.name} has no chat template. This task needs an instruction-tuned model.")
             chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
             prompts = self.tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
-        inputs = self.tokenizer(prompts, padding=True, add_special_tokens=not task.rewrite, return_tensors="pt")
-        start = inputs["input_ids"].shape[1]
+        inputs = self.tokenizer(prompts, padding=True, add_special_tokens=not task.chat, return_tensors="pt")
+        start, most = inputs["input_ids"].shape[1], task.max_new_tokens
+        if task.rewrite:
+            most = min(most, round(LONGEST_REWRITE * max(map(len, self.tokenizer(texts)["input_ids"]))))
         # Penalising the prompt's words too would steer a rewrite away from its own subject.
-        penalty = RepetitionPenaltyLogitsProcessor(task.repetition_penalty, prompt_ignore_length=start)
-        torch.manual_seed(seed)
-        outputs = self.model.generate(
-            **inputs.to(self.model.device),
-            do_sample=True,
-            temperature=task.temperature,
-            top_k=50,
-            top_p=task.top_p,
-            logits_processor=[penalty],
-            max_new_tokens=task.max_new_tokens,
-            pad_token_id=self.tokenizer.pad_token_id,
-        )
+        penalty = transformers.RepetitionPenaltyLogitsProcessor(task.repetition_penalty, prompt_ignore_length=start)
+        torch.manual_seed(seeds[0])
+        try:
+            outputs = self.model.generate(
+                **inputs.to(self.model.device),
+                do_sample=True,
+                temperature=task.temperature,
+                top_k=50,
+                top_p=task.top_p,
+                repetition_penalty=1.0,
+                logits_processor=[penalty],
+                max_new_tokens=most,
+                pad_token_id=self.tokenizer.pad_token_id,
+            )
+        except torch.OutOfMemoryError:
+            raise InputError(
+                f"{self.name} ran out of memory. Lower its batch and build again: no text is lost."
+            ) from None
         return self.tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)

@@ -2,47 +2,49 @@
 
 import re
 
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
 from evaluator.prose import whole_sentences, without_preamble, words
 
-FEWEST_WORDS = 35
+FEWEST_WORDS = 20
+REWRITE_LENGTHS = (0.5, 2.0)  # as a multiple of the source's
+MOST_REPEATED = 0.1  # of its runs of four words
+MOST_COPIED = 0.4
 
-_REFUSAL = re.compile(r"\b(?:as an ai|language model|i(?:'m| am) sorry, but|i can(?:not|'t) (?:help|assist))\b", re.I)
-_ABOUT_THE_TASK = re.compile(r"\b(?:paragraph|paraphras\w+|rewrit\w+|rephras\w+|the (?:speaker|author))\b", re.I)
+_REFUSAL = re.compile(
+    r"\b(?:as an ai|i(?:'m| am) (?:sorry|afraid),? (?:but )?(?:i|as)\b|i(?:'m| am) (?:unable|not able) to"
+    r"|i can(?:not|'t) (?:help|assist|answer|provide|comply|fulfil))",
+    re.IGNORECASE,
+)
+_ABOUT_THE_TASK = re.compile(
+    r"\b(?:paraphras|rewrit|rephras|the (?:original )?(?:text|speaker|author)\b)", re.IGNORECASE
+)
 
 
 def tidy(output: str) -> str:
-    """One paragraph of whole sentences, without a preamble or quotation marks around it."""
-    text = " ".join(without_preamble(output).split())
+    """Whole sentences, without a preamble or quotation marks around them."""
+    text = without_preamble(output).strip()
     if text.startswith('"') and '"' not in text[1:-1]:
         text = text.strip('"')
     return whole_sentences(text)
 
 
 def rejection(text: str, source: str, *, rewrite: bool) -> str | None:
-    """Why `text`, made from `source`, cannot be used; None if it can."""
+    """Why `text`, made from `source`, cannot be used; None if it can. A rewrite's meaning is checked elsewhere."""
     new, old = words(text), words(source)
-    if len(new) < FEWEST_WORDS:
-        return "too short"
-    if _REFUSAL.search(text):
+    if _REFUSAL.search(text[:200]) and not _REFUSAL.search(source):
         return "refusal"
+    if len(new) < (max(4, REWRITE_LENGTHS[0] * len(old)) if rewrite else FEWEST_WORDS):
+        return "too short"
     runs = _runs(new)
-    if len(set(runs)) < 0.9 * len(runs):
+    if len(set(runs)) < (1 - MOST_REPEATED) * len(runs):
         return "loop"
-    if len(set(runs) & set(_runs(old))) > 0.4 * len(runs):
+    if len(set(runs) & set(_runs(old))) > MOST_COPIED * len(runs):
         return "unchanged"
-    if rewrite and _ABOUT_THE_TASK.search(text):
+    if rewrite and len(new) > REWRITE_LENGTHS[1] * len(old):
+        return "too long"
+    if rewrite and _ABOUT_THE_TASK.search(text) and not _ABOUT_THE_TASK.search(source):
         return "talks about the task"
-    topics = _topics(old)
-    if rewrite and len(topics & _topics(new)) < 0.25 * len(topics):
-        return "lost the meaning"
     return None
 
 
 def _runs(tokens: list[str]) -> list[tuple[str, ...]]:
     return [tuple(tokens[start : start + 4]) for start in range(len(tokens) - 3)]
-
-
-def _topics(tokens: list[str]) -> set[str]:
-    return {token[:5] for token in tokens if len(token) > 2 and token not in ENGLISH_STOP_WORDS}

@@ -22,11 +22,11 @@ def record(scorer: Scorer, check: Check) -> dict[str, Any]:
         "fidelity": check.fidelity and check.fidelity._asdict(),
         "device": _device_name(on_gpu),
         "sandbox": scorer.sandboxed,
-        "versions": _versions(),
+        "versions": versions(),
     }
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for library in LIBRARIES:
         try:

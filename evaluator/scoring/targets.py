@@ -32,4 +32,4 @@ class ReleaseSplit:
 
     def measure(self, scores: np.ndarray, reading: Reading) -> dict[str, Summary]:
         estimates = measure_suites(self.release, self.split, scores, reading)
-        return {suite: estimate.summary() for suite, estimate in estimates.items()}
+        return {key: estimate.summary() for key, estimate in estimates.items()}

@@ -1,0 +1,31 @@
+"""Outputs already generated, so that an interrupted build resumes and a repeated one gives the same text."""
+
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+
+class Journal:
+    """It holds hidden text. Its keys are keyed hashes of everything that decides an output."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path = folder / "generated.sqlite3"
+
+    def read(self, keys: Iterable[bytes]) -> dict[bytes, str]:
+        with closing(self._connect()) as database:
+            found = (
+                database.execute("SELECT key, output FROM outputs WHERE key = ?", [key]).fetchone() for key in keys
+            )
+            return dict(filter(None, found))
+
+    def write(self, outputs: dict[bytes, str]) -> None:
+        """All of a batch or none of it, so that a resumed build forms the same batches."""
+        with closing(self._connect()) as database, database:
+            database.executemany("INSERT OR IGNORE INTO outputs VALUES (?, ?)", outputs.items())
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path, timeout=60)
+        database.execute("CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, output TEXT NOT NULL)")
+        return database
