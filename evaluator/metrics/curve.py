@@ -103,7 +103,9 @@ class Curve:
             np.einsum("ij,j->i", human_weights, self.errors[1]),
         )
         sizes = machine_weights.sum(axis=1), human_weights.sum(axis=1)
-        return (sums[0] / sizes[0] + sums[1] / sizes[1]) / 2 if self.balanced else np.add(*sums) / np.add(*sizes)
+        if self.balanced and all(map(len, self.errors)):
+            return (sums[0] / sizes[0] + sums[1] / sizes[1]) / 2
+        return np.add(*sums) / np.add(*sizes)
 
 
 def _weigh(counts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,7 @@ def contents(upload: Path) -> list[str]:
 
 
 def unpack(upload: Path, folder: Path) -> None:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     if upload.suffix.lower() == ".py":
         shutil.copyfile(upload, folder / f"{upload.stem}.py")
         return

@@ -1,89 +1,75 @@
 """From a recipe to a release. The same recipe, sources and key give the same files."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from evaluator.corpora.rows import CLASSES, Row
-from evaluator.corpora.sources import read_source
+from evaluator.attacks.suites import derive
+from evaluator.corpora.rows import CLASSES, Corpus
 from evaluator.errors import InputError
-from evaluator.releases import cleaning, groups, writing
-from evaluator.releases.copies import letters
+from evaluator.releases import cleaning, groups, suites, writing
+from evaluator.releases.context import Context
 from evaluator.releases.folder import SPLITS, Release
-from evaluator.releases.matching import match_lengths
+from evaluator.releases.gathering import gather
 from evaluator.releases.recipe import Recipe, Suite
-from evaluator.releases.writing import BuiltSource, BuiltSuite
 
 
-def build_release(
-    recipe: Recipe,
-    sources: Path,
-    out: Path,
-    key: bytes,
-    *,
-    ever_public: Collection[str] = (),
-    on_stage: Callable[[str], None] = lambda stage: None,
-) -> Release:
-    """`ever_public` holds the group hashes in the public splits of earlier releases."""
+def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
+    if not any(suite.ranked for suite in recipe.suites):
+        raise InputError("The recipe needs at least one ranked suite.")
     writing.check_destination(out)
-    on_stage("Reading")
-    used = dict.fromkeys(name for suite in recipe.suites for name in suite.sources)
-    corpora = {name: read_source(name, recipe.sources[name], sources) for name in used}
-    groups.set_anchors([row for corpus in corpora.values() for row in corpus.rows])
-    on_stage("Cleaning")
-    built = {name: BuiltSource(*_cleaned(corpus.rows), corpus.revisions) for name, corpus in corpora.items()}
-    on_stage("Grouping")
-    rows = [row for source in built.values() for row in source.rows]
-    groups.set_groups(rows)
-    groups.set_splits(rows, key, ever_public)
-    on_stage("Matching lengths")
-    suites = [
-        _suite(suite, (row for name in suite.sources for row in built[name].rows), key) for suite in recipe.suites
-    ]
-    on_stage("Writing")
-    return writing.write_release(out, recipe, built, suites, key)
+    sources = gather(recipe, (name for suite in recipe.suites for name in suite.sources + suite.human_sources), context)
+    context.on_stage("Cleaning")
+    for corpus in sources.values():
+        _clean(corpus)
+    context.on_stage("Grouping")
+    _split(recipe, sources, context)
+    context.on_stage("Matching lengths")
+    built = {
+        suite.name: suites.assemble(suite, sources, recipe.held_out, context.key)
+        for suite in recipe.suites
+        if suite.sources
+    }
+    suites.drop_leaks(list(built.values()))
+    for suite in recipe.suites:
+        if suite.of:
+            built[suite.name] = derive(suite, built[suite.of].rows, recipe, context)
+        _require_texts(suite, built[suite.name])
+    context.on_stage("Writing and auditing")
+    return writing.write_release(out, recipe, sources, built, context.key)
 
 
-def _cleaned(rows: list[Row]) -> tuple[list[Row], Counter[str]]:
-    kept, dropped = [], Counter[str]()
-    for row in rows:
+def _clean(corpus: Corpus) -> None:
+    kept = []
+    for row in corpus.rows:
         text = cleaning.clean(row.text)
         if defect := cleaning.defect(row.text, text):
-            dropped[defect] += 1
+            corpus.dropped[defect] += 1
         else:
             row.text = text
             kept.append(row)
-    return kept, dropped
+    corpus.rows = kept
 
 
-def _suite(suite: Suite, rows: Iterable[Row], key: bytes) -> BuiltSuite:
-    dropped = Counter[str]()
-    # A keyed order makes every later tie-break random, secret and the same whatever the order of the files.
-    ordered = sorted(rows, key=lambda row: groups.keyed(key, "order", f"{row.anchor}{row.generator}{row.text}"))
-    distinct = _without_repeats(ordered, dropped)
-    matched = match_lengths(distinct)
-    dropped["no match in length"] = len(distinct) - len(matched)
-    kept = _without_repeats(matched, dropped)  # trimming can leave two texts the same
-    present = {(row.split, row.label) for row in kept}
-    for split in SPLITS:
-        for label, name in enumerate(CLASSES):
-            if (split, label) not in present:
-                sizes = Counter(CLASSES[row.label] for row in distinct)
+def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> None:
+    rows = [row for corpus in sources.values() for row in corpus.rows]
+    generators = {row.generator for row in rows} - {""}
+    if unknown := [name for name in recipe.held_out if name not in generators]:
+        raise InputError(
+            f"held_out names {unknown[0]}, which wrote no text. The generators are: {', '.join(sorted(generators))}."
+        )
+    groups.set_groups(rows)
+    kept_whole = {name for suite in recipe.suites if suite.human_only for name in suite.sources}
+    hidden = {row.group for name in kept_whole for row in sources[name].rows if not row.label}
+    groups.set_splits(rows, context.key, context.ever_public, hidden)
+
+
+def _require_texts(suite: Suite, corpus: Corpus) -> None:
+    present = Counter((row.split, CLASSES[row.label]) for row in corpus.rows)
+    for split in SPLITS if suite.ranked else ["test"]:
+        for side in CLASSES[:1] if suite.human_only else CLASSES:
+            if not present[split, side]:
+                dropped = ", ".join(f"{count:,} {reason}" for reason, count in (+corpus.dropped).items()) or "none"
                 raise InputError(
-                    f"Suite {suite.name} has no {name} text in its {split} split. After cleaning it has "
-                    f"{sizes['human']:,} human and {sizes['machine']:,} machine texts. It needs enough of both, of "
-                    "similar lengths and in the same domains."
+                    f"Suite {suite.name} has no {side} text in its {split} split. It needs enough of both classes, of "
+                    f"similar lengths and in the same domains. Kept: {len(corpus.rows):,}. Dropped: {dropped}."
                 )
-    return BuiltSuite(suite, kept, +dropped)
-
-
-def _without_repeats(rows: list[Row], dropped: Counter[str]) -> list[Row]:
-    forms = [hash(letters(row.text)) for row in rows]
-    labelled = set(zip(forms, (row.label for row in rows), strict=True))
-    kept: dict[int, Row] = {}
-    for form, row in zip(forms, rows, strict=True):
-        if (form, 1 - row.label) in labelled:
-            dropped["in both classes"] += 1
-        elif kept.setdefault(form, row) is not row:
-            dropped["repeated"] += 1
-    return list(kept.values())

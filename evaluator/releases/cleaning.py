@@ -4,7 +4,9 @@ import html
 import re
 import unicodedata
 
-from evaluator.prose import whole_sentences, without_preamble
+import ftfy
+
+from evaluator.prose import sentences, whole_sentences, without_preamble
 
 FEWEST_WORDS = 10
 
@@ -12,6 +14,10 @@ _INTERFACE_ERROR = re.compile(
     r"too many requests in 1 hour|!\s*network error|^\W*network error|there was an error generating a response"
     r"|only one message at a time|your authentication token has expired|an error occurred\. if this issue persists"
     r"|this content may violate our content policy|help\.openai\.com|something went wrong, please try reloading"
+)
+_DISCLOSURE = re.compile(
+    r"(?:I'm|I am|[Aa]s(?=[^.]{0,50}, I\b)) (?:just |only )?"
+    r"an? (?:AI|[Aa]rtificial [Ii]ntelligence|(?:large )?language model)\b"
 )
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u2032`\u00b4", "'")
@@ -35,7 +41,14 @@ _RULES = [
         ("\\", r"\\(?=['\"_])", ""),
         ("''", r"''", '"'),
         ("--", r"-{2,}", " - "),
+        ("_", r"(?<!\w)_+|_+(?!\w)", ""),
+        (">", r"(?<!\S)>+ ?(?=[A-Za-z\"])", ""),
         ("  ", r"  +", " "),
+        # A tokenizer that put a space before full stops put them around hyphens too. Any other is a dash.
+        (" .", r"(?<=\w) - (?=\w)", "-"),
+        (" - ", r"(?<=\d) - (?=\d)", "-"),
+        (" - ", r"(?<=[,.;:!?]) - ", " "),
+        (" - ", r" - ", ", "),
         ("", r" (?=[,;:!?%)]|\.(?!\d))", ""),
         ("( ", r"\( ", "("),
         ("$ ", r"\$ (?=\d)", "$"),
@@ -61,12 +74,14 @@ def clean(text: str) -> str:
     if "&" in text:
         text = html.unescape(text)
     if not text.isascii() or "`" in text:
-        text = unicodedata.normalize("NFKC", text.translate(_PLAIN))
+        text = unicodedata.normalize("NFKC", ftfy.fix_encoding(text).translate(_PLAIN))
     lines = without_preamble(_ESCAPED_BREAK.sub("\n", text)).splitlines()
     text = " ".join(word for line in lines for word in _LIST_MARK.sub("", line).split())
     for trigger, pattern, replacement in _RULES:
         if trigger in text:
             text = pattern.sub(replacement, text)
+    if any(word in text for word in (" AI", "ntelligence", "language model")) and _DISCLOSURE.search(text):
+        text = " ".join(sentence for sentence in sentences(text) if not _DISCLOSURE.search(sentence))
     text = text.strip()
     return whole_sentences(text) or text
 

@@ -45,6 +45,18 @@ def copy_pairs(texts: Sequence[str]) -> np.ndarray:
     return np.concatenate([np.array(exact, dtype=np.int64).reshape(-1, 2), near])
 
 
+def leaked(texts: Sequence[str], hidden: np.ndarray) -> np.ndarray:
+    """The indices of the hidden texts that are linked, through copies, to a text that is not hidden."""
+    families = components(copy_pairs(texts), len(texts))
+    return np.flatnonzero(hidden & np.isin(families, families[~hidden]))
+
+
+def components(pairs: np.ndarray, count: int) -> np.ndarray:
+    """A number for each of `count` items, shared by those that `pairs` link."""
+    graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
 def _fingerprints(forms: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
     """The sampled stretches: which form each lies in, and its hash."""
     joined = b"".join(forms) + bytes(8)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evaluator.errors import InputError
+from evaluator.releases.slices import FACETS, Slice
 
 FORMAT = 1
 MANIFEST, PUBLIC, HIDDEN = "manifest.json", "public.parquet", "hidden.parquet"
@@ -25,15 +26,12 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Split:
+    """`columns` holds what rows are selected by: their suite, their split and the facets."""
+
     texts: list[str]
     labels: np.ndarray
-    suites: np.ndarray
     groups: list[str]
-
-    def distinct(self) -> tuple[list[str], np.ndarray]:
-        """Each text once, with its label. A human text often serves several suites."""
-        label_of = dict(zip(self.texts, self.labels.tolist(), strict=True))
-        return list(label_of), np.array(list(label_of.values()), dtype=np.int8)
+    columns: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -81,27 +79,43 @@ class Release:
         """Fixes the bootstrap's draws for every detector on this release."""
         return int(self.manifest["files"][HIDDEN][:16], 16)
 
+    def slices(self) -> Iterator[tuple[Slice, str]]:
+        """Every slice that is reported, each with its suite's reference attack."""
+        for suite in self.suites:
+            yield Slice(suite["name"]), suite["reference"]
+            for facet in suite["slices"]:
+                yield Slice(suite["name"], **facet), suite["reference"]
+
     def table(self, split: str, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
         if split == "test" and not self.has_hidden:
             raise InputError(f"{self.folder} has no {HIDDEN}, so its test split is not here.")
         file = self.folder / (HIDDEN if split == "test" else PUBLIC)
         return pq.read_table(file, columns=list(columns), filters=[("split", "=", split)])
 
-    def split(self, name: str, *, ranked_only: bool = False) -> Split:
-        table = self.table(name, ["text", "label", "suite", "group"])
-        if ranked_only:
-            table = table.filter(pc.field("suite").isin(self.ranked_suites))
-        suites = np.array(table["suite"].to_pylist())
-        return Split(table["text"].to_pylist(), table["label"].to_numpy(), suites, table["group"].to_pylist())
+    def split(self, *names: str, texts: bool = True) -> Split:
+        selectors = ["suite", "split", *FACETS]
+        table = pa.concat_tables(self.table(name, ["label", "group", *selectors]) for name in names)
+        words = [text for name in names for text in self.table(name, ["text"])["text"].to_pylist()] if texts else []
+        return Split(
+            words, table["label"].to_numpy(), table["group"].to_pylist(), {n: _shared(table[n]) for n in selectors}
+        )
 
     def examples(self, split: str) -> tuple[list[str], np.ndarray]:
         """The distinct texts and labels of a public split's ranked suites: what detectors are fitted and checked on."""
-        return self.split(split, ranked_only=True).distinct()
+        table = self.table(split, ["text", "label", "suite"]).filter(pc.field("suite").isin(self.ranked_suites))
+        label_of = dict(zip(table["text"].to_pylist(), table["label"].to_pylist(), strict=True))
+        return list(label_of), np.array(list(label_of.values()), dtype=np.int8)
 
     def group_hashes(self, *splits: str) -> set[str]:
         """Every hash by which the groups in these splits are known, in this release or another."""
         tables = [self.table(split, ["group", "anchor"]) for split in splits]
         return {value for table in tables for column in table.columns for value in column.unique().to_pylist()}
+
+
+def _shared(column: pa.ChunkedArray) -> np.ndarray:
+    """A column of few distinct strings, as an array that holds each of them once."""
+    values = column.unique()
+    return np.array(values.to_pylist(), dtype=object)[pc.index_in(column, values).to_numpy()]
 
 
 def file_hash(path: Path) -> str:

@@ -1,18 +1,19 @@
 """Groups, and the keyed hash that puts each one in a split."""
 
 import hashlib
+import heapq
 import hmac
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from evaluator.corpora.rows import HUMAN, Row
 from evaluator.prose import words
-from evaluator.releases.copies import copy_pairs
+from evaluator.releases.copies import components, copy_pairs
 
-# Fixed for good: other shares would move groups between splits from one release to the next.
-TRAIN_SHARE, DEV_SHARE = 0.5, 0.15
+# Fixed for good: other shares would move groups between splits from one release to the next. More than half is
+# hidden so that a corpus of 120 groups still has the 50 that a reported figure needs.
+TRAIN_SHARE, DEV_SHARE = 0.35, 0.10
 
 
 def keyed(key: bytes, purpose: str, value: str) -> bytes:
@@ -27,6 +28,11 @@ def key_fingerprint(key: bytes) -> str:
 def split_of(group: str, key: bytes) -> str:
     draw = int.from_bytes(keyed(key, "split", group)[:8]) / 2**64
     return "train" if draw < TRAIN_SHARE else "dev" if draw < TRAIN_SHARE + DEV_SHARE else "test"
+
+
+def sample(groups: Iterable[str], count: int, key: bytes) -> set[str]:
+    """A secret choice of groups. A larger count gives the same ones and more."""
+    return set(heapq.nsmallest(count, set(groups), key=lambda group: keyed(key, "sample", group)))
 
 
 def set_anchors(rows: Sequence[Row]) -> None:
@@ -49,19 +55,17 @@ def set_groups(rows: Sequence[Row]) -> None:
     anchors = sorted({row.anchor for row in rows})
     numbers = {anchor: number for number, anchor in enumerate(anchors)}
     of_row = np.array([numbers[row.anchor] for row in rows], dtype=np.int64)
-    left, right = of_row[copy_pairs([row.text for row in rows])].T
-    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(len(anchors), len(anchors)))
-    _, components = sparse.csgraph.connected_components(graph, directed=False)
-    _, smallest = np.unique(components, return_index=True)
-    for row, number in zip(rows, smallest[components[of_row]].tolist(), strict=True):
+    merged = components(of_row[copy_pairs([row.text for row in rows])], len(anchors))
+    _, smallest = np.unique(merged, return_index=True)
+    for row, number in zip(rows, smallest[merged[of_row]].tolist(), strict=True):
         row.group = anchors[number]
 
 
-def set_splits(rows: Sequence[Row], key: bytes, ever_public: Collection[str] = ()) -> None:
-    """A group that has absorbed one that an earlier release made public stays out of the hidden split."""
-    splits = {group: split_of(group, key) for group in {row.group for row in rows}}
+def set_splits(rows: Sequence[Row], key: bytes, ever_public: Collection[str], hidden: Collection[str]) -> None:
+    """The key decides, except for the groups that must be `hidden`, and those that have absorbed a once public one."""
+    splits = {group: "test" if group in hidden else split_of(group, key) for group in {row.group for row in rows}}
     for row in rows:
-        if row.anchor != row.group and row.anchor in ever_public and splits[row.group] == "test":
+        if row.anchor in ever_public and splits[row.group] == "test" and row.group not in hidden:
             splits[row.group] = "train"
     for row in rows:
         row.split = splits[row.group]

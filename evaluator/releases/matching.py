@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,14 +13,55 @@ from evaluator.releases.cleaning import FEWEST_WORDS
 
 # Lengths in one band differ by at most this factor.
 BAND_RATIO = 1.15
+WIDEST_GAP = 0.04
+# How far a domain's ratio of machine to human texts may be from the usual one, tried in turn.
+LEEWAYS = (math.inf, 3, 2, 1.5, 1.25, 1)
 
 
 def match_lengths(rows: Sequence[Row]) -> list[Row]:
     """The rows kept, some of them shorter. Each is used once at most, and ties go to the earlier row."""
-    cells = defaultdict(list)
+    splits = defaultdict[str, defaultdict[str, list[Row]]](lambda: defaultdict(list))
     for row in rows:
-        cells[row.split, row.domain].append(row)
-    return [row for cell in cells.values() for row in _match_cell(cell)]
+        splits[row.split][row.domain].append(row)
+    cells = ([cell for cell in map(_match_cell, domains.values()) if cell] for domains in splits.values())
+    return [row for matched in cells if matched for row in _even_out(matched)]
+
+
+def _band(words: int) -> int:
+    return int(math.log(words, BAND_RATIO))
+
+
+def _even_out(cells: list[list[Row]]) -> list[Row]:
+    """Thin domains whose mix of classes is unusual, no more than it takes for length to say nothing of the label.
+
+    Matching each domain is not enough: if a domain of long texts has more machine texts per human one than a domain
+    of short texts, then across the two, long means machine.
+    """
+    sides = [[[row for row in cell if row.label == label] for label in (HUMAN, MACHINE)] for cell in cells]
+    usual = statistics.median_low(len(machine) / len(human) for human, machine in sides for _ in human)
+    for leeway in LEEWAYS:
+        kept = [
+            row
+            for human, machine in sides
+            for row in (*_thin(human, len(machine) / usual * leeway), *_thin(machine, len(human) * usual * leeway))
+        ]
+        if _length_gap(kept) <= WIDEST_GAP:
+            break
+    return kept
+
+
+def _thin(rows: list[Row], most: float) -> list[Row]:
+    """Evenly spaced rows. They come in order of length, so the distribution of lengths is kept."""
+    count = max(1, round(min(most, len(rows))))
+    return [rows[(2 * index + 1) * len(rows) // (2 * count)] for index in range(count)]
+
+
+def _length_gap(rows: list[Row]) -> float:
+    """The share of one class that would have to change band for the two to have the same distribution."""
+    sizes, gaps = Counter(row.label for row in rows), defaultdict[int, float](float)
+    for row in rows:
+        gaps[_band(row.text.count(" ") + 1)] += (1 if row.label == MACHINE else -1) / sizes[row.label]
+    return sum(map(abs, gaps.values())) / 2
 
 
 def _cuts(text: str) -> dict[int, int]:
@@ -28,7 +70,7 @@ def _cuts(text: str) -> dict[int, int]:
     for end in [*sentence_ends(text), len(text)]:
         words, start = words + text.count(" ", start, end), end
         if words >= FEWEST_WORDS:
-            cuts[int(math.log(words, BAND_RATIO))] = end
+            cuts[_band(words)] = end
     return cuts
 
 

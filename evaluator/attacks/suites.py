@@ -1,0 +1,73 @@
+"""A diagnostic suite from the hidden rows of a finished one. It comes after cleaning, which would undo most attacks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from random import Random
+
+from evaluator.attacks.edits import EDITS
+from evaluator.corpora.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
+from evaluator.generation.rewriting import rewrite
+from evaluator.generation.tasks import TASKS
+from evaluator.generation.writer import Writer
+from evaluator.releases import cleaning, groups
+from evaluator.releases.context import Context
+from evaluator.releases.recipe import Recipe, Suite
+
+# The attack recorded on machine texts that are left as they were, for comparison.
+UNATTACKED = "none"
+MIX_PERCENTS = range(10, 101, 10)
+
+
+def derive(suite: Suite, base: list[Row], recipe: Recipe, context: Context) -> Corpus:
+    """One human and one machine text from each sampled group, and the machine text again under each attack."""
+    hidden = with_both_classes([row for row in base if row.split == "test"], lambda row: row.group)
+    chosen = groups.sample((row.group for row in hidden), suite.count, context.key)
+    one_each = {
+        (row.group, row.label): row
+        for row in sorted(hidden, key=lambda row: groups.keyed(context.key, "pick", row.text))
+    }
+    humans, machines = ([one_each[group, label] for group in sorted(chosen)] for label in (HUMAN, MACHINE))
+    corpus = Corpus([*humans, *(replace(row, attack=UNATTACKED) for row in machines)])
+    for attack in suite.attacks:
+        context.on_stage(f"Attacking with {attack}")
+        for row, text in zip(
+            machines, _attacked(attack, [row.text for row in machines], suite, recipe, context), strict=True
+        ):
+            if text:  # kept even if the attack found nothing to edit, so that every attack has the same groups
+                corpus.rows.append(replace(row, text=text, attack=attack))
+            else:
+                corpus.dropped[f"{attack} was rejected"] += 1
+    if suite.mixing:
+        corpus.rows += _mixtures(machines, humans, context.key)
+    return corpus
+
+
+def _attacked(attack: str, texts: list[str], suite: Suite, recipe: Recipe, context: Context) -> list[str]:
+    if attack == "paraphrase":
+        writer = Writer(recipe.generators[str(suite.paraphraser)], context)
+        return ["" if out.rejected else cleaning.clean(out.text) for out in rewrite(writer, TASKS[attack], texts, 3)]
+    if (edit := EDITS.get(attack)) is None:
+        from evaluator.attacks import substitutions
+
+        edit = substitutions.Synonym() if attack == "synonym" else substitutions.Misspelling()
+    attacked = []
+    for text in texts:
+        attacked.append(edit(text, Random(groups.keyed(context.key, attack, text))))
+        context.on_progress(len(attacked) / len(texts))
+    return attacked
+
+
+def _mixtures(machines: list[Row], humans: list[Row], key: bytes) -> Iterator[Row]:
+    """The end of each machine text gives way to the opening of unrelated human text, word for word."""
+    for row in machines:
+        words, unrelated = row.text.split(), [human for human in humans if human.group != row.group]
+        donors = [human for human in unrelated if human.text.count(" ") >= len(words)]
+        random = Random(groups.keyed(key, "mixing", row.text))
+        # Where no one text is long enough, several are run together.
+        chosen = [random.choice(donors)] if donors else random.sample(unrelated, len(unrelated))
+        donated = " ".join(human.text for human in chosen).split()
+        for percent in MIX_PERCENTS:
+            count = len(words) * percent // 100
+            yield replace(
+                row, text=" ".join([*words[: len(words) - count], *donated[:count]]), attack=f"{percent}% human"
+            )

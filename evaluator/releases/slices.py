@@ -1,0 +1,57 @@
+"""The fixed list of slices that a release reports: a suite, and at most one facet of it."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from evaluator.releases.folder import Split
+
+FACETS = ("domain", "generator", "attack")
+# Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
+FEWEST_GROUPS = 50
+
+
+class Slice(NamedTuple):
+    suite: str
+    facet: str = ""
+    value: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.suite}/{self.facet}/{self.value}" if self.facet else self.suite
+
+
+def rows_of(part: Slice, split: "Split", reference: str) -> np.ndarray:
+    """A generator or attack is set against the suite's human texts. The `reference` counts in its own slice only."""
+    rows, human = split.columns["suite"] == part.suite, split.labels == 0
+    if reference and part.facet != "attack":
+        rows &= split.columns["attack"] != reference
+    if part.facet:
+        rows &= (split.columns[part.facet] == part.value) | (human & (part.facet != "domain"))
+    return np.flatnonzero(rows)
+
+
+def group_counts(split: "Split", rows: np.ndarray) -> list[int]:
+    """The number of groups with human text in these rows, and with machine text."""
+    return [len({split.groups[row] for row in rows[split.labels[rows] == label]}) for label in (0, 1)]
+
+
+def facet_slices(suite: str, split: "Split", reference: str) -> Iterator[Slice]:
+    """The slices of a suite that are large enough to show, in each facet that varies."""
+    whole = split.columns["suite"] == suite
+    classes = [bool(count) for count in group_counts(split, np.flatnonzero(whole))]
+    for facet in FACETS:
+        values = set(split.columns[facet][whole if facet == "domain" else whole & (split.labels == 1)].tolist())
+        for value in (
+            sorted(values - {""}, key=lambda value: (value != reference, _natural(value))) if len(values) > 1 else []
+        ):
+            counts = group_counts(split, rows_of(part := Slice(suite, facet, value), split, reference))
+            if all(count >= FEWEST_GROUPS for count, present in zip(counts, classes, strict=True) if present):
+                yield part
+
+
+def _natural(value: str) -> list[str]:
+    return [piece.zfill(12) if piece.isdecimal() else piece.lower() for piece in re.split(r"(\d+)", value)]
