@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: run test lint bench sandbox
 
 run: .venv/.installed sandbox
-	@exec $(BIN)/detectboard serve --port $(PORT)
+	@exec $(BIN)/detectboard serve --port $(PORT) $(if $(RELEASE),--release $(RELEASE))
 
 test: .venv/.installed-dev sandbox
 	$(BIN)/pytest $(ARGS)

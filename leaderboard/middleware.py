@@ -17,6 +17,8 @@ def limit_request_size(get_response: View) -> View:
         size = int(length) if length.isdecimal() else 0
         if size > FORM_BYTES:
             limit = settings.MOST_UPLOAD_BYTES if request.user.is_authenticated else 0
+            if request.user.has_perm("releases.add_build"):
+                limit = settings.MOST_RELEASE_BYTES
             if size > limit + FORM_BYTES:
                 return render(request, "413.html", {"megabytes": limit / 1e6}, status=413)
         return get_response(request)

@@ -16,6 +16,7 @@ urlpatterns = [
     path("releases/", releases.index, name="releases"),
     path("releases/<str:name>/", releases.card, name="release"),
     path("releases/<str:name>/board/", results.board, name="release-board"),
+    path("releases/<str:name>/public.zip", releases.download, name="release-download"),
     path("submit/", submissions.submit, {"kind": "model"}, name="submit"),
     path("submit/code/", submissions.submit, {"kind": "code"}, name="submit-code"),
     path("submit/examples/<str:name>", submissions.example, name="example"),

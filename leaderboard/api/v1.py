@@ -31,6 +31,7 @@ class Metrics(Schema):
 
 class Entry(Schema):
     rank: int | None
+    previous_rank: int | None
     id: int
     name: str
     owner: str | None
@@ -71,5 +72,5 @@ def leaderboard(
         "release": chosen.manifest | {"suites": [suite["name"] for suite in chosen.suites]},
         "suite": selection.suite,
         "sort": selection.by.key,
-        "entries": [e._asdict() | {"url": reverse("entry", args=[e.id])} for e in ranking.board(*selection)],
+        "entries": [e._asdict() | {"url": reverse("entry", args=[e.id])} for e in ranking.board_with_moves(*selection)],
     }

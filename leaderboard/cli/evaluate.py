@@ -72,13 +72,16 @@ def evaluate(
         )
     if scores:
         _write_scores(scores, target.labels, reading.oriented(outcome.scores))
-    (name, overall), *suites = target.measure(outcome.scores, reading).items()
+    (name, overall), *parts = target.measure(outcome.scores, reading).items()
+    suites = {key: summary for key, summary in parts if "/" not in key}
     if as_json:
         facts = {"detector": detector, "commit": spec.repo and spec.repo.commit, "texts": len(target.texts)}
         facts |= {"split": target.split_name, "scale": reading.scale, **outcome.provenance}
-        print_json(facts | {"metrics": overall, "suites": dict(suites)})
+        print_json(
+            facts | {"metrics": overall, "suites": suites, "slices": {k: s for k, s in parts if k not in suites}}
+        )
     else:
-        print_summaries({name: overall, **dict(suites)})
+        print_summaries({name: overall, **suites})
         print(_describe(outcome.provenance, target.split_name))
 
 

@@ -48,22 +48,32 @@ def print_summaries(summaries: Mapping[str, "Summary"]) -> None:
 
 
 class Bar:
-    """One line on standard error that names the stage under way and, once it reports any, its progress."""
+    """On standard error, the stage under way and, once it reports any, its progress.
 
-    def __init__(self) -> None:
+    Where there is no terminal it draws nothing or, with `lines`, prints each stage and each tenth of its progress.
+    """
+
+    def __init__(self, lines: bool) -> None:
         from rich import progress
         from rich.console import Console
 
         columns = progress.TextColumn("{task.description}", markup=False), *progress.Progress.get_default_columns()[1:]
         self.display = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+        self.display.disable = not sys.stderr.isatty()
         self.task = self.display.add_task("Starting", total=None)
+        self.lines, self.tenths = lines and self.display.disable, 0
 
     def stage(self, name: str) -> None:
         self.display.remove_task(self.task)
-        self.task = self.display.add_task(name, total=None)
+        self.task, self.tenths = self.display.add_task(name, total=None), 0
+        if self.lines:
+            note(name)
 
     def progress(self, share: float) -> None:
         self.display.update(self.task, total=1, completed=share)
+        if self.lines and int(10 * share) > self.tenths and (self.display.tasks[0].elapsed or 0) > 2:
+            self.tenths = int(10 * share)
+            note(f"  {share:.0%}")
 
     def log(self, text: str) -> None:
         if text:
@@ -71,8 +81,7 @@ class Bar:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Bar]:
-    bar = Bar()
-    bar.display.disable = not sys.stderr.isatty()
+def progress_bar(*, lines: bool = False) -> Iterator[Bar]:
+    bar = Bar(lines)
     with bar.display:
         yield bar

@@ -1,16 +1,19 @@
 """Commands that run the service."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 
-def serve(port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")] = 8000) -> None:
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")] = 8000,
+    release: Annotated[Literal["starter", "hc3"] | None, typer.Option(help="Build and publish this one first.")] = None,
+) -> None:
     """Run the site, a worker and the reconciler. An empty DETECTBOARD_HOME gets the starter release."""
     from leaderboard.hosting import serve
 
-    serve.serve(port)
+    serve.serve(port, release)
 
 
 def worker() -> None:

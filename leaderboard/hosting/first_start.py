@@ -2,19 +2,20 @@
 
 import secrets
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import fixtures
 from evaluator.releases.build import build_release
 from evaluator.releases.recipe import read_recipe
 from leaderboard.accounts.models import User
-from leaderboard.home import home, split_key
+from leaderboard.home import home
 from leaderboard.releases.models import Release
-from leaderboard.releases.publishing import publish
+from leaderboard.releases.publishing import add_draft, publish
+from leaderboard.releases.recipes import context_for
 from leaderboard.submissions.entering import enter_baselines
 
 ADMIN = "admin"
-STARTER_RECIPE = fixtures.FOLDER / "releases" / "starter.toml"
 
 
 def ensure_admin() -> str | None:
@@ -26,9 +27,13 @@ def ensure_admin() -> str | None:
     return password
 
 
-def ensure_board() -> None:
-    if release := Release.current():
-        enter_baselines(release)
-    elif not Release.objects.exists():
+def ensure_board(recipe: str | None, on_stage: Callable[[str], None]) -> None:
+    """Publish the shipped recipe asked for, once. With none, an empty deployment gets the starter."""
+    name = recipe or (None if Release.public().exists() else "starter")
+    if name and not Release.public().filter(name=name).exists():
+        path = fixtures.RECIPES[name]
         with tempfile.TemporaryDirectory(dir=home("work")) as folder:
-            publish(build_release(read_recipe(STARTER_RECIPE), STARTER_RECIPE.parent, Path(folder), split_key()))
+            context = context_for(path, on_stage=on_stage if recipe else lambda stage: None)
+            publish(add_draft(build_release(read_recipe(path), Path(folder), context)))
+    elif release := Release.current():
+        enter_baselines(release)

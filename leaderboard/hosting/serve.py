@@ -12,7 +12,7 @@ from leaderboard.hosting.supervisor import supervise
 HOST = "127.0.0.1"
 
 
-def serve(port: int) -> None:
+def serve(port: int, recipe: str | None) -> None:
     with (home() / "serve.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -23,19 +23,19 @@ def serve(port: int) -> None:
         except OSError as error:
             raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
         with listener:
-            _prepare()
+            _prepare(recipe)
             print(f"Detectboard is at http://{HOST}:{listener.getsockname()[1]}/ and keeps its data in {home()}.")
             print("Press Ctrl-C to stop.", flush=True)
             supervise(_commands(listener.fileno()), {"web server": [listener.fileno()]})
 
 
-def _prepare() -> None:
+def _prepare(recipe: str | None) -> None:
     open_deployment()
     from django.db import connections
 
     from leaderboard.hosting import first_start
 
-    first_start.ensure_board()
+    first_start.ensure_board(recipe, print)
     if password := first_start.ensure_admin():
         print(f"Sign in as {first_start.ADMIN} with the password {password} (it is not shown again).")
     connections.close_all()

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import IO, Any
 
 logger = logging.getLogger(__name__)
 
@@ -32,20 +33,19 @@ def supervise(commands: dict[str, list[str]], pass_fds: dict[str, Sequence[int]]
                     logger.warning(
                         "The %s ended with status %s, and will be restarted.", name, running[name].returncode
                     )
-                    _kill_group(running.pop(name))
+                    kill_group(running.pop(name))
                     start_at[name] = time.monotonic() + RESTART_SECONDS
                 if name not in running and time.monotonic() >= start_at[name]:
-                    running[name] = _start(command, pass_fds.get(name, ()))
+                    running[name] = start(command, pass_fds=pass_fds.get(name, ()))
             time.sleep(0.1)
     finally:
         _stop_all(list(running.values()))
 
 
-def _start(command: list[str], pass_fds: Sequence[int]) -> subprocess.Popen[bytes]:
-    # A session of its own keeps Ctrl-C from reaching the process before the supervisor's orderly stop does.
-    return subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, pass_fds=pass_fds, start_new_session=True, preexec_fn=_stop_with_parent
-    )
+def start(command: list[str], output: IO[str] | None = None, **options: Any) -> subprocess.Popen[bytes]:
+    """Start a process that ends when this one does. In a session of its own, Ctrl-C cannot reach it out of turn."""
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+    return subprocess.Popen(command, start_new_session=True, preexec_fn=_stop_with_parent, **streams, **options)
 
 
 def _stop_with_parent() -> None:
@@ -60,10 +60,10 @@ def _stop_all(processes: list[subprocess.Popen[bytes]]) -> None:
     for process in processes:
         with suppress(subprocess.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
-        _kill_group(process)
+        kill_group(process)
 
 
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
+def kill_group(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 
+from leaderboard.leasing import Leasable
 from leaderboard.submissions.models import Run
 
 
@@ -13,28 +14,15 @@ class Stage(models.TextChoices):
     RANK = "rank"
 
 
-class Job(models.Model):
-    """One step of a run. It is waiting while it has no `token` and is not `done`.
-
-    A shard covers `start:stop` of the release's distinct hidden texts, in their secret order. Times are the
-    database's, so that workers' clocks need not agree.
-    """
+class Job(Leasable):
+    """One step of a run. A shard covers `start:stop` of the release's distinct hidden texts, in their secret order."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
     stage = models.CharField(max_length=10, choices=Stage)
     start = models.PositiveIntegerField(default=0)
     stop = models.PositiveIntegerField(default=0)
-    done = models.BooleanField(default=False)
-    not_before = models.DateTimeField(db_default=Now())
-    # The lease
-    token = models.UUIDField(null=True)
-    worker = models.CharField(max_length=200, blank=True)
-    leased_until = models.DateTimeField(null=True)
-    setbacks = models.PositiveSmallIntegerField(default=0, help_text="Attempts that the platform failed.")
     deaths = models.PositiveSmallIntegerField(default=0, help_text="Attempts in which the detector's process died.")
-    # A shard's progress and output
-    share_done = models.FloatField(default=0)
-    seconds = models.FloatField(default=0)
+    seconds = models.FloatField(default=0, help_text="Spent on the share done.")
     scores = models.BinaryField(null=True, help_text="Little-endian doubles, as the detector gave them.")
     truncated = models.PositiveIntegerField(default=0)
 
@@ -44,14 +32,6 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.stage} {self.start}:{self.stop} of run {self.run_id}"
-
-    @classmethod
-    def waiting(cls) -> models.QuerySet["Job"]:
-        return cls.objects.filter(done=False, token=None, not_before__lte=Now())
-
-    @classmethod
-    def leased(cls) -> models.QuerySet["Job"]:
-        return cls.objects.filter(done=False).exclude(token=None)
 
 
 class Worker(models.Model):
@@ -65,3 +45,7 @@ class Worker(models.Model):
     @classmethod
     def alive(cls) -> models.QuerySet["Worker"]:
         return cls.objects.filter(seen_at__gt=Now() - timedelta(seconds=settings.LEASE_SECONDS))
+
+    @classmethod
+    def suitable_for(cls, run: Run) -> models.QuerySet["Worker"]:
+        return cls.alive().filter(sandbox_problem="") if run.submission.needs_sandbox else cls.alive()

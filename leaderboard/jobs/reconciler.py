@@ -4,7 +4,9 @@ import logging
 import time
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import DatabaseError, close_old_connections
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -12,6 +14,8 @@ from evaluator.errors import Reason
 from leaderboard.celery import wake
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Job, Worker
+from leaderboard.releases import building
+from leaderboard.releases.models import Build
 from leaderboard.submissions.models import UNFINISHED, Run, State
 
 logger = logging.getLogger(__name__)
@@ -20,24 +24,29 @@ EVERY_SECONDS = 2
 
 
 def reconcile_forever() -> None:
+    started = time.monotonic()
     while True:
         try:
             close_old_connections()
-            reconcile()
+            # After the whole service has been off, workers get a moment to come back before deadlines apply.
+            reconcile(deadlines=time.monotonic() - started > 2 * settings.LEASE_SECONDS)
         except DatabaseError as error:
             logger.warning("The reconciler could not reach the database: %s", error)
         time.sleep(EVERY_SECONDS)
 
 
-def reconcile() -> None:
+def reconcile(*, deadlines: bool = True) -> None:
     _take_back_expired_leases()
-    _fail_overdue_runs()
+    building.take_back_expired_leases()
+    if deadlines:
+        _fail_overdue_runs()
+        building.fail_overdue_builds()
     _wake_idle_workers()
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
 
 
 def _take_back_expired_leases() -> None:
-    expired = Job.leased().filter(leased_until__lt=Now())
+    expired = Job.expired()
     for pk, run_id in expired.values_list("pk", "run_id"):
         with runs.locked(run_id) as run:
             if job := expired.filter(pk=pk).first():  # its worker may have come back since
@@ -45,18 +54,26 @@ def _take_back_expired_leases() -> None:
 
 
 def _fail_overdue_runs() -> None:
-    # A run that a worker holds is bounded by its lease instead.
-    overdue = Run.objects.filter(state__in=UNFINISHED, deadline__lt=timezone.now()).exclude(
-        pk__in=Job.leased().values("run")
-    )
+    """A run that is only waiting its turn, behind the work of a worker that could take it, gets more time."""
+    overdue = Run.objects.filter(state__in=UNFINISHED, deadline__lt=timezone.now())
     for pk in overdue.values_list("pk", flat=True):
         with runs.locked(pk) as run:
-            if overdue.filter(pk=pk).exists():
-                runs.end(run, State.FAILED, Reason.NOT_CONFIRMED if run.state == State.CONFIRM else Reason.NO_WORKER)
+            if not overdue.filter(pk=pk).exists():
+                continue
+            if run.state == State.CONFIRM:
+                runs.end(run, State.FAILED, Reason.NOT_CONFIRMED)
+            elif Worker.suitable_for(run).filter(_is_busy()).exists():
+                run.deadline = timezone.now() + runs.PATIENCE
+            else:
+                runs.end(run, State.FAILED, Reason.NO_WORKER)
+
+
+def _is_busy() -> Q:
+    return Q(name__in=Job.leased().values("worker")) | Q(name__in=Build.leased().values("worker"))
 
 
 def _wake_idle_workers() -> None:
     """A busy worker looks for more work by itself, so messages cannot pile up behind a long run."""
-    if Job.waiting().exists():
-        for _ in range(Worker.alive().exclude(name__in=Job.leased().values("worker")).count()):
+    if Job.waiting().exists() or Build.waiting().exists():
+        for _ in range(Worker.alive().exclude(_is_busy()).count()):
             wake()

@@ -13,6 +13,7 @@ from django.utils import timezone
 from evaluator.errors import Reason
 from leaderboard.celery import wake
 from leaderboard.jobs.models import Job, Stage
+from leaderboard.leasing import MOST_SETBACKS, NO_LEASE
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import Run, State, Submission
 
@@ -21,10 +22,8 @@ logger = logging.getLogger(__name__)
 # How long a run may go without finishing a job, and how long it waits for its submitter.
 PATIENCE = timedelta(days=2)
 CONFIRM_WITHIN = timedelta(days=7)
-MOST_SETBACKS = 5
 MOST_DEATHS = 3
 FIRST_RETRY = timedelta(seconds=5)
-NO_LEASE = {"token": None, "worker": "", "leased_until": None}
 
 
 @contextmanager
@@ -86,7 +85,7 @@ def set_back(run: Run, job: Job, reason: Reason) -> None:
     # A lost worker has been waited for already, and a crash does not pass with time.
     delay = timedelta(0) if reason in (Reason.WORKER_LOST, Reason.CRASHED) else FIRST_RETRY * 3 ** (job.setbacks - 1)
     Job.objects.filter(pk=job.pk).update(
-        **NO_LEASE, setbacks=job.setbacks, deaths=job.deaths, share_done=0, seconds=0, not_before=Now() + delay
+        **NO_LEASE, setbacks=job.setbacks, deaths=job.deaths, share_done=0, not_before=Now() + delay
     )
     run.reason = reason.name
     logger.info("%s will be tried again: %s", run, reason.title)

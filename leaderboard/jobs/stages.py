@@ -20,7 +20,7 @@ from evaluator.sandbox.process import Confinement
 from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.scorer import Scorer, shuffled
-from leaderboard.jobs.leases import Lease
+from leaderboard.jobs.leases import JobLease
 from leaderboard.jobs.models import Stage
 from leaderboard.releases import files
 from leaderboard.releases.models import Release
@@ -39,8 +39,8 @@ class Stages:
         self.loaded_run: int | None = None
         self._scorer: Scorer | None = None
 
-    def do(self, lease: Lease) -> None:
-        {"check": self._check, "shard": self._shard, "rank": self._rank}[lease.job.stage](lease, lease.job.run)
+    def do(self, lease: JobLease) -> None:
+        {"check": self._check, "shard": self._shard, "rank": self._rank}[lease.work.stage](lease, lease.work.run)
 
     def unload(self) -> str:
         """End the detector's process and remove its files. Returns what it printed that has not been taken."""
@@ -53,11 +53,8 @@ class Stages:
     def _start(self, run: Run, wheels: list[str]) -> Scorer:
         self.unload()
         self.folder.mkdir(parents=True)
-        upload, path = run.submission.upload, None
-        if upload:
-            path = self.folder / Path(str(upload.name)).name
-            with upload.open("rb"), path.open("wb") as file:
-                file.writelines(upload.chunks())
+        upload = run.submission.upload.name
+        path = files.copy_from_storage(upload, self.folder / Path(upload).name) if upload else None
         spec = run.submission.pinned(path)
         workspace = stage(
             spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, release=files.fetch(run.release)
@@ -65,7 +62,7 @@ class Stages:
         self._scorer, self.loaded_run = Scorer(spec, workspace, self.confinement, self.watch), run.pk
         return self._scorer
 
-    def _check(self, lease: Lease, run: Run) -> None:
+    def _check(self, lease: JobLease, run: Run) -> None:
         self.unload()
         wheels = requirements.resolve(run.submission.pinned().requirements)
         scorer = self._start(run, wheels)
@@ -75,18 +72,18 @@ class Stages:
             run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
             run.provenance = provenance.record(scorer, check) | {"wheels": wheels}
 
-    def _shard(self, lease: Lease, run: Run) -> None:
+    def _shard(self, lease: JobLease, run: Run) -> None:
         if (scorer := self._scorer) is None or self.loaded_run != run.pk:
             scorer = self._start(run, run.provenance["wheels"])
             scorer.load(run.provenance["precision"])
             scorer.reading = _reading(run)  # what was checked stands, whatever the detector declares this time
         started = time.monotonic()
-        texts = _hidden_texts(run.release)[lease.job.start : lease.job.stop]
+        texts = _hidden_texts(run.release)[lease.work.start : lease.work.stop]
         scores = scorer.score(texts, lambda share: lease.report(share_done=share, seconds=time.monotonic() - started))
         with lease.finishing(scores=scores.values.astype(SCORE_TYPE).tobytes(), truncated=scores.truncated) as run:
             run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
 
-    def _rank(self, lease: Lease, run: Run) -> None:
+    def _rank(self, lease: JobLease, run: Run) -> None:
         self.unload()
         shards = list(run.jobs.filter(stage=Stage.SHARD).order_by("start"))
         values = np.frombuffer(b"".join(bytes(shard.scores or b"") for shard in shards), SCORE_TYPE)
@@ -96,7 +93,7 @@ class Stages:
         estimates = measure_suites(release, split, np.array([score_of[text] for text in split.texts]), _reading(run))
         truncated = round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS)
         with lease.finishing() as run:
-            Result.objects.bulk_create(Result.of(run, suite, estimate) for suite, estimate in estimates.items())
+            Result.objects.bulk_create(Result.of(run, key, estimate) for key, estimate in estimates.items())
             run.provenance["truncated_share"] = truncated if run.submission.pinned().tuned else None
 
 

@@ -33,7 +33,7 @@ def status_of(run: Run) -> Status:
     shards = Q(stage=Stage.SHARD)
     totals = run.jobs.aggregate(
         texts=Sum(F("share_done") * (F("stop") - F("start")), filter=shards, default=0.0),
-        seconds=Sum("seconds", filter=shards, default=0.0),
+        seconds=Sum("seconds", filter=shards & Q(share_done__gt=0), default=0.0),
         workers=Count("token"),
     )
     share = totals["texts"] / run.release.hidden_texts
@@ -49,10 +49,9 @@ def _runs_ahead(run: Run) -> int:
 
 
 def _waiting_for(run: Run) -> str:
-    workers = Worker.alive()
-    if not workers.exists():
+    if not Worker.alive().exists():
         return "No suitable worker: none is running."
-    if run.submission.needs_sandbox and not workers.filter(sandbox_problem="").exists():
+    if not Worker.suitable_for(run).exists():
         return "No suitable worker: this detector needs one with a working sandbox."
     if run.failure:
         return f"{run.failure.title}. It will be tried again."

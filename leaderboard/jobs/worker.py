@@ -15,10 +15,12 @@ from django.db.models.functions import Now
 from evaluator.errors import Failure, Reason
 from evaluator.sandbox.selfcheck import sandbox_problem
 from leaderboard.home import home
-from leaderboard.jobs import leases
-from leaderboard.jobs.leases import Lease, LeaseLostError
+from leaderboard.jobs.leases import JobLease, claim
 from leaderboard.jobs.models import Stage, Worker
 from leaderboard.jobs.stages import Stages
+from leaderboard.leasing import LeaseLostError
+from leaderboard.releases import building
+from leaderboard.releases.building import BuildLease
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class JobRunner:
         if self.sandbox_problem:
             logger.warning("This worker will take no code or pickled weights. %s", self.sandbox_problem)
         self.stopping = threading.Event()
-        self._lease: Lease | None = None
+        self._lease: JobLease | BuildLease | None = None
         _remove_leftovers()
         self._stages = Stages(home("work") / self.name, not self.sandbox_problem, self._watch)
 
@@ -43,41 +45,51 @@ class JobRunner:
         Worker.objects.filter(name=self.name).delete()
 
     def drain(self) -> None:
-        """Do jobs until none is waiting."""
+        """Do work until none is waiting: new runs first, then builds, then repeated runs."""
         try:
             while not self.stopping.is_set():
-                self._lease = leases.claim(
-                    self.name, has_sandbox=not self.sandbox_problem, loaded_run=self._stages.loaded_run
-                )
-                if self._lease is None:
+                if (lease := self._claim_job() or building.claim(self.name) or self._claim_job(repeat=True)) is None:
                     return
-                self.attempt(self._lease)
+                self.attempt(lease)
         finally:
-            self._lease = None
             self._stages.unload()  # an idle detector would be an unwatched one
 
-    def attempt(self, lease: Lease) -> None:
+    def attempt(self, lease: JobLease | BuildLease) -> None:
+        self._lease = lease
         try:
-            self._stages.do(lease)
+            if isinstance(lease, JobLease):
+                self._do_job(lease)
+            else:
+                self._stages.unload()
+                building.build(lease, self._stages.folder, self._watch)
         except LeaseLostError:
             self._stages.unload()
             if self.stopping.is_set():
                 lease.give_back()
+        finally:
+            self._lease = None
+
+    def _claim_job(self, *, repeat: bool = False) -> JobLease | None:
+        return claim(self.name, has_sandbox=not self.sandbox_problem, loaded_run=self._stages.loaded_run, repeat=repeat)
+
+    def _do_job(self, lease: JobLease) -> None:
+        try:
+            self._stages.do(lease)
         except Failure as failure:
             printed = self._stages.unload()
-            if lease.job.stage == Stage.CHECK and not failure.reason.platform:
+            if lease.work.stage == Stage.CHECK and not failure.reason.platform:
                 lease.fail(failure.reason, detail=failure.detail, log=printed)
             else:
                 lease.fail(failure.reason, staff_log=f"{printed}\n{failure}")
+        except LeaseLostError:
+            raise
         except Exception:
-            logger.exception("The %s failed", lease.job)
+            logger.exception("The %s failed", lease.work)
             lease.fail(Reason.INTERNAL, staff_log=self._stages.unload() + traceback.format_exc())
 
     def _watch(self) -> None:
-        if self.stopping.is_set():
+        if self.stopping.is_set() or (self._lease and self._lease.lost.is_set()):
             raise LeaseLostError
-        if self._lease:
-            self._lease.check()
 
     def _keep_beating(self) -> None:
         while not self.stopping.wait(settings.LEASE_SECONDS / 10):

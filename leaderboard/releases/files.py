@@ -1,31 +1,54 @@
 """A release's files, kept in Django's storage and copied to whichever host needs to read them."""
 
-import hashlib
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from evaluator.releases import folder
+from evaluator.releases import folder, sharing
 from leaderboard.home import home
 from leaderboard.releases.models import Release
 
 NAMES = (folder.PUBLIC, folder.HIDDEN, folder.MANIFEST)
+DOWNLOAD = "public.zip"
 
 
 def digest_of(built: folder.Release) -> str:
-    return hashlib.sha256((built.folder / folder.MANIFEST).read_bytes()).hexdigest()
+    return folder.file_hash(built.folder / folder.MANIFEST)
+
+
+def stored_name(digest: str, name: str) -> str:
+    return f"releases/{digest}/{name}"
 
 
 def store(built: folder.Release) -> None:
+    def save(name: str, file: IO[bytes]) -> None:
+        default_storage.delete(stored := stored_name(digest_of(built), name))  # what an interrupted attempt left
+        default_storage.save(stored, File(file))
+
     for name in NAMES:
-        stored = f"releases/{digest_of(built)}/{name}"
-        default_storage.delete(stored)  # what an interrupted attempt left
         with (built.folder / name).open("rb") as file:
-            default_storage.save(stored, File(file))
+            save(name, file)
+    if sharing.shareable_suites(built.manifest):
+        with tempfile.TemporaryFile() as archive:
+            sharing.write_download(built, archive)
+            save(DOWNLOAD, archive)
+
+
+def remove(release: Release) -> None:
+    for name in (*NAMES, DOWNLOAD):
+        default_storage.delete(stored_name(release.digest, name))
+    shutil.rmtree(home("cache") / release.digest, ignore_errors=True)
+
+
+def copy_from_storage(stored: str, path: Path) -> Path:
+    with default_storage.open(stored) as file, path.open("wb") as out:
+        shutil.copyfileobj(file, out)
+    return path
 
 
 def fetch(release: Release) -> folder.Release:
@@ -35,11 +58,7 @@ def fetch(release: Release) -> folder.Release:
         with tempfile.TemporaryDirectory(dir=copy.parent) as temporary:
             (draft := Path(temporary, "release")).mkdir()
             for name in NAMES:
-                with (
-                    default_storage.open(f"releases/{release.digest}/{name}") as file,
-                    (draft / name).open("wb") as out,
-                ):
-                    shutil.copyfileobj(file, out)
+                copy_from_storage(stored_name(release.digest, name), draft / name)
             with suppress(OSError):  # another process on this host got there first
                 draft.rename(copy)
     return folder.Release.open(copy)

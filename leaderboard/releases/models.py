@@ -1,8 +1,11 @@
 import secrets
 from typing import Any
 
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
+
+from leaderboard.leasing import Leasable
 
 
 def new_order_secret() -> str:
@@ -10,22 +13,35 @@ def new_order_secret() -> str:
 
 
 class Release(models.Model):
-    """`digest` names the stored files. `order_secret` fixes the order in which detectors get the hidden texts."""
+    """A draft until it has `published_at`, and from then on permanent.
 
-    name = models.CharField(max_length=50, unique=True)
-    digest = models.CharField(max_length=64, editable=False)
-    manifest = models.JSONField(editable=False)
-    hidden_texts = models.PositiveIntegerField(editable=False, help_text="Distinct texts in the hidden split.")
-    order_secret = models.CharField(max_length=32, default=new_order_secret, editable=False)
-    is_current = models.BooleanField(default=False, editable=False)
-    published_at = models.DateTimeField(auto_now_add=True)
+    `digest` names the stored files. `order_secret` fixes the order in which detectors get the hidden texts. `audit`
+    was computed here, whatever the manifest claims.
+    """
+
+    name = models.CharField(max_length=50)
+    digest = models.CharField(max_length=64, unique=True)
+    manifest = models.JSONField()
+    audit = models.JSONField()
+    hidden_texts = models.PositiveIntegerField(help_text="Distinct texts in the hidden split.")
+    order_secret = models.CharField(max_length=32, default=new_order_secret)
+    published_at = models.DateTimeField(null=True)
+    retired_at = models.DateTimeField(null=True)
+    is_current = models.BooleanField(default=False)
+    previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    waiver = models.TextField(blank=True, help_text="Why it was published although its audit failed. Shown publicly.")
 
     class Meta:
-        ordering = ["-published_at"]
+        ordering = ["-pk"]
+        default_permissions = ["view", "change"]
+        permissions = [("view_hidden_text", "Can view hidden text")]
         constraints = [
             models.UniqueConstraint(
                 fields=["is_current"], condition=models.Q(is_current=True), name="one_current_release"
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(published_at__isnull=False), name="one_release_per_name"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -35,8 +51,28 @@ class Release(models.Model):
         return reverse("release", args=[self.name])
 
     @classmethod
+    def public(cls) -> models.QuerySet["Release"]:
+        return cls.objects.exclude(published_at=None).order_by("-published_at")
+
+    @classmethod
     def current(cls) -> "Release | None":
         return cls.objects.filter(is_current=True).first()
+
+    @property
+    def is_draft(self) -> bool:
+        return self.published_at is None
+
+    @property
+    def state(self) -> str:
+        return (
+            "draft"
+            if self.is_draft
+            else "retired"
+            if self.retired_at
+            else "current"
+            if self.is_current
+            else "published"
+        )
 
     @property
     def title(self) -> str:
@@ -45,3 +81,42 @@ class Release(models.Model):
     @property
     def suites(self) -> list[dict[str, Any]]:
         return self.manifest["suites"]
+
+
+class Build(Leasable):
+    """An admin's request for a draft: a recipe and its files, or a release built elsewhere."""
+
+    shipped = models.CharField(max_length=50, blank=True, help_text="The name of a recipe that ships with Detectboard.")
+    files = models.JSONField(default=list, help_text="The uploads' names in storage.")
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    log = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    release = models.ForeignKey(Release, models.SET_NULL, null=True, related_name="builds")
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Build {self.pk}"
+
+    @property
+    def state(self) -> str:
+        if self.done:
+            return "failed" if self.error else "built"
+        return "building" if self.token else "waiting for a worker"
+
+
+class HiddenTextView(models.Model):
+    """A record that someone was shown hidden text. It outlives a discarded draft."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    what = models.CharField(max_length=400)
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        default_permissions = ["view"]
+
+    def __str__(self) -> str:
+        return f"{self.user} viewed {self.what}"

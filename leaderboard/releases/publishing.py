@@ -1,56 +1,94 @@
-"""Making a built release the current one."""
+"""A release's life: draft, published, retired."""
 
 from django.db import transaction
+from django.utils import timezone
 
-from evaluator.errors import InputError
-from evaluator.releases import folder
+from evaluator.errors import InputError, Reason
+from evaluator.releases import folder, validation
+from evaluator.releases.audit import audit
 from evaluator.releases.groups import key_fingerprint
 from leaderboard.home import split_key
+from leaderboard.jobs import runs
 from leaderboard.releases import files
 from leaderboard.releases.models import Release
 from leaderboard.submissions.entering import enter_baselines, enter_ranked
-
-# Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
-FEWEST_GROUPS = 50
+from leaderboard.submissions.models import UNFINISHED, State
 
 
 def ever_public() -> set[str]:
-    return {group for release in Release.objects.all() for group in files.fetch(release).group_hashes("train", "dev")}
+    return {group for release in Release.public() for group in files.fetch(release).group_hashes("train", "dev")}
 
 
-def publish(built: folder.Release) -> Release:
-    """Store the release, make it current, and queue the baselines and the previous board's entries on it."""
-    name, digest = built.manifest["name"], files.digest_of(built)
-    release = Release.objects.filter(name=name).first()
-    if release and release.digest != digest:
-        raise InputError(f"A different release is already published as {name}. Give this one a new name in its recipe.")
-    if release is None:
-        _refuse_if_unfit(built)
-        files.store(built)
-        hidden_texts = len(built.table("test", ["text"])["text"].unique())
-        release = Release(name=name, digest=digest, manifest=built.manifest, hidden_texts=hidden_texts)
+def add_draft(built: folder.Release) -> Release:
+    """Check, audit and store a built release. One that is here already is returned as it is."""
+    if known := Release.objects.filter(digest=files.digest_of(built)).first():
+        return known
+    validation.check_shape(built)
+    found = audit(built) | {"too_small": validation.small_slices(built)}
+    files.store(built)
+    hidden_texts = len(built.table("test", ["text"])["text"].unique())
+    fields = {"name": built.manifest["name"], "manifest": built.manifest, "audit": found, "hidden_texts": hidden_texts}
+    return Release.objects.get_or_create(digest=files.digest_of(built), defaults=fields)[0]
+
+
+def publish(release: Release, waiver: str = "") -> Release:
+    """Make a release current, and queue the baselines and the previous board's entries on it."""
+    if release.is_draft:
+        _refuse_if_unfit(release, waiver.strip())
     with transaction.atomic():
-        previous = Release.current()
+        previous = Release.current() or Release.public().first()
         Release.objects.filter(is_current=True).update(is_current=False)
-        release.is_current = True
+        if release.is_draft:
+            release.published_at, release.previous = timezone.now(), previous
+            release.waiver = waiver.strip() if release.audit["failures"] else ""
+        release.is_current, release.retired_at = True, None
         release.save()
+        release.runs.filter(submission__owner=None).update(repeat=False)  # an empty board is waiting on its trial
         enter_baselines(release)
         if previous:
             enter_ranked(previous, release)
     return release
 
 
-def _refuse_if_unfit(built: folder.Release) -> None:
-    if leaked := built.group_hashes("test") & ever_public():
-        same_key = built.manifest["key_fingerprint"] == key_fingerprint(split_key())
+def retire(release: Release) -> None:
+    """Stop work on a release. Its board stays where it is. If it was current, the latest other one takes over."""
+    with transaction.atomic():
+        was_current, release.is_current, release.retired_at = release.is_current, False, timezone.now()
+        release.save()
+        if was_current and (successor := Release.public().filter(retired_at=None).first()):
+            Release.objects.filter(pk=successor.pk).update(is_current=True)
+            enter_baselines(successor)
+            enter_ranked(release, successor)
+        for pk in release.runs.filter(state__in=UNFINISHED).values_list("pk", flat=True):
+            with runs.locked(pk) as run:
+                if run.is_unfinished:
+                    runs.end(run, State.FAILED, Reason.RELEASE_RETIRED)
+
+
+def discard(release: Release) -> None:
+    if not release.is_draft:
+        raise InputError("A published release is permanent. It can be retired.")
+    with transaction.atomic():
+        release.runs.all().delete()
+        Release.objects.filter(pk=release.pk).delete()
+    files.remove(release)
+
+
+def _refuse_if_unfit(release: Release, waiver: str) -> None:
+    if Release.public().filter(name=release.name).exists():
+        raise InputError(
+            f"A different release is already published as {release.name}. Give this one a new name in its recipe."
+        )
+    if release.audit["too_small"]:
+        raise InputError(" ".join(release.audit["too_small"]))
+    if leaked := files.fetch(release).group_hashes("test") & ever_public():
+        same_key = release.manifest["key_fingerprint"] == key_fingerprint(split_key())
         raise InputError(
             f"{len(leaked):,} of its hidden groups were in a public split of an earlier release. "
             + ("Build it again here." if same_key else "It was built with another split key: build it with this one.")
         )
-    for suite in built.suites:
-        for side, count in suite["groups"]["test"].items():
-            if 0 < count < FEWEST_GROUPS:
-                raise InputError(
-                    f"Suite {suite['name']} has {side} text from only {count} hidden groups, and needs "
-                    f"{FEWEST_GROUPS}. Add more texts, or leave the suite out."
-                )
+    if release.audit["failures"] and not waiver:
+        raise InputError(
+            f"Its audit fails. {' '.join(release.audit['failures'])} It can be published only with a reason, "
+            "which the board will show."
+        )

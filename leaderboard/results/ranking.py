@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evaluator.metrics.bootstrap import Interval, Summary
+from evaluator.metrics.bootstrap import Summary
 from evaluator.metrics.names import METRICS, OVERALL, Metric
 from leaderboard.releases.models import Release
 from leaderboard.results.models import Result
@@ -17,15 +17,13 @@ class Entry(NamedTuple):
 
     rank: int | None
     id: int
+    submission: int
     name: str
     owner: str | None
     kind: str
     calibrated: bool
     metrics: Summary
-
-    @property
-    def figures(self) -> list[Interval | None]:
-        return [self.metrics[metric.key] for metric in METRICS]
+    previous_rank: int | None = None
 
 
 class Standing(NamedTuple):
@@ -44,11 +42,12 @@ def ranks(values: Sequence[float | None], *, higher_is_better: bool) -> list[int
     return [None if value is None else bisect_left(ordered, sign * value) + 1 for value in values]
 
 
-def board(release: Release, suite: str = OVERALL, by: Metric = METRICS[0]) -> list[Entry]:
+def board(release: Release | int, suite: str = OVERALL, by: Metric = METRICS[0]) -> list[Entry]:
     """One query, however many entries there are. Of tied entries, the earlier comes first."""
     rows = list(
-        Result.objects.filter(run__release=release, suite=suite).values_list(
+        Result.objects.filter(run__release=release, slice=suite).values_list(
             "run_id",
+            "run__submission_id",
             "run__submission__name",
             "run__submission__owner__username",
             "run__submission__spec__kind",
@@ -58,10 +57,19 @@ def board(release: Release, suite: str = OVERALL, by: Metric = METRICS[0]) -> li
     )
     places = ranks([(row[-1][by.key] or {}).get("value") for row in rows], higher_is_better=by.higher_is_better)
     entries = [
-        Entry(rank, run, name, owner, KINDS[kind], scale == "raw", metrics)
-        for rank, (run, name, owner, kind, scale, metrics) in zip(places, rows, strict=True)
+        Entry(rank, run, submission, name, owner, KINDS[kind], scale == "raw", metrics)
+        for rank, (run, submission, name, owner, kind, scale, metrics) in zip(places, rows, strict=True)
     ]
     return sorted(entries, key=lambda entry: (entry.rank or math.inf, entry.id))
+
+
+def board_with_moves(release: Release, suite: str = OVERALL, by: Metric = METRICS[0]) -> list[Entry]:
+    """Overall, each entry also gets its rank by the same metric on the release that this one replaced."""
+    entries = board(release, suite, by)
+    if suite != OVERALL or release.previous_id is None:
+        return entries
+    before = {entry.submission: entry.rank for entry in board(release.previous_id, OVERALL, by)}
+    return [entry._replace(previous_rank=before.get(entry.submission)) for entry in entries]
 
 
 def standing_of(run: Run) -> Standing:

@@ -17,7 +17,7 @@ class Selection(NamedTuple):
 def select(release_name: str | None, suite: str | None, sort: str | None) -> Selection | None:
     """None while no release is current. A name that means nothing is a 404 that lists the ones that do."""
     if release_name:
-        release = Release.objects.filter(name=release_name.replace("\0", "")).first()
+        release = Release.public().filter(name=release_name.replace("\0", "")).first()
         if release is None:
             raise Http404(f"There is no release called {release_name!r:.60}.")
     elif (release := Release.current()) is None:

@@ -49,7 +49,10 @@ def enter(submission: Submission, spec: Spec) -> Run:
 
 
 def enter_baselines(release: Release) -> None:
-    """Queue each built-in that has no run on the release, or only runs that the platform failed."""
+    """Queue each built-in that has no run on the release, or only runs that the platform failed.
+
+    On a draft this is a trial, which waits for submitters' runs.
+    """
     for name, builtin in BUILTINS.items():
         defaults = {"name": builtin.title, "description": builtin.description, "spec": pin_builtin(name).to_json()}
         submission, _ = Submission.objects.get_or_create(builtin=name, defaults=defaults | {"needs_sandbox": False})
@@ -58,7 +61,7 @@ def enter_baselines(release: Release) -> None:
             .exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
             .exists()
         ):
-            runs.queue(submission, release)
+            runs.queue(submission, release, repeat=release.is_draft)
 
 
 def enter_ranked(previous: Release, release: Release) -> None:

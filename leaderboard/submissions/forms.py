@@ -89,10 +89,10 @@ class ModelForm(SubmissionForm):
             return
         field: Any = self.fields["machine_classes"]
         if len(error.names) == 1:
-            field.label = "What does a high output mean?"
+            self["machine_classes"].label = "What does a high output mean?"
             field.choices = [("0", "Machine-written"), (HUMAN_LOGIT, "Human-written")]
         else:
-            field.label = "Which classes mean machine-written?"
+            self["machine_classes"].label = "Which classes mean machine-written?"
             field.choices = [(str(index), f"Class {index}: {name:.60}") for index, name in enumerate(error.names)]
         self.data = {name: self.data.get(name) for name in self.fields} | {
             "machine_classes": [],

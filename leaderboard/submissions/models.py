@@ -77,9 +77,7 @@ class Run(models.Model):
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="runs")
     release = models.ForeignKey(Release, models.PROTECT, related_name="runs")
     state = models.CharField(max_length=20, choices=State, default=State.QUEUED, db_index=True)
-    repeat = models.BooleanField(
-        default=False, help_text="An entry carried over to a new release. It waits for others."
-    )
+    repeat = models.BooleanField(default=False, help_text="A run that nobody is waiting on. It lets others go first.")
     created_at = models.DateTimeField(auto_now_add=True)
     deadline = models.DateTimeField(null=True, help_text="When the run fails unless it has moved on.")
     finished_at = models.DateTimeField(null=True)

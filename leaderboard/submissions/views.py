@@ -6,10 +6,10 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-import fixtures
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS
 from evaluator.scoring.check import INVERTED_ADVICE
+from fixtures import EXAMPLES
 from leaderboard.accounts.models import User
 from leaderboard.jobs import runs
 from leaderboard.jobs.status import status_of
@@ -18,8 +18,6 @@ from leaderboard.results.ranking import standing_of
 from leaderboard.submissions import entering
 from leaderboard.submissions.forms import CodeForm, ModelForm
 from leaderboard.submissions.models import Run, State, Submission
-
-EXAMPLES = {path.name: path for path in sorted((fixtures.FOLDER / "examples").glob("*.py"))}
 
 
 @login_required

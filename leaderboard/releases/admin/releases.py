@@ -1,0 +1,83 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+
+from evaluator.errors import InputError
+from evaluator.metrics.names import METRICS
+from leaderboard.readonly import ReadOnlyAdmin
+from leaderboard.releases import publishing
+from leaderboard.releases.cards import card_of
+from leaderboard.releases.models import Release
+from leaderboard.releases.samples import sample_texts
+from leaderboard.results.ranking import board_with_moves
+from leaderboard.submissions.entering import enter_baselines
+from leaderboard.submissions.models import WORKING, State
+
+
+class ReleaseAdmin(ReadOnlyAdmin):
+    list_display = ["name", "title", "state", "audit_result", "hidden_texts", "published_at"]
+
+    def audit_result(self, release: Release) -> str:
+        return "fails" if release.audit["failures"] else "passes"
+
+    def get_urls(self) -> list[URLPattern]:
+        texts = self.admin_site.admin_view(self.texts_view)
+        return [
+            path("<int:pk>/texts/<str:suite>/", texts, {"hidden": False}, "releases_release_texts"),
+            path("<int:pk>/hidden/<str:suite>/", texts, {"hidden": True}, "releases_release_hidden"),
+            *super().get_urls(),
+        ]
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        release = self.viewable(request, object_id)
+        if request.method == "POST":
+            if not request.user.has_perm("releases.change_release"):
+                raise PermissionDenied
+            try:
+                done = _act(release, request.POST.get("action"), request.POST.get("waiver", "")[:2000])
+            except InputError as error:
+                messages.error(request, str(error))
+            else:
+                messages.success(request, done)
+                self.log_change(request, release, done)
+                return redirect(
+                    request.path if Release.objects.filter(pk=release.pk) else "admin:releases_release_changelist"
+                )
+        pending = release.runs.exclude(state=State.RANKED).select_related("submission").defer("log", "staff_log")
+        context = card_of(release) | {
+            "entries": board_with_moves(release),
+            "metrics": METRICS,
+            "pending": pending[:50],
+            "working": pending.filter(state__in=WORKING).exists(),
+        }
+        return self.page(request, "admin/releases/release.html", f"{release.title}: {release.state}", **context)
+
+    def texts_view(self, request: HttpRequest, pk: int, suite: str, hidden: bool) -> HttpResponse:
+        release = self.viewable(request, str(pk))
+        if suite not in release.audit["suites"]:
+            raise Http404
+        title = f"{'Hidden' if hidden else 'Public'} texts of {suite}"
+        rows = sample_texts(request, release, suite, hidden=hidden)
+        return self.page(request, "admin/releases/texts.html", title, release=release, rows=rows, hidden=hidden)
+
+
+def _act(release: Release, action: str | None, waiver: str) -> str:
+    if action == "publish":
+        publishing.publish(release, waiver)
+        return f"{release} is the current release. The baselines and the last board's entries are queued on it."
+    if action == "trial" and release.is_draft:
+        enter_baselines(release)
+        return "The baselines are queued on the draft. Their results are for staff only until it is published."
+    if action == "retire" and not release.is_draft:
+        publishing.retire(release)
+        return f"{release} is retired. Its board stays at its address."
+    if action == "discard":
+        publishing.discard(release)
+        return f"The draft {release} is discarded."
+    raise InputError(f"That cannot be done to a {release.state} release.")

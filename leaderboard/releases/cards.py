@@ -1,0 +1,54 @@
+"""A release's facts and audit, laid out for its public card and for the admin."""
+
+from typing import Any
+
+from evaluator.releases.audit import LENGTH_BINS, LIMITS
+from evaluator.releases.folder import HIDDEN
+from leaderboard.releases.models import Release
+
+# A length plot's geometry, in its SVG's units
+BIN_WIDTH, BASELINE, TALLEST = 22, 80, 72
+
+
+def card_of(release: Release) -> dict[str, Any]:
+    suites = []
+    for suite in release.suites:
+        found = release.audit["suites"][suite["name"]]
+        suites.append(suite | {"audit": found, "bars": _bars(found["histogram"]), "marks": _marks(found["marks"])})
+    ticks = [{"x": BIN_WIDTH * (index + 1), "words": words} for index, words in enumerate(LENGTH_BINS)][1::2]
+    return {"release": release, "suites": suites, "limits": LIMITS, "ticks": ticks}
+
+
+def citation(release: Release, address: str) -> str:
+    """A BibTeX entry. Of the characters in a release's name, only the underscore means anything to LaTeX."""
+    fields = {
+        "title": "Detectboard release " + release.name.replace("_", r"\_"),
+        "year": release.published_at and release.published_at.year,
+        "url": address,
+        "note": f"SHA-256 of the hidden split begins {release.manifest['files'][HIDDEN]:.16}",
+    }
+    return f"@misc{{detectboard-{release.name},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"
+
+
+def _bars(histogram: dict[str, list[int]]) -> list[dict[str, Any]]:
+    """Each class's share of its own texts in each bin, side by side."""
+    shares = {side: [count / sum(counts) for count in counts] for side, counts in histogram.items()}
+    highest = max(map(max, shares.values()))
+    return [
+        {
+            "side": side,
+            "share": share,
+            "x": BIN_WIDTH * index + (2 if side == "human" else 11),
+            "y": round(BASELINE - TALLEST * share / highest, 1),
+            "height": round(TALLEST * share / highest, 1),
+        }
+        for side, values in shares.items()
+        for index, share in enumerate(values)
+        if share
+    ]
+
+
+def _marks(marks: dict[str, dict[str, float]]) -> list[tuple[str, float, float]]:
+    """The formatting marks in which the classes differ most."""
+    pairs = [(name, marks["human"][name], share) for name, share in marks.get("machine", {}).items()]
+    return sorted((p for p in pairs if abs(p[1] - p[2]) >= 0.02), key=lambda p: -abs(p[1] - p[2]))[:3]
