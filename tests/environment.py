@@ -1,0 +1,19 @@
+"""Loaded before Django's settings, so that no test can touch a real deployment."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+from hypothesis import settings
+
+for name in [name for name in os.environ if name.startswith("DETECTBOARD_")] + ["DATABASE_URL", "CELERY_BROKER_URL"]:
+    os.environ.pop(name, None)
+os.environ["DETECTBOARD_HOME"] = tempfile.mkdtemp(prefix="detectboard-tests-")
+os.environ["DETECTBOARD_SPLIT_KEY"] = "the tests' split key"
+# Playwright keeps an event loop running in the main thread, which Django would take for asynchronous code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+atexit.register(shutil.rmtree, os.environ["DETECTBOARD_HOME"], ignore_errors=True)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")

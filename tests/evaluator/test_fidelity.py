@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from evaluator.errors import Failure, Reason
+from evaluator.metrics.reading import Reading
+from evaluator.packages.spec import Spec
+from evaluator.scoring.check import Checker, Sample
+from evaluator.scoring.scorer import Scores
+
+
+class Model:
+    """In place of a scorer: a model whose bf16 scores are its fp32 ones, changed by `reduce`."""
+
+    spec, reading = Spec("classifier"), Reading("logit")
+
+    def __init__(self, reduce, separation):
+        self.labels = np.arange(600) % 2
+        self.texts = [f"text {index}" for index in range(600)]
+        exact = np.random.default_rng(0).normal(separation * (self.labels - 0.5))
+        self.scores = {"fp32": exact, "bf16": reduce(exact)}
+        self.calls = []
+
+    def load(self, precision):
+        self.precision = "bf16" if precision == "fastest" else precision
+
+    def score(self, texts):
+        self.calls += [(self.precision, text) for text in texts]
+        values = self.scores[self.precision][[self.texts.index(text) for text in texts]]
+        if not np.isfinite(values).all():
+            raise Failure(Reason.NOT_FINITE)
+        return Scores(values, 0)
+
+
+def noise(size):
+    return lambda exact: exact + np.random.default_rng(1).normal(0, size, len(exact))
+
+
+@pytest.mark.parametrize(
+    ("reduce", "separation", "precision"),
+    [
+        (noise(0.005), 1, "bf16"),
+        (noise(0.5), 1, "fp32"),
+        (noise(0.5), 30, "fp32"),  # AUROC is 1 either way, yet the order within each class is lost
+        (np.round, 1, "fp32"),
+        (lambda exact: exact + 1, 1, "fp32"),  # the order is kept, but not the probabilities
+        (lambda exact: exact * np.nan, 1, "fp32"),
+    ],
+)
+def test_reduced_precision_is_kept_only_where_harmless(reduce, separation, precision):
+    model = Model(reduce, separation)
+    check = Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False)
+    assert model.precision == precision
+    assert bool(check.fidelity and check.fidelity.harmless) == (precision == "bf16")
+    assert len(model.calls) == len(set(model.calls))

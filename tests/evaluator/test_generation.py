@@ -1,0 +1,133 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evaluator.errors import InputError
+from evaluator.generation import endpoint
+from evaluator.generation.rewriting import pieces, rewrite
+from evaluator.generation.screening import rejection, tidy
+from evaluator.generation.tasks import TASKS
+from evaluator.generation.writer import Writer
+from evaluator.releases.context import Context
+from evaluator.releases.recipe import Generator
+from tests.support.endpoint import Endpoint
+from tests.support.releases import rows_of, write_lines
+
+SOURCE = (
+    "Bees visit flowers to gather nectar, and in doing so they carry pollen "
+    "from one plant to the next, which lets the plants make seeds."
+)
+REWRITE = (
+    "When collecting nectar, a bee moves pollen between blossoms. That is how "
+    "many flowering species are fertilised and produce seed."
+)
+UNRELATED = (
+    "The train to the coast leaves at seven each morning, and tickets are cheaper "
+    "if you book them a week ahead of your trip."
+)
+
+
+@pytest.fixture
+def writer(tmp_path):
+    def made(model="served", url=None, key=b"key", cache="cache", batch=4):
+        return Writer(Generator(model=model, endpoint=url, batch=batch), Context(key, tmp_path, tmp_path / cache))
+
+    return made
+
+
+@pytest.mark.parametrize(
+    "output", ['Sure! Here is the rewritten text:\n\n"{}"', "Rewritten text: {} And then it sto", " {}\n"]
+)
+def test_preambles_quotes_and_cut_off_endings_are_stripped(output):
+    assert tidy(output.format(REWRITE)) == REWRITE
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (REWRITE, None),
+        (f"I'm sorry, but I cannot do that. {REWRITE}", "refusal"),
+        ("Bees like flowers a lot. " * 5, "loop"),
+        (SOURCE.replace("visit", "go to"), "unchanged"),
+        ("Bees move pollen.", "too short"),
+        (f"{REWRITE} {UNRELATED} Nobody has ever said why this should be the case.", "too long"),
+        (f"The author says so. {REWRITE}", "talks about the task"),
+    ],
+)
+def test_bad_rewrites_are_rejected_by_reason(text, reason):
+    assert rejection(text, SOURCE, rewrite=True) == reason
+
+
+@given(st.lists(st.lists(st.integers(3, 60), min_size=1, max_size=8), min_size=1, max_size=6))
+def test_pieces_hold_the_whole_text_and_none_is_tiny(paragraphs):
+    text = "\n\n".join(" ".join("Start" + " word" * length + "." for length in lengths) for lengths in paragraphs)
+    cut = list(pieces(text))
+    assert " ".join(cut).split() == text.split()
+    assert len(cut) == 1 or all(20 <= len(piece.split()) <= 150 for piece in cut)
+
+
+def test_a_rewrite_that_lost_the_meaning_is_tried_again_with_another_seed(writer, real_hub):
+    answers = iter([UNRELATED, REWRITE])
+    with Endpoint(lambda prompt: next(answers)) as server:
+        assert rewrite(writer(url=server.url), TASKS["L1"], [SOURCE], attempts=1) == [(UNRELATED, "lost the meaning")]
+        assert rewrite(writer(url=server.url), TASKS["L1"], [SOURCE], attempts=3) == [(REWRITE, None)]
+    assert len({request["seed"] for request in server.requests}) == len(server.requests) == 2
+
+
+def test_an_interrupted_generation_resumes(writer, monkeypatch):
+    monkeypatch.setattr(endpoint, "PAUSES", (0, 0))
+    questions = [f"Question {number}?" for number in range(10)]
+    with Endpoint(lambda prompt: 503 if "9" in prompt else UNRELATED) as server:
+        with pytest.raises(InputError, match=r"answered 503.*building again resumes"):
+            writer(url=server.url).write(TASKS["answer"], questions, 1)
+        server.answer, server.requests = lambda prompt: UNRELATED, []
+        assert writer(url=server.url).write(TASKS["answer"], questions, 1) == [(UNRELATED, None)] * 10
+    assert len(server.requests) == 2
+
+
+def test_a_real_model_answers_through_its_chat_template_as_the_key_decides(writer, real_hub):
+    def answers(**options):
+        return writer("HuggingFaceTB/SmolLM2-135M-Instruct", **options).write(
+            TASKS["answer"], ["Why is the sky blue?"], 2
+        )
+
+    (first,) = answers()
+    assert first.rejected is None
+    assert "light" in first.text
+    assert answers(cache="another") == [first] != answers(key=b"another")
+
+
+def test_a_model_without_a_chat_template_cannot_take_instructions(writer, real_hub):
+    with pytest.raises(InputError, match="no chat template"):
+        writer("distilbert/distilgpt2").write(TASKS["answer"], ["Why?"], 1)
+
+
+def test_private_human_text_and_generated_answers_make_a_suite_that_is_fresh_on_both_sides(build, pairs, tmp_path):
+    write_lines(
+        tmp_path / "private.jsonl", [{"question": f"<{id}>", "text": human} for id, (human, _) in pairs.items()]
+    )
+    refused = next(iter(pairs))
+
+    def answer(prompt):
+        id = re.search("<(.*)>", prompt)[1]
+        return "I'm sorry, but I cannot." if id == refused else f"Here is my answer:\n{pairs[id][1]}"
+
+    with Endpoint(answer) as server:
+        release = build(
+            'files = ["private.jsonl"]\nlabel = "human"\nexposure = "fresh"\n'
+            '[sources.answers]\ngenerate = {task = "answer", of = "texts", generators = ["one", "two"], share = true}',
+            'sources = ["texts", "answers"]',
+            "[generators]\n" + "".join(f'{n} = {{model = "{n}", endpoint = "{server.url}"}}\n' for n in ("one", "two")),
+        )
+    rows, manifest = rows_of(release), json.dumps(release.manifest)
+    assert release.suites[0]["exposure"] == {"human": "fresh", "machine": "fresh"}
+    assert release.manifest["sources"][1]["dropped"]["generation: refusal"] >= 1
+    assert {row["generator"] for row in rows} == {"", "one", "two"}
+    assert len({row["group"] for row in rows}) <= len(pairs)
+    assert not any("my answer" in row["text"] for row in rows)
+    assert not any(
+        secret in manifest for secret in [server.url, *(str(request["seed"]) for request in server.requests)]
+    )

@@ -1,0 +1,140 @@
+import pytest
+import transformers
+
+from evaluator.errors import Failure, InputError, Reason
+from evaluator.hub.repos import parse_reference
+from evaluator.packages.pinning import UnclearClassesError, pin_classifier, pin_code
+from evaluator.packages.spec import Spec
+from evaluator.packages.workspace import stage
+from tests.support.models import save_model, variant
+
+
+@pytest.mark.parametrize(
+    ("reference", "expected"),
+    [
+        (" org/name\n", ("org/name", "main")),
+        ("gpt2", ("gpt2", "main")),
+        ("org/name-1.5@refs/pr/3", ("org/name-1.5", "refs/pr/3")),
+        ("https://huggingface.co/org/name/", ("org/name", "main")),
+        ("huggingface.co/org/name?text=hello#usage", ("org/name", "main")),
+        ("https://hf.co/org/name.git", ("org/name", "main")),
+        ("https://huggingface.co/org/name/blob/v1/config.json", ("org/name", "v1")),
+        ("https://huggingface.co/org/name/tree/refs%2Fpr%2F3", ("org/name", "refs/pr/3")),
+        ("https://huggingface.co/gpt2/tree/main", ("gpt2", "main")),
+    ],
+)
+def test_ids_and_pasted_urls(reference, expected):
+    assert parse_reference(reference) == expected
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "",
+        "/etc/passwd",
+        "../x",
+        "a/b/c",
+        "a/b@../c",
+        "a--b/c",
+        "https://example.org/a/b",
+        "https://huggingface.co/datasets/a/b",
+    ],
+)
+def test_other_references_are_refused(reference):
+    with pytest.raises(InputError):
+        parse_reference(reference)
+
+
+def test_a_model_is_pinned_to_the_commit_that_was_current(hub, trained_model, tmp_path):
+    commit = hub.push("lab/model", trained_model)
+    spec = pin_classifier("lab/model")
+    hub.push("lab/model", {"config.json": "{}"})
+    assert (spec.repo.commit, spec.machine_classes, spec.needs_sandbox) == (commit, [0], False)
+    workspace = stage(Spec.from_json(spec.to_json()), tmp_path)
+    assert (workspace.folder / "model/config.json").read_bytes() == (trained_model / "config.json").read_bytes()
+
+
+def test_only_the_files_needed_are_downloaded_and_only_once(hub, trained_model, tmp_path):
+    folder = variant(trained_model, tmp_path / "repo")
+    for extra in ("pytorch_model.bin", "tf_model.h5", "README.md", "training_args.bin", "modeling.py"):
+        (folder / extra).write_text(extra)
+    hub.push("lab/model", folder)
+    for attempt in "ab":
+        stage(pin_classifier("lab/model"), tmp_path / attempt)
+    assert sorted(file for _, file in hub.downloads) == sorted(path.name for path in trained_model.iterdir())
+
+
+def test_the_hosts_token_is_never_sent(hub, trained_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_operator")
+    hub.push("lab/model", trained_model)
+    stage(pin_classifier("lab/model"), tmp_path)
+    assert hub.downloads
+    assert hub.authorizations == []
+
+
+@pytest.mark.parametrize(
+    ("reference", "options", "message"),
+    [
+        ("lab/absent", {}, "was not found"),
+        ("lab/model@v9", {}, "no branch, tag or commit called v9"),
+        ("lab/model", {"gated": "manual"}, "is gated"),
+        ("lab/model", {"private": True}, "is private. Make it public"),
+        ("lab/model", {"status": 401}, "is private or does not exist"),
+    ],
+)
+def test_each_kind_of_unusable_repository_has_its_own_message(hub, trained_model, reference, options, message):
+    hub.push("lab/model", trained_model, **options)
+    with pytest.raises(InputError, match=message):
+        pin_classifier(reference)
+
+
+def test_an_oversized_repository_is_refused_before_any_download(hub, trained_model):
+    hub.push("lab/model", trained_model)
+    with pytest.raises(InputError, match="too large"):
+        pin_classifier("lab/model", most_bytes=1000)
+    assert hub.downloads == []
+
+
+def test_a_hub_that_is_down_is_the_platforms_failure(hub, trained_model):
+    hub.push("lab/model", trained_model, status=503)
+    with pytest.raises(Failure) as raised:
+        pin_classifier("lab/model")
+    assert raised.value.reason is Reason.HUB_UNREACHABLE
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        ("config.json", "no config.json"),
+        ("model.safetensors", "no PyTorch weights"),
+        ("tokenizer.json", "no tokenizer"),
+    ],
+)
+def test_an_incomplete_checkpoint_names_what_it_lacks(trained_model, tmp_path, file, message):
+    (variant(trained_model, tmp_path / "model") / file).unlink()
+    with pytest.raises(InputError, match=message):
+        pin_classifier(tmp_path / "model")
+
+
+def test_a_base_model_is_refused_for_its_untrained_head(tmp_path, examples):
+    with pytest.raises(Failure, match="randomly initialised"):
+        pin_classifier(save_model(tmp_path, examples[0], auto=transformers.AutoModelForMaskedLM))
+
+
+def test_default_labels_are_never_guessed_from(trained_model, tmp_path):
+    folder = variant(trained_model, tmp_path / "model", id2label=None)
+    with pytest.raises(UnclearClassesError, match="0 = LABEL_0, 1 = LABEL_1"):
+        pin_classifier(folder)
+    assert pin_classifier(folder, [1]).machine_classes == [1]
+    for classes in ([], [0, 1], [2]):
+        with pytest.raises(InputError):
+            pin_classifier(folder, classes)
+
+
+def test_pickled_weights_need_the_sandbox(trained_model, tmp_path):
+    assert pin_classifier(variant(trained_model, tmp_path / "model", pickled=True)).needs_sandbox
+
+
+def test_code_in_a_repository_keeps_its_weights_and_leaves_its_paperwork(hub):
+    hub.push("lab/code", {"run.py": "", "head.bin": "1", "README.md": "", ".gitattributes": ""})
+    assert pin_code("lab/code", "run:score").repo.files == ["head.bin", "run.py"]

@@ -1,0 +1,39 @@
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support import needs, services
+from tests.support.site import Site
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = needs.program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.fixture(params=["embedded", "postgresql-redis"])
+def site(request, tmp_path, hub, sandbox):
+    """A served site whose Hub is the local one, so that the two baselines with real weights fail at once."""
+    environment = hub.environment | {"DETECTBOARD_SHARD_TEXTS": "200", "DETECTBOARD_LEASE_SECONDS": "5"}
+    with ExitStack() as stack:
+        if request.param != "embedded":
+            environment["DATABASE_URL"] = stack.enter_context(services.postgresql())
+            environment["CELERY_BROKER_URL"] = stack.enter_context(services.redis())
+        yield stack.enter_context(Site(tmp_path, **environment).serving())

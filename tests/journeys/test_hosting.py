@@ -1,0 +1,47 @@
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from detectors.registry import BUILTINS
+from tests.support import browsing
+from tests.support.services import wait_for
+from tests.support.site import Site
+
+PROJECT = Path(__file__).parents[2]
+
+
+def test_a_first_start_fills_the_board_and_a_second_keeps_it(tmp_path, page, real_hub):
+    site = Site(tmp_path)
+    with site.serving():
+        password = site.password
+        assert "Demo data" in site.get("/")
+        wait_for(lambda: len(site.board()) == len(BUILTINS), 600)
+        board = site.board()
+        second = subprocess.run([site.command, "serve"], env=site.environment, capture_output=True, text=True)
+        assert "already serving" in second.stderr
+    assert board["Random"]["rank"] == len(BUILTINS)
+    with site.serving():
+        assert "password" not in site.output
+        assert site.board() == board
+        browsing.sign_in_as_admin(page, site, password)
+    assert not any(password.encode() in file.read_bytes() for file in tmp_path.glob("home/**/*") if file.is_file())
+
+
+def test_a_built_wheel_serves_from_outside_the_checkout(tmp_path, hub, sandbox):
+    """The new environment borrows this one's libraries, but not its editable Detectboard."""
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, PROJECT], check=True, capture_output=True
+    )
+    venv.create(environment := tmp_path / "environment", symlinks=True)
+    python, (wheel,) = environment / "bin/python", tmp_path.glob("*.whl")
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", wheel], check=True
+    )
+    (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    with Site(tmp_path, environment / "bin/detectboard", **hub.environment).serving() as site:
+        wait_for(lambda: len(site.board()) == 2)
+        assert "--paper" in site.get("/static/site/base.css")
+        assert "def score" in site.get("/submit/examples/word_length.py")
+        assert "take no code" not in site.output

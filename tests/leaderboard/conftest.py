@@ -1,0 +1,42 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from leaderboard.accounts.models import User
+from leaderboard.jobs.worker import JobRunner
+from leaderboard.releases.publishing import add_draft, publish
+from leaderboard.submissions.models import Run, Submission
+
+
+@pytest.fixture
+def release(db, starter, settings):
+    """The starter release with an empty queue, in shards small enough that there are several."""
+    settings.SHARD_TEXTS = 200
+    published = publish(add_draft(starter))
+    Submission.objects.all().delete()
+    return published
+
+
+@pytest.fixture
+def user(db, client):
+    client.force_login(made := User.objects.create(username="submitter"))
+    return made
+
+
+@pytest.fixture
+def worker(release, sandbox):
+    runner = JobRunner()
+    runner.beat()
+    return runner
+
+
+@pytest.fixture
+def submit_code(client, user, release):
+    """Submit a module through the form, and return its run."""
+
+    def submit(source, **fields):
+        upload = SimpleUploadedFile("detector (1).py", source.encode())
+        response = client.post("/submit/code/", {"upload": upload, "entry": "detector:score"} | fields)
+        assert response.status_code == 302, response.text
+        return Run.objects.latest("pk")
+
+    return submit

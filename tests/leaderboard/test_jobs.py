@@ -1,0 +1,195 @@
+import time
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from evaluator.errors import Reason
+from leaderboard.jobs import leases, reconciler
+from leaderboard.jobs import worker as worker_module
+from leaderboard.jobs.models import Job, Worker
+from leaderboard.jobs.status import status_of
+from leaderboard.jobs.worker import JobRunner
+from leaderboard.leasing import MOST_SETBACKS, LeaseLostError
+from leaderboard.submissions.models import Run, State
+from tests.support.code import NOISE, WORD_LENGTH
+
+PLAIN = f"def score(texts): return {WORD_LENGTH}"
+PAST = timezone.now() - timedelta(hours=1)
+SLEEP = time.sleep
+
+
+def state(run):
+    run.refresh_from_db()
+    return run.state
+
+
+def claim(name="other"):
+    return leases.claim(name, has_sandbox=True)
+
+
+def do_jobs(worker, count):
+    for _ in range(count):
+        worker.attempt(claim(worker.name))
+
+
+def test_a_run_gives_the_figures_that_evaluate_gives(submit_code, worker, starter, detectboard, tmp_path):
+    run = submit_code(PLAIN, scale="raw")
+    worker.drain()
+    (tmp_path / "plain.py").write_text(PLAIN)
+    local = detectboard.json("evaluate", tmp_path / "plain.py:score", "--scale", "raw", "--release", starter.folder)
+    assert state(run) == State.RANKED
+    for suite, summary in {"overall": local["metrics"], **local["suites"], **local["slices"]}.items():
+        rounded = {name: {key: round(value, 4) for key, value in figure.items()} for name, figure in summary.items()}
+        assert run.results.get(slice=suite).metrics == rounded
+
+
+def test_the_detector_is_loaded_once_and_sees_each_hidden_text_once(submit_code, worker, starter):
+    run = submit_code(f"print('loaded')\ndef score(texts): return print(len(texts)) or {NOISE}")
+    worker.drain()
+    run.refresh_from_db()
+    assert run.jobs.filter(stage="shard").count() > 2
+    assert (run.log + run.staff_log).count("loaded") == 1
+    assert sum(map(int, run.staff_log.split())) == len(set(starter.split("test").texts))
+
+
+def test_two_workers_share_a_run_and_get_the_same_result(submit_code, worker):
+    alone = submit_code(PLAIN)
+    worker.drain()
+    shared, second = submit_code(PLAIN), JobRunner()
+    do_jobs(worker, 2)
+    second._stages.folder = second._stages.folder.with_name("second")
+    do_jobs(second, 1)
+    second._stages.unload()
+    worker.drain()
+    assert shared.results.get(slice="overall").metrics == alone.results.get(slice="overall").metrics
+
+
+def test_a_job_is_leased_to_one_worker(submit_code):
+    submit_code(PLAIN)
+    assert claim("first") is not None
+    assert claim("second") is None
+
+
+def test_a_stale_attempt_can_write_nothing(submit_code, worker):
+    run = submit_code(PLAIN)
+    do_jobs(worker, 1)
+    stale = claim()
+    Job.leased().update(leased_until=PAST)
+    reconciler.reconcile()
+    fresh = claim()
+    assert fresh.work.pk == stale.work.pk
+    with pytest.raises(LeaseLostError), stale.finishing(scores=b"stale"):
+        pass
+    stale.fail(Reason.RAISED)
+    stale.renew()
+    assert stale.lost.is_set()
+    worker.attempt(fresh)
+    worker.drain()
+    assert state(run) == State.RANKED
+
+
+def test_a_live_lease_is_left_alone(submit_code):
+    submit_code(PLAIN)
+    lease = claim()
+    Job.leased().update(leased_until=PAST)
+    lease.renew()
+    reconciler.reconcile()
+    assert Job.leased().get().token == lease.work.token
+
+
+def test_attempts_are_capped(submit_code):
+    run = submit_code(PLAIN)
+    for _ in range(MOST_SETBACKS):
+        assert claim()
+        Job.leased().update(leased_until=PAST)
+        reconciler.reconcile()
+    assert (state(run), run.failure, claim()) == (State.FAILED, Reason.WORKER_LOST, None)
+
+
+def test_an_unexplained_death_is_retried_twice_then_blamed_on_the_submitter(submit_code, worker):
+    run = submit_code("import os; os._exit(3)")
+    do_jobs(worker, 2)
+    assert state(run) == State.CHECKING
+    do_jobs(worker, 1)
+    assert (state(run), run.failure, run.failure.platform) == (State.FAILED, Reason.CRASHED, False)
+
+
+def test_a_platform_failure_waits_and_is_tried_again(client, user, worker, hub, trained_model, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # the Hub client's own retries
+    hub.push("lab/model", trained_model)
+    client.post("/submit/", {"model": "lab/model"})
+    hub.repos["lab/model"].status = 503
+    worker.drain()
+    run = Run.objects.get()
+    assert "Hub could not be reached. It will be tried again." in status_of(run).waiting_for
+    monkeypatch.setattr("time.sleep", SLEEP)
+    hub.repos["lab/model"].status = 200
+    Job.objects.update(not_before=PAST)
+    worker.drain()
+    assert (state(run), run.reason) == (State.RANKED, "")
+    assert {"precision", "device", "versions", "truncated_share"} <= {k for k, value in run.provenance.items() if value}
+
+
+def test_a_lost_message_is_sent_again_but_only_to_an_idle_worker(submit_code, worker, monkeypatch):
+    sent = []
+    monkeypatch.setattr(reconciler, "wake", lambda: sent.append(1))
+    submit_code(PLAIN), submit_code(PLAIN)
+    reconciler.reconcile()
+    claim(worker.name)
+    reconciler.reconcile()
+    assert sent == [1]
+
+
+@pytest.mark.parametrize(
+    ("waiting", "reason"), [(State.QUEUED, Reason.NO_WORKER), (State.CONFIRM, Reason.NOT_CONFIRMED)]
+)
+def test_every_wait_has_a_deadline(submit_code, waiting, reason):
+    run = submit_code(PLAIN)
+    Run.objects.update(state=waiting, deadline=PAST)
+    reconciler.reconcile()
+    assert (state(run), run.failure) == (State.FAILED, reason)
+
+
+def test_a_run_that_is_waiting_its_turn_is_given_more_time(submit_code, worker):
+    _, second = submit_code(PLAIN), submit_code(PLAIN)
+    claim(worker.name)
+    Run.objects.update(deadline=PAST)
+    reconciler.reconcile()
+    assert (state(second), second.deadline > timezone.now()) == (State.QUEUED, True)
+
+
+def test_cancelling_stops_the_worker(submit_code, worker, client):
+    run = submit_code(PLAIN)
+    do_jobs(worker, 1)
+    lease = claim()
+    client.post(f"/submissions/{run.submission_id}/cancel/")
+    worker.attempt(lease)
+    assert (state(run), claim(), run.results.count()) == (State.CANCELLED, None, 0)
+
+
+def test_status_gives_the_position_then_progress_and_time_left(submit_code, worker, release):
+    first, second, third = (submit_code(PLAIN) for _ in range(3))
+    assert [status_of(run).position for run in (first, second, third)] == [1, 2, 3]
+    do_jobs(worker, 1)
+    claim().report(share_done=0.5, seconds=10)
+    worker._stages.unload()
+    status = status_of(first)
+    assert (status.position, status.percent) == (None, 100 * 100 // release.hidden_texts)
+    assert status.seconds_left == pytest.approx((release.hidden_texts - 100) / 10)
+    assert status_of(second).position == 1
+    Worker.objects.update(seen_at=PAST)
+    assert "No suitable worker" in status_of(second).waiting_for
+
+
+def test_without_a_sandbox_safetensors_run_and_code_does_not(submit_code, client, hub, trained_model, monkeypatch):
+    waiting = submit_code(PLAIN)
+    monkeypatch.setattr(worker_module, "sandbox_problem", lambda: "bubblewrap is not installed.")
+    (runner := JobRunner()).beat()
+    hub.push("lab/model", trained_model)
+    client.post("/submit/", {"model": "lab/model"})
+    runner.drain()
+    model = Run.objects.latest("pk")
+    assert (model.state, model.provenance["sandbox"], state(waiting)) == (State.RANKED, False, State.QUEUED)
+    assert "needs one with a working sandbox" in status_of(waiting).waiting_for
+    assert "bubblewrap is not installed" in client.post("/submit/code/", {"entry": "a:b"}).text

@@ -1,0 +1,36 @@
+"""Steps that a person takes in the browser."""
+
+from playwright.sync_api import expect
+
+
+def sign_up(page, site):
+    page.goto(site.url)
+    page.get_by_role("link", name="Sign up").click()
+    page.get_by_label("Username").fill("researcher")
+    page.get_by_label("Email").fill("researcher@example.org")
+    page.locator("[name=password1]").fill("a long passphrase")
+    page.locator("[name=password2]").fill("a long passphrase")
+    page.get_by_role("button", name="Sign Up").click()
+    expect(page.get_by_role("heading", name="My submissions")).to_be_visible()
+
+
+def upload(page, file, entry, name):
+    page.get_by_role("link", name="Submit a detector").click()
+    page.get_by_role("link", name="Python entry point").first.click()
+    page.get_by_label("Code", exact=True).set_input_files(file)
+    page.get_by_label("Entry point").fill(entry)
+    page.get_by_label("Name").fill(name)
+    page.get_by_role("button", name="Submit").click()
+
+
+def see_ranked(page):
+    """The page gets there by itself, without a reload."""
+    expect(page.get_by_role("heading", name="Ranked")).to_be_visible(timeout=120_000)
+
+
+def sign_in_as_admin(page, site, password=None):
+    page.goto(f"{site.url}/admin/")
+    page.locator("[name=login]").fill("admin")
+    page.locator("[name=password]").fill(password or site.password)
+    page.get_by_role("button", name="Sign In").click()
+    expect(page.get_by_role("heading", name="Site administration")).to_be_visible()

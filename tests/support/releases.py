@@ -1,0 +1,69 @@
+"""Building releases, and looking into them."""
+
+import json
+from collections import defaultdict
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import fixtures
+from evaluator.corpora import sotu
+from evaluator.releases.build import build_release
+from evaluator.releases.context import Context
+from evaluator.releases.folder import HIDDEN, MANIFEST, PUBLIC, SCHEMA, SPLITS, Release, file_hash
+from evaluator.releases.recipe import read_recipe
+from evaluator.tables import read_table
+from leaderboard.home import split_key
+
+
+def build(recipe, out, key=None, changes=None, **options):
+    context = Context(key or split_key(), **{"root": recipe.parent, "cache": out.parent / "cache"} | options)
+    return build_release(read_recipe(recipe).model_copy(update=changes), out, context)
+
+
+def paraphrase_pairs():
+    """Real paragraphs with a model's paraphrase of each, by the paragraph's id."""
+    human = dict(sotu.paragraphs())
+    table = read_table(fixtures.FOLDER / "starter/paraphrase.jsonl", ["group", "text"])
+    return {id: (human[id], text) for id, text in zip(table.names("group"), table.texts(), strict=True)}
+
+
+def write_lines(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def hc3_records(pairs):
+    return [
+        {"question": f"About {id}?", "human_answers": [h], "chatgpt_answers": ["", m]} for id, (h, m) in pairs.items()
+    ]
+
+
+def rows_of(release, suite=None):
+    return [row for split in SPLITS for row in release.table(split).to_pylist() if suite in (None, row["suite"])]
+
+
+def splits_by(release, column):
+    found = defaultdict(set)
+    for row in rows_of(release):
+        found[row[column]].add(row["split"])
+    return found
+
+
+def rewritten(release, folder, change):
+    """A copy of a release whose rows went through `change`, with a manifest that still claims to pass its audit."""
+    folder.mkdir()
+    rows = [change(row) for row in rows_of(release)]
+    for name, splits in ((PUBLIC, ("train", "dev")), (HIDDEN, ("test",))):
+        pq.write_table(pa.Table.from_pylist([row for row in rows if row["split"] in splits], SCHEMA), folder / name)
+    manifest = release.manifest | {
+        "name": "changed",
+        "files": {name: file_hash(folder / name) for name in (PUBLIC, HIDDEN)},
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    return Release.open(folder)
+
+
+def with_line_breaks(row):
+    return row | {"text": row["text"].replace(". ", ".\n") if row["label"] else row["text"]}
