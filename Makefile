@@ -20,6 +20,7 @@ lint: .venv/.installed-dev
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.metrics
 	$(BIN)/python -m benchmarks.scoring $(HC3)
+	$(BIN)/python -m benchmarks.release_build
 
 sandbox: .venv/.installed
 	@$(BIN)/python -m evaluator.sandbox.install

@@ -59,7 +59,7 @@ class Perplexity(Pretrained):
         targets = pad(
             [[IGNORED] * (w.first_scored - 1) + w.ids[w.first_scored :] for w in windows], IGNORED, self.device
         )
-        logits = self.model(input_ids=inputs, use_cache=False).logits
+        logits = self.model(input_ids=inputs).logits
         losses = torch.nn.functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), ignore_index=IGNORED, reduction="none"
         )

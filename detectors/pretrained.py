@@ -30,6 +30,7 @@ class Pretrained:
         )
         if missing := sorted(report["missing_keys"]):
             raise UntrainedWeightsError(f"The checkpoint has no weights for {', '.join(missing[:8])}.")
+        self.model.config.use_cache = False
         self.max_tokens = self._max_tokens()
         self.device = hardware.best_device()
         self.on_gpu = self.device.type == "cuda"

@@ -1,5 +1,7 @@
 """One file's records as rows, by the source's field mapping."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ def map_rows(name: str, source: Source, path: Path, file: str) -> Iterator[Row]:
     named = [getattr(fields, role) for role in sorted(source.fields.model_fields_set & {"question", "group"})]
     table = read_table(path, [*needed, *named])
     questions, ids = table.names(fields.question), table.names(fields.group)
-    domains, generators, attacks = (table.names(getattr(fields, role)) for role in PLACEHOLDERS)
+    domains, generators, attacks = (_spelt_alike(table.names(getattr(fields, role))) for role in PLACEHOLDERS)
     for index, label, text in _texts(table, source, fields, sides):
         position = index // (source.rows_per_group or 1)
         if id := ids[index] or (source.join and source.rows_per_group and f"{position + 1}"):
@@ -28,6 +30,16 @@ def map_rows(name: str, source: Source, path: Path, file: str) -> Iterator[Row]:
         if label == MACHINE:
             row.generator, row.attack = generators[index] or source.generator, attacks[index] or source.attack
         yield row
+
+
+def _spelt_alike(values: list[str]) -> list[str]:
+    """One domain typed as "News" and "news." would otherwise be two. Each gets its commonest spelling."""
+    usual: dict[str, str] = {}
+    spelling = {
+        value: usual.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+        for value, _ in Counter(values).most_common()
+    }
+    return [spelling[value] for value in values]
 
 
 def _texts(table: Table, source: Source, fields: Fields, sides: dict[int, str]) -> Iterator[tuple[int, int, str]]:

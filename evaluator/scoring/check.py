@@ -60,7 +60,13 @@ class Checker:
         return self._truncated.get(self.scorer.precision, 0)
 
     def run(self, *, may_reduce: bool, calibrate: bool) -> Check:
-        self.scorer.load("fastest" if may_reduce else "fp32")
+        try:
+            self.scorer.load("fastest" if may_reduce else "fp32")
+        except Failure as failure:
+            if not (may_reduce and self.scorer.spec.tuned and failure.reason is Reason.LOAD_FAILED):
+                raise
+            self.scorer.process.take_log()
+            self.scorer.load("fp32")  # the architecture may be one that cannot be narrowed
         compared = None if self.scorer.precision in (None, "fp32") else self._choose_precision()
         reading = self.scorer.reading
         calibrate = calibrate and reading.scale == "raw"

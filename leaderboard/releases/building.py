@@ -78,6 +78,9 @@ def build(lease: BuildLease, scratch: Path, watch: Callable[[], None]) -> None:
         lease.finish(error=f"The platform failed ({type(error).__name__}). The cause is in the worker's log.")
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        if Build.objects.filter(pk=lease.work.pk, done=True).exists():  # uploads can hold private text
+            for stored in lease.work.files:
+                default_storage.delete(stored)
 
 
 def _unpack(work: Build, scratch: Path) -> Path:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from detectors.registry import BUILTINS
@@ -56,16 +57,17 @@ def enter_baselines(release: Release) -> None:
     for name, builtin in BUILTINS.items():
         defaults = {"name": builtin.title, "description": builtin.description, "spec": pin_builtin(name).to_json()}
         submission, _ = Submission.objects.get_or_create(builtin=name, defaults=defaults | {"needs_sandbox": False})
-        if (
-            not submission.runs.filter(release=release)
-            .exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
-            .exists()
-        ):
+        if not _settled(release).filter(submission=submission).exists():
             runs.queue(submission, release, repeat=release.is_draft)
 
 
 def enter_ranked(previous: Release, release: Release) -> None:
     """Carry the entries of one release over to the next, those still on their way included."""
     carried = Submission.objects.filter(runs__release=previous, runs__state__in=[State.RANKED, *WORKING], builtin="")
-    for submission in carried.exclude(runs__release=release).order_by("pk"):
+    for submission in carried.exclude(pk__in=_settled(release).values("submission")).order_by("pk"):
         runs.queue(submission, release, repeat=True)
+
+
+def _settled(release: Release) -> QuerySet[Run]:
+    """The runs that stand, whatever their outcome: all but those that the platform failed."""
+    return release.runs.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)

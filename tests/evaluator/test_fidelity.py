@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -52,3 +54,17 @@ def test_reduced_precision_is_kept_only_where_harmless(reduce, separation, preci
     assert model.precision == precision
     assert bool(check.fidelity and check.fidelity.harmless) == (precision == "bf16")
     assert len(model.calls) == len(set(model.calls))
+
+
+def test_a_model_that_cannot_be_narrowed_runs_in_fp32():
+    class Unusual(Model):
+        process = Mock()
+
+        def load(self, precision):
+            if precision != "fp32":
+                raise Failure(Reason.LOAD_FAILED)
+            super().load(precision)
+
+    model = Unusual(noise(0), 1)
+    Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False)
+    assert {precision for precision, _ in model.calls} == {"fp32"}

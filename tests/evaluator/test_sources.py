@@ -10,8 +10,10 @@ import pytest
 
 import fixtures
 from evaluator.corpora import shelves
+from evaluator.corpora.sources import read_source
 from evaluator.errors import InputError
-from evaluator.releases.recipe import read_recipe
+from evaluator.releases.context import Context
+from evaluator.releases.recipe import Fields, Source, read_recipe
 from tests.support import releases
 from tests.support.releases import hc3_records, rows_of, splits_by, write_lines
 
@@ -148,3 +150,13 @@ def test_a_suite_that_makes_no_sense_is_refused(build, suite, message):
 
 def test_every_shipped_recipe_is_valid():
     assert [read_recipe(path).name for path in fixtures.RECIPES.values()] == ["corpora", "hc3", "official", "starter"]
+
+
+def test_a_domain_typed_in_two_ways_is_one_domain(pairs, tmp_path):
+    domains = ["NEWS.", *["News"] * (len(pairs) - 1)]
+    records = [{"h": h, "m": m, "domain": domain} for (h, m), domain in zip(pairs.values(), domains, strict=True)]
+    write_lines(tmp_path / "texts.jsonl", records)
+    rows = read_source(
+        "texts", Source(files=["texts.jsonl"], fields=Fields(human="h")), Context(b"", tmp_path, tmp_path)
+    ).rows
+    assert {row.domain for row in rows} == {"News"}

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import Permission
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -78,6 +79,7 @@ def test_a_shipped_recipe_reads_an_uploaded_zip_of_its_sources(upload, pairs, tm
     built = upload(write_zip(tmp_path / "data.zip", {"HC3 copy/medicine.jsonl": lines}), shipped="hc3")
     assert (built.error, built.release.name) == ("", "hc3")
     assert "Matching lengths" in built.log
+    assert not default_storage.exists(built.files[0])
 
 
 @pytest.mark.parametrize(
