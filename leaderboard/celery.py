@@ -50,7 +50,7 @@ if settings.BROKER_URL:
     app.conf.update(broker_url=settings.BROKER_URL, broker_transport_options={"socket_connect_timeout": 2})
 else:
     app.conf.update(
-        broker_url="filesystem://",
+        broker_url="filesystem://localhost",
         broker_transport=f"{__name__}:FilesystemTransport",
         broker_transport_options={
             "data_folder_in": os.fspath(home("broker", "messages")),

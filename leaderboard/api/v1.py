@@ -62,11 +62,11 @@ def not_found(request: HttpRequest, error: Exception) -> HttpResponse:
 
 @api.get("/leaderboard", response=Leaderboard)
 def leaderboard(
-    request: HttpRequest, release: str | None = None, suite: str = OVERALL, sort: str = METRICS[0].key
+    request: HttpRequest, release: str | None = None, suite: str = OVERALL, sort: str | None = None
 ) -> dict[str, Any]:
     """The ranked entries of a release (by default the current one), overall or on one suite, best first."""
     if (selection := select(release, suite, sort)) is None:
-        return {"release": None, "suite": suite, "sort": sort, "entries": []}
+        return {"release": None, "suite": suite, "sort": sort or METRICS[0].key, "entries": []}
     chosen = selection.release
     return {
         "release": chosen.manifest | {"suites": [suite["name"] for suite in chosen.suites]},

@@ -1,6 +1,7 @@
 """Commands that run the service."""
 
 import os
+import warnings
 from typing import Annotated, Literal
 
 import typer
@@ -23,6 +24,7 @@ def worker() -> None:
     setup()
     from leaderboard.celery import app
 
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")  # the worker says so in one line
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{os.getpid()}@%h"]
     app.start(["--quiet", "worker", *options])
 

@@ -31,6 +31,8 @@ class JobRunner:
         self.sandbox_problem = sandbox_problem() or ""
         if self.sandbox_problem:
             logger.warning("This worker will take no code or pickled weights. %s", self.sandbox_problem)
+        elif os.geteuid() == 0:
+            logger.warning("This worker runs as root. Use an unprivileged user before taking strangers' code.")
         self.stopping = threading.Event()
         self._lease: JobLease | BuildLease | None = None
         _remove_leftovers()

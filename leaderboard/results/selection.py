@@ -27,4 +27,5 @@ def select(release_name: str | None, suite: str | None, sort: str | None) -> Sel
         raise Http404(f"The suite must be one of: {', '.join(suites)}.")
     if sort and sort not in metrics:
         raise Http404(f"The sort must be one of: {', '.join(metrics)}.")
-    return Selection(release, suite or OVERALL, metrics[sort] if sort else METRICS[0])
+    human_only = any(s["name"] == suite and "machine" not in s["exposure"] for s in release.suites)
+    return Selection(release, suite or OVERALL, metrics[sort or ("brier" if human_only else "auroc")])
