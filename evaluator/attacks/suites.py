@@ -1,7 +1,9 @@
 """A diagnostic suite from the hidden rows of a finished one. It comes after cleaning, which would undo most attacks."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from random import Random
 
 from evaluator.attacks.edits import EDITS
@@ -59,13 +61,14 @@ def _attacked(attack: str, texts: list[str], suite: Suite, recipe: Recipe, conte
 
 def _mixtures(machines: list[Row], humans: list[Row], key: bytes) -> Iterator[Row]:
     """The end of each machine text gives way to the opening of unrelated human text, word for word."""
+    donors = sorted(((human.text.split(), human.group) for human in humans), key=lambda donor: len(donor[0]))
     for row in machines:
-        words, unrelated = row.text.split(), [human for human in humans if human.group != row.group]
-        donors = [human for human in unrelated if human.text.count(" ") >= len(words)]
-        random = Random(groups.keyed(key, "mixing", row.text))
-        # Where no one text is long enough, several are run together.
-        chosen = [random.choice(donors)] if donors else random.sample(unrelated, len(unrelated))
-        donated = " ".join(human.text for human in chosen).split()
+        words, random = row.text.split(), Random(groups.keyed(key, "mixing", row.text))
+        long_enough = bisect_left(donors, len(words), key=lambda donor: len(donor[0]))
+        # From a text that is long enough or else the longest, and on to shorter ones if that is not enough.
+        first = random.randrange(min(long_enough, len(donors) - 1), len(donors))
+        unrelated = (donors[first - step] for step in range(len(donors)) if donors[first - step][1] != row.group)
+        donated = list(islice(chain.from_iterable(text for text, _ in unrelated), len(words)))
         for percent in MIX_PERCENTS:
             count = len(words) * percent // 100
             yield replace(

@@ -111,7 +111,7 @@ def _explained(name: str, revision: str) -> Iterator[None]:
         if status == 404:
             raise InputError(f"{name} was not found on the Hub. Check its spelling.") from None
         if status == 403:
-            raise InputError(f"The Hub refuses access to {name}.") from None
+            raise InputError(f"The Hub refuses access to {name}. Check that it exists and is public.") from None
         raise Failure(Reason.HUB_UNREACHABLE, f"It answered {status} for {name}.") from error
     except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
         raise Failure(Reason.HUB_UNREACHABLE, f"It gave no answer for {name}.") from error

@@ -41,7 +41,7 @@ _RULES = [
         ("\\", r"\\(?=['\"_])", ""),
         ("''", r"''", '"'),
         ("--", r"-{2,}", " - "),
-        ("_", r"(?<!\w)_+|_+(?!\w)", ""),
+        ("_", r"(?<!\w)_+|(?<!_)_++(?!\w)", ""),
         (">", r"(?<!\S)>+ ?(?=[A-Za-z\"])", ""),
         ("  ", r"  +", " "),
         # A tokenizer that put a space before full stops put them around hyphens too. Any other is a dash.

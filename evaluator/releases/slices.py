@@ -1,6 +1,7 @@
 """The fixed list of slices that a release reports: a suite, and at most one facet of it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,10 +45,9 @@ def facet_slices(suite: str, split: "Split", reference: str) -> Iterator[Slice]:
     whole = split.columns["suite"] == suite
     classes = [bool(count) for count in group_counts(split, np.flatnonzero(whole))]
     for facet in FACETS:
-        values = set(split.columns[facet][whole if facet == "domain" else whole & (split.labels == 1)].tolist())
-        for value in (
-            sorted(values - {""}, key=lambda value: (value != reference, _natural(value))) if len(values) > 1 else []
-        ):
+        sizes = Counter(split.columns[facet][whole if facet == "domain" else whole & (split.labels == 1)].tolist())
+        values = [value for value, size in sizes.items() if value and size >= FEWEST_GROUPS and len(sizes) > 1]
+        for value in sorted(values, key=lambda value: (value != reference, _natural(value))):
             counts = group_counts(split, rows_of(part := Slice(suite, facet, value), split, reference))
             if all(count >= FEWEST_GROUPS for count, present in zip(counts, classes, strict=True) if present):
                 yield part
