@@ -1,5 +1,6 @@
 """Where a model runs, and how it is made to run fast there."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -10,6 +11,11 @@ from transformers.activations import GELUTanh, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from detectors.protocol import Precision
+
+# oneDNN keeps a kernel for each shape that it meets, and nearly every batch has a new shape. Its two caches of 1,024
+# would grow by a gigabyte over a long run, and are of no use beyond one batch.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "32")
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
