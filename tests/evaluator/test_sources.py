@@ -65,8 +65,7 @@ def test_the_shipped_hc3_recipe_gives_the_same_files_from_the_hub_and_from_a_loc
     write_lines(tmp_path / "copy/medicine.jsonl", hc3_records(pairs))
     write_lines(tmp_path / "copy/all.jsonl", hc3_records(pairs))
     name, _, pinned = read_recipe(fixtures.RECIPES["hc3"]).sources["hc3"].hub.partition("@")
-    commit = hub.push(name, tmp_path / "copy")
-    hub.repos[name].commits[pinned] = hub.repos[name].commits[commit]
+    hub.push(name, tmp_path / "copy", commit=pinned)
     hub.push(name, {"medicine.jsonl": "changed since"})
     remote = releases.build(fixtures.RECIPES["hc3"], tmp_path / "remote")
     local = releases.build(fixtures.RECIPES["hc3"], tmp_path / "local", root=tmp_path / "copy", local_copies=True)

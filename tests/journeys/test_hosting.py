@@ -4,8 +4,11 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import fixtures
 from detectors.registry import BUILTINS
+from evaluator.releases.recipe import read_recipe
 from tests.support import browsing
+from tests.support.releases import hc3_records, write_lines
 from tests.support.services import wait_for
 from tests.support.site import Site
 
@@ -27,6 +30,15 @@ def test_a_first_start_fills_the_board_and_a_second_keeps_it(tmp_path, page, rea
         assert site.board() == board
         browsing.sign_in_as_admin(page, site, password)
     assert not any(password.encode() in file.read_bytes() for file in tmp_path.glob("home/**/*") if file.is_file())
+
+
+def test_one_command_gets_an_hc3_board_from_the_hub(tmp_path, hub, pairs):
+    name, _, pinned = read_recipe(fixtures.RECIPES["hc3"]).sources["hc3"].hub.partition("@")
+    hub.push(name, write_lines(tmp_path / "data/finance.jsonl", hc3_records(pairs)).parent, commit=pinned)
+    with Site(tmp_path, **hub.environment).serving("--release", "hc3") as site:
+        wait_for(lambda: len(site.board()) == 2)
+        assert "/releases/hc3/" in site.get("/")
+        assert "starter" not in site.get("/releases/")
 
 
 def test_a_built_wheel_serves_from_outside_the_checkout(tmp_path, hub, sandbox):

@@ -27,13 +27,13 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def push(self, name, files, status=200, **info):
+    def push(self, name, files, status=200, commit=None, **info):
         """Commit `files` (a folder, or contents by name) to a repository. Returns the commit."""
         if not isinstance(files, dict):
             files = {str(path.relative_to(files)): path.read_bytes() for path in files.rglob("*") if path.is_file()}
         files = {file: data.encode() if isinstance(data, str) else data for file, data in files.items()}
         repo = self.repos.setdefault(name, StoredRepo())
-        repo.main = hashlib.sha1(repr(sorted(files.items())).encode()).hexdigest()
+        repo.main = commit or hashlib.sha1(repr(sorted(files.items())).encode()).hexdigest()
         repo.commits[repo.main], repo.info, repo.status = files, info, status
         return repo.main
 

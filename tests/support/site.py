@@ -24,11 +24,15 @@ class Site:
         del self.environment["DJANGO_SETTINGS_MODULE"]
 
     @contextmanager
-    def serving(self):
+    def serving(self, *options):
         """On leaving, presses Ctrl-C and checks that nothing is left running."""
         with (self.folder / "serve.log").open("w") as log:
             self.process = subprocess.Popen(
-                [self.command, "serve", "--port", "0"], env=self.environment, cwd=self.folder, stdout=log, stderr=log
+                [self.command, "serve", "--port", "0", *options],
+                env=self.environment,
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
             )
         try:
             wait_for(lambda: "Ctrl-C" in self.output or self.process.poll() is not None)
