@@ -14,6 +14,8 @@ from evaluator.scoring.scorer import Scorer, shuffled
 
 CHECK_TEXTS = 128
 CALIBRATION_TEXTS = 512
+# For the top of AUROC's interval. At 0.5, one guessing detector in 40 would be called inverted.
+INVERTED_BELOW = 0.45
 
 INVERTED_ADVICE = (
     "Human texts score as more machine-like than machine texts do. If that is a mistake, choose the other class as "
@@ -76,7 +78,7 @@ class Checker:
         if judged and len(scores) > 1 and scores.min() == scores.max():
             raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
         auroc = measure(labels, reading.oriented(scores)).summary()["auroc"]
-        inverted = judged and auroc is not None and auroc["high"] is not None and auroc["high"] < 0.5
+        inverted = judged and auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW
         return Check(
             reading.calibrated(labels, scores) if calibrate else reading, compared, len(scores), auroc, inverted
         )
@@ -105,7 +107,8 @@ class Checker:
 
     def _score_first(self, count: int) -> np.ndarray:
         texts, known = self.sample.texts[:count], self.known_scores
-        new = shuffled(text for text in texts if text not in known)
+        # In another order than the one that picked them, where the scarcer class comes later.
+        new = shuffled((text for text in texts if text not in known), b"check")
         scores = self.scorer.score(new)
         known.update(zip(new, scores.values.tolist(), strict=True))
         self._truncated[self.scorer.precision] = self.known_truncated + scores.truncated
