@@ -94,9 +94,7 @@ class Process:
     def close(self) -> None:
         """Kill the child. Its sandbox, with every process and file in it, goes too."""
         if self._requests >= 0:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+            kill_group(self._process)
             self._read_output()
             self._close_pipes()
 
@@ -162,6 +160,13 @@ class Process:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         return Failure(Reason.CRASHED, f"Its exit status was {self._process.returncode}.")
+
+
+def kill_group(process: subprocess.Popen[bytes]) -> None:
+    """Kill a process that leads its own group, and the rest of that group."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def is_complete(reply: bytes, count: int) -> bool:

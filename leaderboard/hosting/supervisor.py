@@ -2,7 +2,6 @@
 
 import ctypes
 import logging
-import os
 import signal
 import subprocess
 import sys
@@ -10,6 +9,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
+
+from evaluator.sandbox.process import kill_group
 
 logger = logging.getLogger(__name__)
 
@@ -61,9 +62,3 @@ def _stop_all(processes: list[subprocess.Popen[bytes]]) -> None:
         with suppress(subprocess.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
         kill_group(process)
-
-
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()

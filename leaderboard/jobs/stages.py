@@ -16,6 +16,7 @@ from evaluator.metrics.reading import Reading
 from evaluator.metrics.suites import measure_suites
 from evaluator.packages import requirements
 from evaluator.packages.workspace import stage
+from evaluator.releases.folder import Release as ReleaseFolder
 from evaluator.sandbox.process import Confinement
 from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
@@ -50,23 +51,22 @@ class Stages:
         shutil.rmtree(self.folder, ignore_errors=True)
         return scorer.process.take_log() if scorer else ""
 
-    def _start(self, run: Run, wheels: list[str]) -> Scorer:
+    def _start(self, run: Run, release: ReleaseFolder, wheels: list[str]) -> Scorer:
         self.unload()
         self.folder.mkdir(parents=True)
         upload = run.submission.upload.name
         path = files.copy_from_storage(upload, self.folder / Path(upload).name) if upload else None
         spec = run.submission.pinned(path)
-        workspace = stage(
-            spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, release=files.fetch(run.release)
-        )
+        workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, release=release)
         self._scorer, self.loaded_run = Scorer(spec, workspace, self.confinement, self.watch), run.pk
         return self._scorer
 
     def _check(self, lease: JobLease, run: Run) -> None:
         self.unload()
         wheels = requirements.resolve(run.submission.pinned().requirements)
-        scorer = self._start(run, wheels)
-        check = Checker(scorer, Sample(*files.fetch(run.release).examples("dev"))).run(may_reduce=True, calibrate=True)
+        release = files.fetch(run.release)
+        scorer = self._start(run, release, wheels)
+        check = Checker(scorer, Sample(*release.examples("dev"))).run(may_reduce=True, calibrate=True)
         with lease.finishing() as run:
             run.log = scorer.process.take_log()
             run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
@@ -74,7 +74,7 @@ class Stages:
 
     def _shard(self, lease: JobLease, run: Run) -> None:
         if (scorer := self._scorer) is None or self.loaded_run != run.pk:
-            scorer = self._start(run, run.provenance["wheels"])
+            scorer = self._start(run, files.fetch(run.release), run.provenance["wheels"])
             scorer.load(run.provenance["precision"])
             scorer.reading = _reading(run)  # what was checked stands, whatever the detector declares this time
         started = time.monotonic()

@@ -21,9 +21,10 @@ from evaluator.errors import InputError
 from evaluator.packages import uploads
 from evaluator.releases import folder
 from evaluator.releases.recipe import read_recipe
+from evaluator.sandbox.process import kill_group
 from leaderboard.accounts.models import User
 from leaderboard.celery import wake
-from leaderboard.hosting.supervisor import kill_group, start
+from leaderboard.hosting.supervisor import start
 from leaderboard.jobs.runs import PATIENCE
 from leaderboard.leasing import MOST_SETBACKS, NO_LEASE, Lease, LeaseLostError
 from leaderboard.releases import files, publishing

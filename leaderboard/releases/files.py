@@ -25,9 +25,9 @@ def stored_name(digest: str, name: str) -> str:
     return f"releases/{digest}/{name}"
 
 
-def store(built: folder.Release) -> None:
+def store(built: folder.Release, digest: str) -> None:
     def save(name: str, file: IO[bytes]) -> None:
-        default_storage.delete(stored := stored_name(digest_of(built), name))  # what an interrupted attempt left
+        default_storage.delete(stored := stored_name(digest, name))  # what an interrupted attempt left
         default_storage.save(stored, File(file))
 
     for name in NAMES:

@@ -21,14 +21,15 @@ def ever_public() -> set[str]:
 
 def add_draft(built: folder.Release) -> Release:
     """Check, audit and store a built release. One that is here already is returned as it is."""
-    if known := Release.objects.filter(digest=files.digest_of(built)).first():
+    digest = files.digest_of(built)
+    if known := Release.objects.filter(digest=digest).first():
         return known
     validation.check_shape(built)
     found = audit(built) | {"too_small": validation.small_slices(built)}
-    files.store(built)
+    files.store(built, digest)
     hidden_texts = len(built.table("test", ["text"])["text"].unique())
     fields = {"name": built.manifest["name"], "manifest": built.manifest, "audit": found, "hidden_texts": hidden_texts}
-    return Release.objects.get_or_create(digest=files.digest_of(built), defaults=fields)[0]
+    return Release.objects.get_or_create(digest=digest, defaults=fields)[0]
 
 
 def publish(release: Release, waiver: str = "") -> Release:
