@@ -19,7 +19,7 @@ from detectors import hardware
 from evaluator.corpora.sources import read_source
 from evaluator.metrics.bootstrap import measure
 from evaluator.metrics.names import METRICS
-from evaluator.packages.pinning import pin_classifier
+from evaluator.packages.weights import pin_weights
 from evaluator.releases.context import Context
 from evaluator.releases.recipe import Source
 from evaluator.scoring.check import CHECK_TEXTS
@@ -43,7 +43,7 @@ def ceiling(pipeline: transformers.Pipeline, texts: list[str], dtype: torch.dtyp
 
 def main(folder: Path, count: int, model: str, machine_classes: list[int] | None) -> None:
     texts, labels = sample(folder, count)
-    spec = pin_classifier(model, machine_classes)
+    spec = pin_weights(model, machine_classes)
     transformers.logging.set_verbosity_error()
     pipeline, loading = timed(lambda: transformers.pipeline("text-classification", model))
     outputs, theirs = timed(lambda: pipeline(texts, truncation=True, top_k=None))

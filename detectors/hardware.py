@@ -1,6 +1,5 @@
 """Where a model runs, and how it is made to run fast there."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -10,12 +9,8 @@ from torch import nn
 from transformers.activations import GELUTanh, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+from detectors import packed
 from detectors.protocol import Precision
-
-# oneDNN keeps a kernel for each shape that it meets, and nearly every batch has a new shape. Its two caches of 1,024
-# would grow by a gigabyte over a long run, and are of no use beyond one batch.
-for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "32")
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -32,7 +27,7 @@ def fastest_precision(device: torch.device) -> Precision:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return "bf16" if native and torch.backends.mkldnn.is_available() else "fp32"
+    return "bf16" if native and packed.AVAILABLE else "fp32"
 
 
 def token_budget(device: torch.device) -> int:
@@ -45,42 +40,46 @@ def place(model: Any, device: torch.device, precision: Precision, max_tokens: in
 
     Embeddings, norms, the residual stream and the head stay in fp32: a bf16 head gives tied scores.
     """
+    if precision == "nf4":  # quantised and placed as it was loaded
+        return
+    body = model.base_model
+    tune_layers(body, device, precision)
     if precision != "fp32":
-        body, dtype = model.base_model, DTYPES[precision]
-        _narrow_layers(body, dtype, pack=device.type == "cpu" and precision == fastest_precision(device))
-        body.forward = _with_autocast(body.forward, device, dtype)
+        body.forward = _with_autocast(body.forward, device, DTYPES[precision])
         if device.type == "cpu" and max_tokens <= LONGEST_PLAIN_ATTENTION:
             # Two batched products beat torch's fused CPU kernel in bf16.
             model.set_attn_implementation("eager")
-    model.to(device).eval()
+    model.to(device).eval().requires_grad_(False)
+    if precision == "fp32" and device.type == "cpu":
+        _unpack_unless_it_runs(body)
 
 
-class PackedLinear(nn.Module):
-    """A linear layer whose weights are put in oneDNN's layout once, rather than at every call."""
-
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(dtype).contiguous(), 1024)
-        self.bias = None if bias is None else bias.detach().to(dtype)
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs.to(self.weight.dtype), self.weight, self.bias, "none", [], "")
-
-
-def _narrow_layers(module: nn.Module, dtype: torch.dtype, *, pack: bool) -> None:
+def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -> None:
+    pack = device.type == "cpu" and packed.AVAILABLE and precision in ("fp32", fastest_precision(device))
     for name, child in module.named_children():
         if name == "pooler":  # part of the head, though BERT keeps it in the body
             child.forward = _in_fp32(child.forward)
         elif isinstance(child, NewGELUActivation):  # the same formula, as one kernel instead of eight
             setattr(module, name, GELUTanh())
         elif type(child) not in (nn.Linear, Conv1D):
-            _narrow_layers(child, dtype, pack=pack)
+            tune_layers(child, device, precision)
         elif pack:
             layer: Any = child
             weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
-            setattr(module, name, PackedLinear(weight, layer.bias, dtype))
+            setattr(module, name, packed.PackedLinear(weight, layer.bias, DTYPES[precision]))
         else:
-            child.to(dtype)
+            child.to(DTYPES[precision])
+
+
+def _unpack_unless_it_runs(body: Any) -> None:
+    """A few architectures use their layers' weights directly. fp32 is the last resort, so it has to work for them."""
+    try:
+        with torch.inference_mode():
+            body(input_ids=torch.arange(4, 8)[None])
+    except Exception:
+        for name, layer in list(body.named_modules()):
+            if isinstance(layer, packed.PackedLinear):
+                body.set_submodule(name, layer.unpacked().requires_grad_(False))
 
 
 def _with_autocast(forward: Callable[..., Any], device: torch.device, dtype: torch.dtype) -> Callable[..., Any]:

@@ -1,37 +1,60 @@
-"""What every detector built on a transformers checkpoint shares: loading it safely and placing it."""
+"""What every detector built on a transformers checkpoint shares: loading it safely, feeding it and placing it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 import transformers
 
 from detectors import hardware
-from detectors.batching import Batcher
+from detectors.batching import Batcher, pad
 from detectors.protocol import Precision, PrecisionOption, UntrainedWeightsError
 
 # For the few architectures that state no limit in either their tokenizer or their configuration.
 DEFAULT_MAX_TOKENS = 512
 UNLIMITED = 10**9
+SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+
+Encoding = dict[str, list[list[int]]]
+
+transformers.logging.disable_progress_bar()
+transformers.logging.set_verbosity_error()
+
+
+def load_tokenizer(folder: str, **options: Any) -> Any:
+    return transformers.AutoTokenizer.from_pretrained(folder, **SAFELY, **options)
+
+
+def load_partly(folder: str | None, auto_class: Any, **options: Any) -> tuple[Any, set[str]]:
+    """A checkpoint in one of the library's own architectures, and the names of the weights that it lacks."""
+    options = {"dtype": torch.float32, "attn_implementation": None, "output_loading_info": True} | SAFELY | options
+    model, report = auto_class.from_pretrained(folder, **options)
+    model.config.use_cache = False
+    return model, set(report["missing_keys"]) | {name for name, *_ in report["mismatched_keys"]}
+
+
+def load_whole(folder: str | None, auto_class: Any, unused: tuple[str, ...] = (), **options: Any) -> Any:
+    """`unused` holds the beginnings of the names of weights that may be absent."""
+    model, missing = load_partly(folder, auto_class, **options)
+    refuse_missing(name for name in missing if not name.startswith(unused))
+    return model
+
+
+def refuse_missing(names: Iterable[str]) -> None:
+    if missing := sorted(names):
+        raise UntrainedWeightsError(f"The checkpoint has no weights for {', '.join(missing[:8])}.")
 
 
 class Pretrained:
-    """A checkpoint in a local folder, loaded in fp32 with the library's own architectures only."""
+    """A model in fp32 with its tokenizer, until it is placed."""
 
     precision: Precision = "fp32"
     truncated = 0
 
-    def __init__(self, folder: str, auto_class: Any) -> None:
-        transformers.logging.disable_progress_bar()
-        transformers.logging.set_verbosity_error()
-        safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-        self.model, report = auto_class.from_pretrained(
-            folder, dtype=torch.float32, attn_implementation=None, output_loading_info=True, **safely
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise UntrainedWeightsError(f"The checkpoint has no weights for {', '.join(missing[:8])}.")
-        self.model.config.use_cache = False
-        self.max_tokens = self._max_tokens()
+    def __init__(self, tokenizer: Any, model: Any, most_tokens: int = UNLIMITED) -> None:
+        self.tokenizer, self.model = tokenizer, model
+        self.max_tokens = min(self._max_tokens(), most_tokens)
+        self.pad_id: int | None = getattr(model.config, "pad_token_id", None)
         self.device = hardware.best_device()
         self.on_gpu = self.device.type == "cuda"
         self.batcher = Batcher(hardware.token_budget(self.device))
@@ -39,6 +62,27 @@ class Pretrained:
     def place(self, precision: PrecisionOption) -> None:
         self.precision = hardware.fastest_precision(self.device) if precision == "fastest" else precision
         hardware.place(self.model, self.device, self.precision, self.max_tokens)
+
+    def encode(self, texts: list[str], **options: Any) -> Encoding:
+        """Tokenise as an encoder reads, and count the texts that were cut short."""
+        encoding = self._encode(texts, self.max_tokens, **options)
+        full = [text for text, ids in zip(texts, encoding["input_ids"], strict=True) if len(ids) == self.max_tokens]
+        longer = self._encode(full, self.max_tokens + 1)["input_ids"] if full else []
+        self.truncated = sum(len(ids) > self.max_tokens for ids in longer)
+        return encoding
+
+    def inputs(self, encoding: Encoding, batch: list[int]) -> dict[str, torch.Tensor]:
+        return {
+            name: pad([rows[i] for i in batch], (self.pad_id or 0) if name == "input_ids" else 0, self.model.device)
+            for name, rows in encoding.items()
+        }
+
+    def _encode(self, texts: list[str], max_tokens: int, **options: Any) -> Encoding:
+        # A tokenizer that adds no special tokens would turn an empty text into no input at all.
+        stand_in = "" if self.tokenizer.num_special_tokens_to_add() else " "
+        filled = [text or stand_in for text in texts]
+        options |= {"truncation": True, "max_length": max_tokens, "return_attention_mask": True}
+        return dict(self.tokenizer(filled, **options))
 
     def _max_tokens(self) -> int:
         positions = getattr(self.model.config, "max_position_embeddings", None) or 0

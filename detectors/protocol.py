@@ -1,10 +1,10 @@
 """What every detector is: texts in, one score per text out."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 Scale = Literal["probability", "logit", "raw"]
-Precision = Literal["fp32", "bf16", "fp16"]
+Precision = Literal["fp32", "bf16", "fp16", "nf4"]
 PrecisionOption = Precision | Literal["fastest"]
 
 
@@ -16,10 +16,35 @@ class Detector(Protocol):
 
     Detectors that run a model on the tuned path also take a `precision` option, and report
     `precision`, `on_gpu` and `truncated`, the number of texts in the last call that were cut short.
+    Those that can say why they gave a score have `explain(text) -> Evidence`.
     """
 
     def __call__(self, texts: list[str], /) -> Sequence[float]: ...
 
 
+class RunsModel:
+    """A detector that reports on the model that it holds."""
+
+    runner: Any
+    precision = property(lambda self: self.runner.precision)
+    on_gpu = property(lambda self: self.runner.on_gpu)
+    truncated = property(lambda self: self.runner.truncated)
+
+
+class Evidence(NamedTuple):
+    """What moved one score. A part is (start, end, contribution, value), and a positive contribution means machine.
+
+    `start` and `end` are offsets in the text or, for a feature, both its number. `value` is the feature's value or
+    the token's surprise. Where contributions add up to the score, `base` is what they start from.
+    """
+
+    base: float
+    parts: list[tuple[int, int, float, float]]
+
+
 class UntrainedWeightsError(Exception):
     """The checkpoint lacks weights that the library would otherwise fill with random numbers."""
+
+
+class UnfitDataError(Exception):
+    """The training texts cannot train this detector. The message says why."""

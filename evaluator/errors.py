@@ -57,6 +57,9 @@ class Reason(Enum):
     TOO_MANY_PROCESSES = "The detector started too many processes or threads", "Use a pool of fixed size."
     TOO_MUCH_OUTPUT = "The detector printed too much", "Print less while loading and scoring."
     CRASHED = "The detector's process died", "Look for a call to exit, or a crash in a compiled library."
+    UNFIT_DATA = "The texts could not train the detector", "Change the texts or the settings, and train it again."
+    MISSING_PACKAGE = "An optional package is missing", "", True
+    ENDPOINT = "The endpoint gave no usable answer", "Check its url, model and key, and try again.", True
     HUB_UNREACHABLE = "The Hugging Face Hub could not be reached", "Try again later.", True
     INDEX_UNREACHABLE = "The package index could not be reached", "Try again later.", True
     NO_SANDBOX = (

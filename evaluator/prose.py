@@ -5,6 +5,7 @@ import unicodedata
 from itertools import pairwise
 
 _WORD = re.compile(r"\w+")
+_WORD_OR_MARK = re.compile(r"\w+(?:['\u2019]\w+)*|\S")
 _SENTENCE_END = re.compile(r"""[.!?]+["')\]]*(?=\s+["'(\[]?[^\sa-z]|\s*$)""")
 # A full stop after these is no sentence end: initials, list numbers, titles, "U.S." and the like.
 _ABBREVIATION = re.compile(r"(?:\b(?:[A-Za-z]|Mrs?|Ms|Drs?|Prof|St|Jr|Sr|vs|No|Gen|Sen|Inc)|(?:^|[.:!?] )\d{1,2})$")
@@ -18,6 +19,11 @@ _PREAMBLE = re.compile(
 def words(text: str) -> list[str]:
     """The words of a text, without case or punctuation."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word, with any apostrophe in it, and each mark of punctuation starts and ends."""
+    return [match.span() for match in _WORD_OR_MARK.finditer(text)]
 
 
 def sentence_ends(text: str) -> list[int]:

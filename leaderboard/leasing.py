@@ -52,7 +52,7 @@ class LeaseLostError(Exception):
 
 
 class Lease(Generic[Work]):
-    # A worker that is alive but stuck, in a download say, stops renewing after this long.
+    # A worker that is alive but stuck, in a download say, stops renewing after this long without a report.
     longest_seconds = 3 * 3600
 
     def __init__(self, work: Work) -> None:
@@ -78,6 +78,7 @@ class Lease(Generic[Work]):
     def report(self, **fields: Any) -> None:
         if not self.held().update(**fields):
             raise LeaseLostError
+        self._give_up_at = time.monotonic() + self.longest_seconds
 
     def finish(self, **fields: Any) -> None:
         self.report(**fields, **NO_LEASE, done=True)

@@ -16,7 +16,8 @@ def limit_request_size(get_response: View) -> View:
         length = request.META.get("CONTENT_LENGTH") or ""
         size = int(length) if length.isdecimal() else 0
         if size > FORM_BYTES:
-            limit = settings.MOST_UPLOAD_BYTES if request.user.is_authenticated else 0
+            upload = settings.MOST_UPLOAD_BYTES if "/code" in request.path else settings.MOST_WEIGHTS_BYTES
+            limit = upload if request.user.is_authenticated else 0
             if request.user.has_perm("releases.add_build"):
                 limit = settings.MOST_RELEASE_BYTES
             if size > limit + FORM_BYTES:

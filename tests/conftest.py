@@ -4,6 +4,7 @@ import sys
 
 import huggingface_hub
 import pytest
+import transformers
 
 import fixtures
 from evaluator.errors import Failure, InputError
@@ -36,6 +37,25 @@ def data_file(examples, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_model(starter, tmp_path_factory):
     return models.save_trained(tmp_path_factory.mktemp("trained"), *starter.examples("train"))
+
+
+@pytest.fixture(scope="session")
+def encoder(examples, tmp_path_factory):
+    """Pretrained in shape only, and without a classification head."""
+    folder = tmp_path_factory.mktemp("encoder")
+    return models.save_model(folder, examples[0], auto=transformers.AutoModelForMaskedLM, initializer_range=0.02)
+
+
+@pytest.fixture(scope="session")
+def language_models(examples, tmp_path_factory):
+    """Two different models with one vocabulary."""
+    auto = transformers.AutoModelForCausalLM
+    return [models.save_model(tmp_path_factory.mktemp(kind), examples[0], kind, auto) for kind in ("gpt2", "llama")]
+
+
+@pytest.fixture(scope="session")
+def chat_model(examples, tmp_path_factory):
+    return models.save_chat_model(tmp_path_factory.mktemp("chat"), examples[0])
 
 
 @pytest.fixture(scope="session")

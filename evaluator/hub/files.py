@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Collection
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from detectors.storage import DATA, WEIGHTS
 from evaluator.errors import InputError
+
+MANIFEST, ADAPTER, ADAPTER_WEIGHTS = "detector.json", "adapter_config.json", "adapter_model.safetensors"
 
 _SAFETENSORS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
 _PICKLES = re.compile(r"pytorch_model(-\d+-of-\d+)?\.bin(\.index\.json)?")
@@ -16,6 +19,8 @@ _SETTINGS = {
     "added_tokens.json",
     "merges.txt",
     "bpe.codes",
+    "chat_template.jinja",
+    "generation_config.json",
 }
 _OTHER_FRAMEWORKS = re.compile(r"(tf_model|flax_model|rust_model)\b.*|(training_args\.bin|optimizer\.pt|scheduler\.pt)")
 _EXPORTS = re.compile(
@@ -26,14 +31,52 @@ _PAPERWORK = {".md", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".ipynb"}
 
 def checkpoint_files(name: str, files: Collection[str]) -> list[str]:
     """The configuration, the tokenizer and one copy of the weights, safetensors if there are any."""
+    needed = _transformers_files(name, files)
+    if not any(map(_VOCABULARY.fullmatch, files)):
+        raise InputError(f"{name} has no tokenizer files. Save the tokenizer beside the model.")
+    return needed
+
+
+def settings_files(name: str, files: Collection[str]) -> list[str]:
+    """The configuration and the tokenizer."""
+    return sorted(f for f in files if f in _SETTINGS or _VOCABULARY.fullmatch(f))
+
+
+def detector_files(name: str, files: Collection[str]) -> list[str]:
+    """The files of a trained detector, an adapter or a classifier. The last two may borrow a base's tokenizer."""
+    if MANIFEST in files:
+        inner = [f for f in files if (found := re.fullmatch(r"model-\d/(.+)", f)) and _is_inert(found[1])]
+        return sorted([*inner, *(f for f in files if f in (MANIFEST, WEIGHTS, DATA))])
+    if ADAPTER in files and not ("config.json" in files and any(map(_SAFETENSORS.fullmatch, files))):
+        if ADAPTER_WEIGHTS not in files:
+            raise InputError(f"{name} is an adapter without {ADAPTER_WEIGHTS}.")
+        return [ADAPTER, ADAPTER_WEIGHTS, *settings_files(name, files)]
+    return _transformers_files(name, files)
+
+
+def listing(folder: Path) -> list[str]:
+    """A folder's files, and those of the models that a trained detector holds."""
+    return [str(file.relative_to(folder)) for file in (*folder.iterdir(), *folder.glob("model-?/*")) if file.is_file()]
+
+
+def unwrapped(files: Collection[str]) -> tuple[str, list[str]]:
+    """The folder in a zip that holds the detector, with its slash, and the files within that."""
+    marks = [path for path in map(PurePosixPath, files) if path.name in (MANIFEST, ADAPTER, "config.json")]
+    root = "".join(f"{part}/" for part in min((path.parent.parts for path in marks), key=len, default=()))
+    return root, [file.removeprefix(root) for file in files if file.startswith(root)]
+
+
+def _is_inert(file: str) -> bool:
+    return file in _SETTINGS or bool(_VOCABULARY.fullmatch(file) or _SAFETENSORS.fullmatch(file))
+
+
+def _transformers_files(name: str, files: Collection[str]) -> list[str]:
     if "config.json" not in files:
         raise InputError(f"{name} has no config.json, so it is not a transformers model.")
     weights = [f for f in files if _SAFETENSORS.fullmatch(f)] or [f for f in files if _PICKLES.fullmatch(f)]
     if not weights:
         raise InputError(f"{name} has no PyTorch weights: neither model.safetensors nor pytorch_model.bin.")
-    if not (vocabulary := [f for f in files if _VOCABULARY.fullmatch(f)]):
-        raise InputError(f"{name} has no tokenizer files. Save the tokenizer beside the model.")
-    return sorted([*weights, *vocabulary, *(f for f in files if f in _SETTINGS)])
+    return sorted([*weights, *settings_files(name, files)])
 
 
 def has_pickles(checkpoint: Collection[str]) -> bool:

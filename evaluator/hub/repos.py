@@ -1,6 +1,7 @@
 """Hub repositories: naming, pinning and downloading them.
 
-Every request is anonymous. A token on the host must not open the operator's private repositories to submitters.
+Requests for whatever a submitter names are anonymous.
+A token on the host must not open the operator's private repositories to them.
 """
 
 import re
@@ -15,6 +16,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 
 from evaluator.errors import Failure, InputError, Reason
+from evaluator.hub.files import ADAPTER, MANIFEST
 
 MOST_FILES = 300
 LARGEST_CONFIG = 2**20
@@ -38,6 +40,7 @@ class Repo:
     files: list[str]
     named: str
     revision: str = "main"
+    signed_in: bool = False
 
 
 def parse_reference(reference: str) -> tuple[str, str]:
@@ -56,15 +59,17 @@ def parse_reference(reference: str) -> tuple[str, str]:
     return match["id"], revision
 
 
-def pin(reference: str, choose: Callable[[str, Collection[str]], list[str]], most_bytes: float) -> Repo:
+def pin(
+    reference: str, choose: Callable[[str, Collection[str]], list[str]], most_bytes: float, *, signed_in: bool = False
+) -> Repo:
     """Resolve a reference to a commit and to the files that `choose` picks. Nothing is downloaded."""
     name, revision = parse_reference(reference)
-    api = hub.HfApi(token=False)
+    api = hub.HfApi(token=None if signed_in else False)
     with _explained(name, revision):
         info = api.model_info(name, revision=revision, files_metadata=True, timeout=TIMEOUT_SECONDS)
         if info.private:
             raise InputError(f"{name} is private. Make it public, or upload it with a Python entry point.")
-        if info.gated:
+        if info.gated and not (signed_in and hub.get_token()):
             raise _gated(name)
         sizes = {file.rfilename: file.size for file in info.siblings or []}
         files = choose(name, sizes)
@@ -77,15 +82,17 @@ def pin(reference: str, choose: Callable[[str, Collection[str]], list[str]], mos
         raise InputError(
             f"{name} is too large: it needs {total / 1e9:.1f} GB, and the limit is {most_bytes / 1e9:g} GB."
         )
-    if (sizes.get("config.json") or 0) > LARGEST_CONFIG:
-        raise InputError(f"The config.json of {name} is too large: the limit is 1 MB.")
-    return Repo(info.id, str(info.sha), files, name, revision)
+    for file in ("config.json", ADAPTER, MANIFEST):
+        if (sizes.get(file) or 0) > LARGEST_CONFIG:
+            raise InputError(f"The {file} of {name} is too large: the limit is 1 MB.")
+    return Repo(info.id, str(info.sha), files, name, revision, signed_in)
 
 
 def download(repo: Repo, file: str) -> Path:
     """A file's place in the Hub's cache. At a commit, a cached file costs no request."""
     with _explained(repo.id, repo.commit):
-        return Path(hub.hf_hub_download(repo.id, file, revision=repo.commit, token=False)).resolve()
+        token = None if repo.signed_in else False
+        return Path(hub.hf_hub_download(repo.id, file, revision=repo.commit, token=token)).resolve()
 
 
 def _gated(name: str) -> InputError:

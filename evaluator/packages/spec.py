@@ -4,36 +4,50 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from detectors.builtin import CLASSIFIER_ENTRY, Builtin, Explanation
 from detectors.protocol import Scale
-from detectors.registry import BUILTINS, CLASSIFIER_ENTRY
+from detectors.registry import BUILTINS
 from evaluator.hub.repos import Repo
+
+Model = Repo | Path
 
 
 @dataclass(frozen=True)
 class Spec:
-    """`repo` or `path` holds a classifier's checkpoint or an entry point's code.
+    """`repo` or `path` holds a classifier's checkpoint, what `train` wrote, or an entry point's code.
 
-    `path` is a place on this host, so it is never stored. `scale` and `higher_is_machine`, where set, override what
-    the code declares.
+    For a built-in, `repo` is its first model. `path` is a place on this host, so it is never stored. A path among the
+    `models` is either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set,
+    override what the code declares.
     """
 
-    kind: Literal["builtin", "classifier", "code"]
+    kind: Literal["builtin", "classifier", "trained", "code"]
     builtin: str = ""
     entry: str = ""
     repo: Repo | None = None
     path: Path | None = None
     machine_classes: list[int] | None = None
+    layout: Literal["standard", "custom", "adapter"] = "standard"
     pickles: bool = False
-    models: list[Repo] = field(default_factory=list)
+    models: list[Model] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
     requirements: list[str] = field(default_factory=list)
     scale: Scale | None = None
     higher_is_machine: bool | None = None
 
     @property
+    def member(self) -> Builtin | None:
+        """The built-in that this is, or was trained from."""
+        return BUILTINS[self.builtin] if self.builtin else None
+
+    @property
     def entry_point(self) -> str:
-        if self.kind == "builtin":
-            return BUILTINS[self.builtin].entry
-        return CLASSIFIER_ENTRY if self.kind == "classifier" else self.entry
+        return self.member.entry if self.member else self.entry or CLASSIFIER_ENTRY
+
+    @property
+    def bases(self) -> list[Model]:
+        """The models that it runs or builds on."""
+        return [self.repo, *self.models] if self.kind == "builtin" and self.repo else self.models
 
     @property
     def needs_sandbox(self) -> bool:
@@ -41,20 +55,31 @@ class Spec:
 
     @property
     def tuned(self) -> bool:
-        """Whether Detectboard's own code runs the model, and so chooses its precision and batches."""
-        return self.kind == "classifier" or (self.kind == "builtin" and BUILTINS[self.builtin].model is not None)
+        """Whether Detectboard's own code runs a pretrained model, and so chooses its precision and batches."""
+        return bool(self.member.models) if self.member else self.kind == "classifier"
 
     @property
     def trains(self) -> bool:
-        return self.kind == "builtin" and BUILTINS[self.builtin].trains
+        return self.kind == "builtin" and BUILTINS[self.builtin].must_train(self.options)
+
+    @property
+    def is_endpoint(self) -> bool:
+        return self.member is not None and self.member.is_endpoint
+
+    @property
+    def explanation(self) -> Explanation:
+        if self.member:
+            return self.member.explanation
+        return "gradients" if self.kind == "classifier" else "removal"
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "path"}
+        stored = {name: value for name, value in asdict(self).items() if name != "path"}
+        return stored | {"models": [asdict(m) if isinstance(m, Repo) else str(m) for m in self.models]}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], path: Path | None = None) -> Self:
         repos: dict[str, Any] = {
             "repo": stored["repo"] and Repo(**stored["repo"]),
-            "models": [Repo(**m) for m in stored["models"]],
+            "models": [Path(m) if isinstance(m, str) else Repo(**m) for m in stored["models"]],
         }
         return cls(**(stored | repos), path=path)

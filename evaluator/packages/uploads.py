@@ -1,4 +1,4 @@
-"""Uploaded code: one .py file, a zip or a wheel. It is read and unpacked here, and never run."""
+"""An upload: one .py file, a zip or a wheel. It is read and unpacked here, and never run."""
 
 import shutil
 import stat
@@ -35,6 +35,14 @@ def unpack(upload: Path, folder: Path) -> None:
             archive.extractall(folder, _members(upload, archive))
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             raise InputError(f"{upload.name} uses one name for both a file and a folder.") from None
+
+
+def read(upload: Path, name: str, most_bytes: int) -> bytes:
+    with _opened(upload) as archive:
+        member = next(member for member in _members(upload, archive) if member.filename == name)
+        if member.file_size > most_bytes:
+            raise InputError(f"The {name} of {upload.name} is too large: the limit is {most_bytes / 2**20:g} MB.")
+        return archive.read(member)
 
 
 def wheel_requirements(upload: Path) -> list[str]:

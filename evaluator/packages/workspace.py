@@ -1,17 +1,17 @@
 """The folder that a detector runs from: its code, wheels and models, and nothing else."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import detectors
+from detectors.builtin import CLASSIFIER_ENTRY
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import files, repos
 from evaluator.packages import requirements, uploads
+from evaluator.packages.builtins import require
 from evaluator.packages.spec import Spec
-from evaluator.releases.folder import Release
 
 
 @dataclass
@@ -38,37 +38,66 @@ class Workspace:
         self.linked.add(target.resolve())
 
 
-def stage(spec: Spec, folder: Path, *, wheels: Sequence[str] = (), release: Release | None = None) -> Workspace:
-    """Fetch and lay out what `spec` needs in the empty `folder`. `wheels` are its resolved requirements."""
+def stage(spec: Spec, folder: Path, *, wheels: Sequence[str] = (), trained: Path | None = None) -> Workspace:
+    """Fetch and lay out what `spec` needs in the empty `folder`.
+
+    `wheels` are its resolved requirements. `trained` is what training wrote, for a built-in that has been trained.
+    """
     workspace = Workspace(folder.resolve())
     try:
         if spec.kind == "code":
             _stage_code(spec, workspace, wheels)
         else:
-            _stage_own(spec, workspace, release)
+            _stage_own(spec, workspace, trained or spec.path)
     except InputError as error:
         raise Failure(Reason.FILES_REFUSED, str(error)) from None
     return workspace
 
 
-def _stage_own(spec: Spec, workspace: Workspace, release: Release | None) -> None:
-    library, model = workspace.folder / "library", workspace.folder / "model"
+def _stage_own(spec: Spec, workspace: Workspace, source: Path | None) -> None:
+    member, library, own = spec.member, workspace.folder / "library", workspace.folder / "model"
+    require(member.needs if member else ())
     workspace.link(library / "detectors", Path(detectors.__file__).parent)
     workspace.import_paths.append(library)
-    if spec.repo:
-        _link_repo(workspace, spec.repo, model)
-    elif spec.path:
-        for name in files.checkpoint_files(str(spec.path), [file.name for file in spec.path.iterdir()]):
-            workspace.link(model / name, spec.path / name)
-    if spec.tuned:
-        workspace.options["model"] = str(model)
-    if spec.machine_classes is not None:
-        workspace.options["machine_classes"] = spec.machine_classes
-    if spec.trains and release:
-        texts, labels = release.examples("train")
-        examples = workspace.folder / "train.json"
-        examples.write_text(json.dumps({"texts": texts, "labels": labels.tolist()}))
-        workspace.options["train"] = str(examples)
+    if source:
+        _link_folder(workspace, source if source.is_dir() else _unpacked(source, workspace), own)
+    elif spec.repo and spec.kind != "builtin":
+        _link_repo(workspace, spec.repo, own)
+    options = workspace.options
+    if member is None:
+        base = next(iter(_link_bases(spec, workspace, own)), None)
+        options |= {"model": str(own), "machine_classes": spec.machine_classes, "layout": spec.layout, "base": base}
+    elif member.entry == CLASSIFIER_ENTRY and (source or not member.trainer):
+        checkpoint = str(own) if source else _link_bases(spec, workspace, own)[0]
+        options |= {"model": checkpoint, "machine_classes": spec.machine_classes}
+    else:
+        options |= member.variant | member.options | spec.options
+        options |= {"models": _link_bases(spec, workspace, own)} if member.models else {}
+        options |= {"folder": str(own)} if own.exists() else {}
+
+
+def _link_bases(spec: Spec, workspace: Workspace, own: Path) -> list[str]:
+    folders = []
+    for index, model in enumerate(spec.bases):
+        folder = workspace.folder / f"base-{index}"
+        if isinstance(model, repos.Repo):
+            _link_repo(workspace, model, folder)
+        elif model.is_absolute():
+            _link_folder(workspace, model, folder)
+        else:
+            folder = own / model
+        folders.append(str(folder))
+    return folders
+
+
+def _link_folder(workspace: Workspace, source: Path, folder: Path) -> None:
+    for name in files.detector_files(str(source), files.listing(source)):
+        workspace.link(folder / name, source / name)
+
+
+def _unpacked(upload: Path, workspace: Workspace) -> Path:
+    uploads.unpack(upload, folder := workspace.folder / "upload")
+    return folder / files.unwrapped(uploads.contents(upload))[0]
 
 
 def _stage_code(spec: Spec, workspace: Workspace, wheels: Sequence[str]) -> None:
@@ -87,7 +116,7 @@ def _stage_code(spec: Spec, workspace: Workspace, wheels: Sequence[str]) -> None
         contents = uploads.contents(spec.path)
     requirements.install(wheels, packages)
     workspace.import_paths += [code / uploads.import_root(contents, spec.entry.partition(":")[0]), packages]
-    for repo in filter(None, [spec.repo, *spec.models]):
+    for repo in (model for model in (spec.repo, *spec.models) if isinstance(model, repos.Repo)):
         for name in {repo.id, repo.named}:  # "gpt2" is an older name of "openai-community/gpt2"
             cached = workspace.hub_cache / f"models--{name.replace('/', '--')}"
             _link_repo(workspace, repo, cached / "snapshots" / repo.commit)

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from detectors.examples import Labelled
 from evaluator.errors import InputError
 from evaluator.releases.slices import FACETS, Slice
 
@@ -102,9 +103,14 @@ class Release:
 
     def examples(self, split: str) -> tuple[list[str], np.ndarray]:
         """The distinct texts and labels of a public split's ranked suites: what detectors are fitted and checked on."""
-        table = self.table(split, ["text", "label", "suite"]).filter(pc.field("suite").isin(self.ranked_suites))
-        label_of = dict(zip(table["text"].to_pylist(), table["label"].to_pylist(), strict=True))
-        return list(label_of), np.array(list(label_of.values()), dtype=np.int8)
+        texts, labels, _ = self.labelled(split)
+        return texts, np.array(labels, dtype=np.int8)
+
+    def labelled(self, split: str, where: pc.Expression | None = None) -> Labelled:
+        """A split's distinct texts: those of the ranked suites, unless `where` picks others."""
+        table = self.table(split).filter(pc.field("suite").isin(self.ranked_suites) if where is None else where)
+        texts, labels, groups = (table[name].to_pylist() for name in ("text", "label", "group"))
+        return Labelled(texts, labels, groups).take(list({text: row for row, text in enumerate(texts)}.values()))
 
     def group_hashes(self, *splits: str) -> set[str]:
         """Every hash by which the groups in these splits are known, in this release or another."""

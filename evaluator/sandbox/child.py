@@ -27,13 +27,20 @@ HEADER = struct.Struct("<BII")  # status, count, texts truncated
 # After "OK", these are names of failure reasons.
 STATUSES = (
     *("OK", "IMPORT_FAILED", "ENTRY_NOT_FOUND", "LOAD_FAILED", "UNTRAINED_HEAD", "BAD_DECLARATION"),
-    *("RAISED", "NOT_NUMBERS", "OUT_OF_MEMORY", "OUT_OF_SCRATCH"),
+    *("RAISED", "NOT_NUMBERS", "OUT_OF_MEMORY", "OUT_OF_SCRATCH", "UNFIT_DATA", "ENDPOINT"),
 )
+# Exceptions are known by name, since the modules that define them are not imported.
+CAUSES = {
+    "UntrainedWeightsError": "UNTRAINED_HEAD",
+    "UnfitDataError": "UNFIT_DATA",
+    "EndpointError": "ENDPOINT",
+    "OutOfMemoryError": "OUT_OF_MEMORY",
+}
 # What a loaded detector says of itself, sent as an index into each tuple. The first value is the default.
 DECLARATIONS: dict[str, tuple[Any, ...]] = {
     "scale": ("probability", "logit", "raw"),
     "higher_is_machine": (True, False),
-    "precision": (None, "fp32", "bf16", "fp16"),
+    "precision": (None, "fp32", "bf16", "fp16", "nf4"),
     "on_gpu": (False, True),
 }
 SHADOWED = ("detectors", "evaluator", "leaderboard", "fixtures")
@@ -57,7 +64,7 @@ class Host:
 
     def __init__(self) -> None:
         self.detector: Any = None
-        self.tuned = False
+        self.own = False
         self.status = "OK"
 
     def start(self, import_paths: list[str], libraries: list[str], threads: int | None) -> Sequence[float]:
@@ -71,8 +78,8 @@ class Host:
             Path("/proc/self/oom_score_adj").write_text("1000")
         return []
 
-    def load(self, entry: str, options: dict[str, Any], tuned: bool) -> Sequence[float]:
-        self.detector, self.tuned = None, tuned
+    def load(self, entry: str, options: dict[str, Any], own: bool) -> Sequence[float]:
+        self.detector, self.own = None, own
         gc.collect()
         module_name, _, name = entry.partition(":")
         self.status = "IMPORT_FAILED"
@@ -95,9 +102,21 @@ class Host:
             raise TypeError(f"The detector returned a {type(scores).__name__}.")
         return array("d", scores.tolist() if hasattr(scores, "tolist") else scores)
 
+    def explain(self, text: str) -> Sequence[float]:
+        self.status = "RAISED"
+        base, parts = self.detector.explain(text)
+        return [base, *(number for part in parts for number in part)]
+
+    def train(self, options: dict[str, Any] | None = None) -> Sequence[float]:
+        """Starts training when given options, and otherwise goes on with it."""
+        self.status = "LOAD_FAILED"
+        if options:
+            self.detector = importlib.import_module("detectors.training").Trainer(**options)
+        return self.detector.advance()
+
     def _declared(self, attribute: str, values: tuple[Any, ...]) -> int:
         # Only Detectboard's own detectors report on the model. In other code those names may mean anything.
-        readable = self.tuned or attribute in ("scale", "higher_is_machine")
+        readable = self.own or attribute in ("scale", "higher_is_machine")
         value = getattr(self.detector, attribute, values[0]) if readable else values[0]
         if value not in values:
             raise ValueError(f"{attribute} is {value!r}, but must be one of {values}.")
@@ -105,24 +124,26 @@ class Host:
 
     def reply(self, request: dict[str, Any]) -> bytes:
         try:
-            numbers = array("d", getattr(self, request.pop("do"))(**request))
+            numbers = array("d", getattr(self, action := request.pop("do"))(**request))
         except BaseException as error:  # sys.exit() in a detector is its failure too
             _print_traceback(error)
             return HEADER.pack(STATUSES.index(_known_cause(error) or self.status), 0, 0)
-        return HEADER.pack(0, len(numbers), self.detector.truncated if self.tuned else 0) + numbers.tobytes()
+        truncated = getattr(self.detector, "truncated", 0) if self.own and action == "score" else 0
+        return HEADER.pack(0, len(numbers), truncated) + numbers.tobytes()
 
 
 def _known_cause(error: BaseException) -> str | None:
-    name = type(error).__name__
-    if name == "UntrainedWeightsError":
-        return "UNTRAINED_HEAD"
-    if isinstance(error, MemoryError) or name == "OutOfMemoryError":
+    if isinstance(error, MemoryError):
         return "OUT_OF_MEMORY"
-    return "OUT_OF_SCRATCH" if isinstance(error, OSError) and error.errno == errno.ENOSPC else None
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "OUT_OF_SCRATCH"
+    return CAUSES.get(type(error).__name__)
 
 
 def _print_traceback(error: BaseException) -> None:
     report = traceback.TracebackException.from_exception(error)
+    if type(error).__name__ in ("UnfitDataError", "EndpointError"):  # their messages say it all
+        report.stack.clear()
     report.stack[:] = [
         frame for frame in report.stack if frame.filename != __file__ and "importlib" not in frame.filename
     ]

@@ -80,7 +80,7 @@ class Process:
                 raise Failure(reason, self.take_log().strip()) from error
             raise
 
-    def ask(self, request: dict[str, Any], count: int, seconds: float) -> tuple[np.ndarray, int]:
+    def ask(self, request: dict[str, Any], count: int | range, seconds: float) -> tuple[np.ndarray, int]:
         """Send a request that should be answered with `count` numbers. Return them and the count of truncated texts."""
         reply = self._exchange(json.dumps(request).encode() + b"\n", count, seconds)
         return np.frombuffer(reply, dtype=np.float64, offset=child.HEADER.size), child.HEADER.unpack_from(reply)[2]
@@ -103,7 +103,7 @@ class Process:
             os.close(descriptor)
         self._requests = -1
 
-    def _exchange(self, request: bytes, count: int, seconds: float) -> bytes:
+    def _exchange(self, request: bytes, count: int | range, seconds: float) -> bytes:
         unsent, reply, printed = memoryview(request), b"", 0
         started = watched = time.monotonic()
         with selectors.DefaultSelector() as selector:
@@ -169,17 +169,18 @@ def kill_group(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def is_complete(reply: bytes, count: int) -> bool:
+def is_complete(reply: bytes, count: int | range) -> bool:
     """Whether `reply` is a whole answer of `count` numbers. Raises as soon as it cannot become one."""
     if len(reply) < child.HEADER.size:
         return False
     status, given, truncated = child.HEADER.unpack_from(reply)
     if 0 < status < len(child.STATUSES):
         raise Failure(Reason[child.STATUSES[status]])
-    if status == 0 and given != count:
-        raise Failure(Reason.WRONG_COUNT, f"It returned {given:,} for {count:,} texts.")
-    size = child.HEADER.size + 8 * count
-    if status or truncated > count or len(reply) > size:
+    allowed = count if isinstance(count, range) else range(count, count + 1)
+    if status == 0 and given not in allowed:
+        raise Failure(Reason.WRONG_COUNT, f"It returned {given:,} for {allowed.start:,} texts.")
+    size = child.HEADER.size + 8 * given
+    if status or truncated > given or len(reply) > size:
         raise Failure(Reason.NOT_NUMBERS, "It wrote something else to the score channel.")
     return len(reply) == size
 

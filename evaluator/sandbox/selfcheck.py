@@ -40,7 +40,7 @@ def _run_probe() -> list[float]:
         process = Process(Workspace(Path(folder), [Path(folder)]), Confinement("sandbox"))
         try:
             targets = [listener.getsockname()[1], secret.name, str(Path("/proc/self/ns/pid").readlink())]
-            process.ask({"do": "load", "entry": "probe:reach", "options": {}, "tuned": False}, 4, seconds=30)
+            process.ask({"do": "load", "entry": "probe:reach", "options": {}, "own": False}, 4, seconds=30)
             scores, _ = process.ask({"do": "score", "texts": list(map(json.dumps, targets))}, len(ESCAPES), seconds=30)
         finally:
             process.close()

@@ -69,12 +69,12 @@ class Checker:
                 raise
             self.scorer.process.take_log()
             self.scorer.load("fp32")  # the architecture may be one that cannot be narrowed
-        compared = None if self.scorer.precision in (None, "fp32") else self._choose_precision()
+        compared = None if self.scorer.precision not in ("bf16", "fp16") else self._choose_precision()
         reading = self.scorer.reading
         calibrate = calibrate and reading.scale == "raw"
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
         labels = self.sample.labels[: len(scores)]
-        judged = self.scorer.spec.kind != "builtin"
+        judged = self.scorer.spec.kind != "builtin" and self.scorer.spec.builtin != "majority"
         if judged and len(scores) > 1 and scores.min() == scores.max():
             raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
         auroc = measure(labels, reading.oriented(scores)).summary()["auroc"]

@@ -1,7 +1,8 @@
 """A whole evaluation in one process, as `detectboard evaluate` runs it: the workers' steps without the queue."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from evaluator.sandbox.selfcheck import sandbox_problem
 from evaluator.scoring import fidelity, provenance
 from evaluator.scoring.check import Check, Checker, Sample
 from evaluator.scoring.scorer import Progress, Scorer, shuffled
+from evaluator.scoring.training import Training, public_examples
 
 # Below this, comparing with fp32 would take longer than scoring everything in fp32.
 FEWEST_TEXTS_TO_REDUCE = 2 * fidelity.SAMPLE_SIZES[0]
@@ -44,26 +46,44 @@ class LocalRun:
 
     def score(self, texts: Sequence[str], labels: np.ndarray, release: Release | None = None) -> Outcome:
         """Check the detector, then score `texts`. The check reads the release's dev split, or else `texts` itself."""
+        if self.spec.is_endpoint and release and release.has_hidden:
+            raise InputError(
+                "An endpoint detector would send this release's hidden text to a third party. Staff can choose to in "
+                "the admin, where the release's card records it. Here, use the public download or --data."
+            )
+        sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
+        with self.started(release) as scorer:
+            return self._score(scorer, sample, texts, calibrate=release is not None)
+
+    @contextmanager
+    def started(self, release: Release | None = None) -> Iterator[Scorer]:
+        """The detector's process, ready to load it. A built-in that needs training is trained on the release."""
         if self.spec.trains and release is None:
             raise InputError(
-                f"builtin:{self.spec.builtin} is fitted to a release's train split, so it needs --release."
+                f"builtin:{self.spec.builtin} has to be trained first, so it needs --release. "
+                f"Or name the folder that `detectboard train {self.spec.builtin}` writes."
             )
         confinement = self._confinement(release)
-        self.on_stage("Fetching")
-        wheels = requirements.resolve(self.spec.requirements)
-        with tempfile.TemporaryDirectory(prefix="detectboard-") as folder:
-            workspace = stage(self.spec, Path(folder), wheels=wheels, release=release)
+        with tempfile.TemporaryDirectory(prefix="detectboard-") as temporary:
+            trained = Path(temporary, "trained") if self.spec.trains else None
+            if trained and release:
+                training = Training(self.spec, on_stage=self.on_stage, on_progress=self.on_progress, on_log=self.on_log)
+                training.write(public_examples(release), trained)
+            self.on_stage("Fetching")
+            wheels = requirements.resolve(self.spec.requirements)
+            workspace = stage(self.spec, Path(tempfile.mkdtemp(dir=temporary)), wheels=wheels, trained=trained)
             if confinement.mode == "user" and self.spec.path and self.spec.path.suffix == ".py":
                 workspace.import_paths[0] = self.spec.path.parent  # in place, beside the files that it may import
-            sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
             scorer = Scorer(self.spec, workspace, confinement)
             try:
                 with scorer:
-                    return self._score(scorer, sample, texts, calibrate=release is not None)
+                    yield scorer
             finally:
                 self.on_log(scorer.process.take_log())
 
     def _confinement(self, release: Release | None) -> Confinement:
+        if self.sandbox and self.spec.is_endpoint:
+            raise InputError("An endpoint detector needs the network, and the sandbox has none.")
         strangers_code = self.spec.kind == "code" and self.spec.repo is not None
         if not (self.sandbox or strangers_code or self.spec.pickles):
             return Confinement("user" if self.spec.kind == "code" else "plain", UNLIMITED)
@@ -84,5 +104,5 @@ class LocalRun:
         scores = scorer.score(rest, self.on_progress)
         known = known | dict(zip(rest, scores.values.tolist(), strict=True))
         record = provenance.record(scorer, check)
-        record["truncated_share"] = (truncated + scores.truncated) / len(distinct) if self.spec.tuned else None
+        record["truncated_share"] = (truncated + scores.truncated) / len(distinct) if scorer.precision else None
         return Outcome(np.array([known[text] for text in texts]), check, record)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,6 +42,8 @@ class Scorer:
     def __init__(
         self, spec: Spec, workspace: Workspace, confinement: Confinement, watch: Callable[[], None] = lambda: None
     ) -> None:
+        if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
+            confinement = replace(confinement, mode="user")
         self.spec, self.options, self.sandboxed = spec, workspace.options, confinement.mode == "sandbox"
         self.process = Process(workspace, confinement, watch)
 
@@ -53,7 +56,7 @@ class Scorer:
     def load(self, precision: str | None = "fp32") -> None:
         """Build the detector, replacing any built before. Only the tuned path has a precision to choose."""
         options = self.options | ({"precision": precision} if self.spec.tuned else {})
-        request = {"do": "load", "entry": self.spec.entry_point, "options": options, "tuned": self.spec.tuned}
+        request = {"do": "load", "entry": self.spec.entry_point, "options": options, "own": self.spec.kind != "code"}
         codes, _ = self.process.ask(request, len(DECLARATIONS), self.process.limits.load_seconds)
         choices = list(zip(DECLARATIONS.values(), codes.tolist(), strict=True))
         if any(code not in range(len(values)) for values, code in choices):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from detectors.examples import Labelled
 from evaluator.metrics.bootstrap import Summary, measure
 from evaluator.metrics.reading import Reading
 from evaluator.metrics.suites import measure_suites
@@ -17,6 +18,10 @@ class DataFile:
     def __init__(self, path: Path) -> None:
         table = read_table(path, ["text", "label"])
         self.texts, self.labels, self.groups = table.texts(), table.labels(), table.groups()
+
+    def labelled(self) -> Labelled:
+        """Without a group column, only copies of one text are kept together."""
+        return Labelled(self.texts, self.labels.tolist(), self.groups or self.texts)
 
     def measure(self, scores: np.ndarray, reading: Reading) -> dict[str, Summary]:
         estimate = measure(self.labels, reading.oriented(scores), reading.probabilities(scores), self.groups)

@@ -1,4 +1,4 @@
-"""`detectboard evaluate` and `detectboard detectors`."""
+"""`detectboard evaluate`."""
 
 import os
 from pathlib import Path
@@ -7,38 +7,34 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from detectors.protocol import Scale
-from detectors.registry import BUILTINS
 from evaluator.errors import InputError
-from leaderboard.cli.output import JsonOption, note, print_json, print_summaries, print_table, progress_bar
+from leaderboard.cli import options
+from leaderboard.cli.output import note, print_json, print_summaries, progress_bar
 
 if TYPE_CHECKING:
     import numpy as np
 
-DETECTOR_HELP = (
-    "A Hub id (org/name[@revision]), a model folder, builtin:NAME, path.py:callable, or SOURCE:module:callable"
-)
 CODE = "For an entry point"
 
 
 def evaluate(
-    detector: Annotated[str, typer.Argument(help=f"{DETECTOR_HELP} for a zip, a wheel or a Hub repository.")],
-    data: Annotated[
-        Path | None, typer.Option(help="A table with text and label columns, and optionally group.")
-    ] = None,
+    detector: options.Detector,
+    data: options.Data = None,
     release: Annotated[
         Path | None, typer.Option(help="A release: its test split, or dev if that is not there.")
     ] = None,
     scores: Annotated[Path | None, typer.Option(help="Write label,score rows here, higher meaning machine.")] = None,
     precision: Annotated[Literal["auto", "fp32"], typer.Option(help="auto uses 16 bits where harmless.")] = "auto",
     sandbox: Annotated[bool, typer.Option("--sandbox", help="Run it in the sandbox, as a worker would.")] = False,
-    machine_class: Annotated[list[str] | None, typer.Option(help="A classifier's class that means machine.")] = None,
-    model: Annotated[list[str] | None, typer.Option(help="A Hub model that it loads.", rich_help_panel=CODE)] = None,
+    machine_class: options.MachineClasses = None,
+    model: options.Models = None,
+    settings: options.Settings = None,
     requirement: Annotated[
         list[str] | None, typer.Option(help="A package that it needs.", rich_help_panel=CODE)
     ] = None,
     scale: Annotated[Scale | None, typer.Option(help="What its scores are.", rich_help_panel=CODE)] = None,
     lower_is_machine: Annotated[bool, typer.Option("--lower-is-machine", rich_help_panel=CODE)] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Check and score a detector on this machine, with the code that workers use."""
     from evaluator.scoring.check import INVERTED_ADVICE
@@ -57,7 +53,8 @@ def evaluate(
     spec = pin_detector(
         detector,
         machine_class or [],
-        models=model or [],
+        model or [],
+        settings or [],
         requirements=requirement or [],
         scale=scale,
         higher_is_machine=False if lower_is_machine else None,
@@ -83,17 +80,6 @@ def evaluate(
     else:
         print_summaries({name: overall, **suites})
         print(_describe(outcome.provenance, target.split_name))
-
-
-def detectors(as_json: JsonOption = False) -> None:
-    """List the built-in detectors. Each is evaluated as builtin:NAME."""
-    rows = [
-        {"name": name, "title": b.title, "description": b.description, "model": b.model} for name, b in BUILTINS.items()
-    ]
-    if as_json:
-        print_json(rows)
-    else:
-        print_table(["Name", "Detector", ""], ([row["name"], row["title"], row["description"]] for row in rows))
 
 
 def _check_writable(scores: Path, data: Path | None) -> None:

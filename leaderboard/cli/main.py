@@ -3,7 +3,7 @@ import sys
 import typer
 
 from evaluator.errors import Failure, InputError
-from leaderboard.cli import evaluate, measure, release, service
+from leaderboard.cli import builtins, evaluate, explain, measure, release, service
 
 app = typer.Typer(
     help="Score detectors of machine-written text, and host a leaderboard of them.",
@@ -14,7 +14,9 @@ app = typer.Typer(
 app.command()(service.serve)
 app.command()(evaluate.evaluate)
 app.command()(measure.metrics)
-app.command()(evaluate.detectors)
+app.command()(builtins.detectors)
+app.command()(builtins.train)
+app.command()(explain.explain)
 app.add_typer(release.app, name="release")
 app.command()(service.worker)
 app.command()(service.reconciler)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from detectors.protocol import Scale
-from leaderboard.cli.output import JsonOption, note, print_json, print_summaries
+from leaderboard.cli import options
+from leaderboard.cli.output import note, print_json, print_summaries
 
 
 def metrics(
@@ -14,7 +15,7 @@ def metrics(
     scale: Annotated[
         Scale | None, typer.Option(help="What the scores are. By default, probabilities if all lie in [0, 1].")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Compute the five metrics, with intervals, for scores that you have. Higher scores mean machine."""
     from evaluator.errors import InputError

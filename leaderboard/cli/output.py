@@ -4,16 +4,12 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from evaluator.metrics.names import METRICS
 
 if TYPE_CHECKING:
     from evaluator.metrics.bootstrap import Summary
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
 def print_json(value: Any) -> None:

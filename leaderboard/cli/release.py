@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import fixtures
-from leaderboard.cli.output import Bar, JsonOption, print_json, print_table, progress_bar
+from leaderboard.cli import options
+from leaderboard.cli.output import Bar, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from evaluator.releases.context import Context
@@ -45,7 +46,7 @@ def build(
 
 
 @app.command()
-def audit(folder: FolderArgument, as_json: JsonOption = False) -> None:
+def audit(folder: FolderArgument, as_json: options.Json = False) -> None:
     """Look for shortcuts and overlap in a release. Exits with 1 if a ranked suite fails."""
     from evaluator.releases import audit, validation
     from evaluator.releases.folder import Release

@@ -13,7 +13,7 @@ from leaderboard.home import home
 from leaderboard.releases.models import Release
 from leaderboard.releases.publishing import add_draft, publish
 from leaderboard.releases.recipes import context_for
-from leaderboard.submissions.entering import enter_baselines
+from leaderboard.submissions.baselines import enter_first
 
 ADMIN = "admin"
 
@@ -36,4 +36,4 @@ def ensure_board(recipe: str | None, on_stage: Callable[[str], None]) -> None:
             context = context_for(path, on_stage=on_stage if recipe else lambda stage: None)
             publish(add_draft(build_release(read_recipe(path), Path(folder), context)))
     elif release := Release.current():
-        enter_baselines(release)
+        enter_first(release)

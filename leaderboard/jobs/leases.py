@@ -37,5 +37,6 @@ def claim(worker: str, *, has_sandbox: bool, loaded_run: int | None = None, repe
         jobs = jobs.filter(Q(run__submission__needs_sandbox=False) | Q(stage=Stage.RANK))
     jobs = jobs.order_by(Case(When(run_id=loaded_run or 0, then=0), default=1), "run_id", "start")
     if lease := JobLease.take_first(jobs, worker):
-        Run.objects.filter(pk=lease.work.run_id, state=State.QUEUED).update(state=State.CHECKING)
+        state = State.TRAINING if lease.work.stage == Stage.TRAIN else State.CHECKING
+        Run.objects.filter(pk=lease.work.run_id, state=State.QUEUED).update(state=state)
     return lease

@@ -9,6 +9,7 @@ from leaderboard.submissions.models import Run
 
 
 class Stage(models.TextChoices):
+    TRAIN = "train"
     CHECK = "check"
     SHARD = "shard"
     RANK = "rank"

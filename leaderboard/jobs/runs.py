@@ -40,7 +40,7 @@ def queue(submission: Submission, release: Release, *, repeat: bool = False) -> 
         run = Run.objects.create(
             submission=submission, release=release, repeat=repeat, deadline=timezone.now() + PATIENCE
         )
-        Job.objects.create(run=run, stage=Stage.CHECK)
+        Job.objects.create(run=run, stage=Stage.TRAIN if submission.pinned().trains else Stage.CHECK)
         transaction.on_commit(wake)
     return run
 
@@ -63,6 +63,9 @@ def advance(run: Run, finished: Stage) -> None:
     run.deadline, run.reason, run.detail = timezone.now() + PATIENCE, "", ""
     if finished == Stage.RANK:
         end(run, State.RANKED)
+    elif finished == Stage.TRAIN:
+        Job.objects.create(run=run, stage=Stage.CHECK)
+        run.state = State.CHECKING
     elif finished == Stage.SHARD:
         if not run.jobs.filter(done=False).exists():
             Job.objects.create(run=run, stage=Stage.RANK)

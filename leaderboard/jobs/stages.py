@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
@@ -10,17 +11,18 @@ from pathlib import Path
 
 import numpy as np
 from django.conf import settings
+from django.core.files.storage import default_storage
 
 from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.metrics.reading import Reading
 from evaluator.metrics.suites import measure_suites
 from evaluator.packages import requirements
 from evaluator.packages.workspace import stage
-from evaluator.releases.folder import Release as ReleaseFolder
 from evaluator.sandbox.process import Confinement
 from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.scorer import Scorer, shuffled
+from evaluator.scoring.training import Training, public_examples
 from leaderboard.jobs.leases import JobLease
 from leaderboard.jobs.models import Stage
 from leaderboard.releases import files
@@ -39,9 +41,11 @@ class Stages:
         self.confinement = Confinement("sandbox" if has_sandbox else "plain", secret_folders=(settings.HOME,))
         self.loaded_run: int | None = None
         self._scorer: Scorer | None = None
+        self._training_log = ""
 
     def do(self, lease: JobLease) -> None:
-        {"check": self._check, "shard": self._shard, "rank": self._rank}[lease.work.stage](lease, lease.work.run)
+        steps = {"train": self._train, "check": self._check, "shard": self._shard, "rank": self._rank}
+        steps[lease.work.stage](lease, lease.work.run)
 
     def unload(self) -> str:
         """End the detector's process and remove its files. Returns what it printed that has not been taken."""
@@ -49,32 +53,52 @@ class Stages:
         if scorer:
             scorer.process.close()
         shutil.rmtree(self.folder, ignore_errors=True)
-        return scorer.process.take_log() if scorer else ""
+        printed, self._training_log = self._training_log, ""
+        return scorer.process.take_log() if scorer else printed
 
-    def _start(self, run: Run, release: ReleaseFolder, wheels: list[str]) -> Scorer:
+    def _start(self, run: Run, wheels: list[str]) -> Scorer:
         self.unload()
         self.folder.mkdir(parents=True)
-        upload = run.submission.upload.name
-        path = files.copy_from_storage(upload, self.folder / Path(upload).name) if upload else None
-        spec = run.submission.pinned(path)
-        workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, release=release)
+        stored = run.trained or run.submission.upload.name
+        spec = run.submission.pinned(
+            files.copy_from_storage(stored, self.folder / Path(stored).name) if stored else None
+        )
+        workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels)
         self._scorer, self.loaded_run = Scorer(spec, workspace, self.confinement, self.watch), run.pk
         return self._scorer
+
+    def _train(self, lease: JobLease, run: Run) -> None:
+        self.unload()
+        self.folder.mkdir(parents=True)
+        record = Training(
+            run.submission.pinned(),
+            on_progress=lambda share: lease.report(share_done=share),
+            on_log=lambda log: setattr(self, "_training_log", log),
+            watch=self.watch,
+        ).write(public_examples(files.fetch(run.release)), self.folder / "trained")
+        stored = files.store_folder(self.folder / "trained", f"trained/{uuid.uuid4().hex}.zip")
+        try:
+            with lease.finishing() as run:
+                run.trained, run.provenance = stored, {"training": record}
+        except BaseException:
+            default_storage.delete(stored)
+            raise
+        self.unload()
 
     def _check(self, lease: JobLease, run: Run) -> None:
         self.unload()
         wheels = requirements.resolve(run.submission.pinned().requirements)
         release = files.fetch(run.release)
-        scorer = self._start(run, release, wheels)
+        scorer = self._start(run, wheels)
         check = Checker(scorer, Sample(*release.examples("dev"))).run(may_reduce=True, calibrate=True)
         with lease.finishing() as run:
             run.log = scorer.process.take_log()
             run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
-            run.provenance = provenance.record(scorer, check) | {"wheels": wheels}
+            run.provenance |= provenance.record(scorer, check) | {"wheels": wheels}
 
     def _shard(self, lease: JobLease, run: Run) -> None:
         if (scorer := self._scorer) is None or self.loaded_run != run.pk:
-            scorer = self._start(run, files.fetch(run.release), run.provenance["wheels"])
+            scorer = self._start(run, run.provenance["wheels"])
             scorer.load(run.provenance["precision"])
             scorer.reading = _reading(run)  # what was checked stands, whatever the detector declares this time
         started = time.monotonic()
@@ -94,7 +118,7 @@ class Stages:
         truncated = round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS)
         with lease.finishing() as run:
             Result.objects.bulk_create(Result.of(run, key, estimate) for key, estimate in estimates.items())
-            run.provenance["truncated_share"] = truncated if run.submission.pinned().tuned else None
+            run.provenance["truncated_share"] = truncated if run.provenance["precision"] else None
 
 
 def _reading(run: Run) -> Reading:

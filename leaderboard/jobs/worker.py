@@ -79,7 +79,8 @@ class JobRunner:
             self._stages.do(lease)
         except Failure as failure:
             printed = self._stages.unload()
-            if lease.work.stage == Stage.CHECK and not failure.reason.platform:
+            public = lease.work.stage in (Stage.TRAIN, Stage.CHECK)
+            if public and (not failure.reason.platform or failure.reason is Reason.MISSING_PACKAGE):
                 lease.fail(failure.reason, detail=failure.detail, log=printed)
             else:
                 lease.fail(failure.reason, staff_log=f"{printed}\n{failure}")

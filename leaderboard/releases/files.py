@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -49,6 +50,15 @@ def copy_from_storage(stored: str, path: Path) -> Path:
     with default_storage.open(stored) as file, path.open("wb") as out:
         shutil.copyfileobj(file, out)
     return path
+
+
+def store_folder(path: Path, name: str) -> str:
+    """As a zip, without compression: weights have little to gain from it."""
+    with tempfile.TemporaryFile(dir=path.parent) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for each in sorted(path.rglob("*")):
+                archive.write(each, each.relative_to(path))
+        return default_storage.save(name, File(file))
 
 
 def fetch(release: Release) -> folder.Release:

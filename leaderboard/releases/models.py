@@ -107,6 +107,23 @@ class Build(Leasable):
         return "building" if self.token else "waiting for a worker"
 
 
+class Disclosure(models.Model):
+    """A public record that staff chose to send a release's hidden text to an endpoint."""
+
+    release = models.ForeignKey(Release, models.PROTECT, related_name="disclosures")
+    host = models.CharField(max_length=300)
+    model = models.CharField(max_length=100)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        default_permissions = ["view"]
+
+    def __str__(self) -> str:
+        return f"{self.release} was sent to {self.host}"
+
+
 class HiddenTextView(models.Model):
     """A record that someone was shown hidden text. It outlives a discarded draft."""
 

@@ -1,5 +1,6 @@
 """A release's life: draft, published, retired."""
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,7 +12,8 @@ from leaderboard.home import split_key
 from leaderboard.jobs import runs
 from leaderboard.releases import files
 from leaderboard.releases.models import Release
-from leaderboard.submissions.entering import enter_baselines, enter_ranked
+from leaderboard.submissions.baselines import FIRST, enter_first
+from leaderboard.submissions.entering import enter_ranked
 from leaderboard.submissions.models import UNFINISHED, State
 
 
@@ -44,8 +46,10 @@ def publish(release: Release, waiver: str = "") -> Release:
             release.waiver = waiver.strip() if release.audit["failures"] else ""
         release.is_current, release.retired_at = True, None
         release.save()
-        release.runs.filter(submission__owner=None).update(repeat=False)  # an empty board is waiting on its trial
-        enter_baselines(release)
+        release.runs.filter(submission__builtin__in=FIRST).update(
+            repeat=False
+        )  # an empty board is waiting on its trial
+        enter_first(release)
         if previous:
             enter_ranked(previous, release)
     return release
@@ -58,7 +62,7 @@ def retire(release: Release) -> None:
         release.save()
         if was_current and (successor := Release.public().filter(retired_at=None).first()):
             Release.objects.filter(pk=successor.pk).update(is_current=True)
-            enter_baselines(successor)
+            enter_first(successor)
             enter_ranked(release, successor)
         for pk in release.runs.filter(state__in=UNFINISHED).values_list("pk", flat=True):
             with runs.locked(pk) as run:
@@ -69,10 +73,13 @@ def retire(release: Release) -> None:
 def discard(release: Release) -> None:
     if not release.is_draft:
         raise InputError("A published release is permanent. It can be retired.")
+    trained = list(release.runs.exclude(trained="").values_list("trained", flat=True))
     with transaction.atomic():
         release.runs.all().delete()
         Release.objects.filter(pk=release.pk).delete()
     files.remove(release)
+    for name in trained:
+        default_storage.delete(name)
 
 
 def _refuse_if_unfit(release: Release, waiver: str) -> None:

@@ -1,15 +1,12 @@
-"""Putting detectors in the queue."""
+"""Putting users' detectors in the queue."""
 
 from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from detectors.registry import BUILTINS
 from evaluator.errors import InputError, Reason
-from evaluator.packages.pinning import pin_builtin
 from evaluator.packages.spec import Spec
 from leaderboard.accounts.models import User
 from leaderboard.jobs import runs
@@ -17,14 +14,11 @@ from leaderboard.jobs.models import Worker
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import WORKING, Run, State, Submission
 
-PLATFORM_REASONS = [reason.name for reason in Reason if reason.platform]
-
 
 def check_quota(user: User) -> None:
     """Every submission counts, cancelled ones too, unless the platform failed it."""
     recent = Run.objects.filter(submission__owner=user, repeat=False, created_at__gt=timezone.now() - timedelta(days=1))
-    counted = recent.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
-    if not user.is_staff and counted.count() >= settings.SUBMISSIONS_PER_DAY:
+    if not user.is_staff and recent.settled().count() >= settings.SUBMISSIONS_PER_DAY:
         raise InputError(f"You have reached the limit of {settings.SUBMISSIONS_PER_DAY} submissions in 24 hours.")
 
 
@@ -49,25 +43,9 @@ def enter(submission: Submission, spec: Spec) -> Run:
         return runs.queue(submission, release)
 
 
-def enter_baselines(release: Release) -> None:
-    """Queue each built-in that has no run on the release, or only runs that the platform failed.
-
-    On a draft this is a trial, which waits for submitters' runs.
-    """
-    for name, builtin in BUILTINS.items():
-        defaults = {"name": builtin.title, "description": builtin.description, "spec": pin_builtin(name).to_json()}
-        submission, _ = Submission.objects.get_or_create(builtin=name, defaults=defaults | {"needs_sandbox": False})
-        if not _settled(release).filter(submission=submission).exists():
-            runs.queue(submission, release, repeat=release.is_draft)
-
-
 def enter_ranked(previous: Release, release: Release) -> None:
     """Carry the entries of one release over to the next, those still on their way included."""
-    carried = Submission.objects.filter(runs__release=previous, runs__state__in=[State.RANKED, *WORKING], builtin="")
-    for submission in carried.exclude(pk__in=_settled(release).values("submission")).order_by("pk"):
-        runs.queue(submission, release, repeat=True)
-
-
-def _settled(release: Release) -> QuerySet[Run]:
-    """The runs that stand, whatever their outcome: all but those that the platform failed."""
-    return release.runs.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
+    carried = Submission.objects.filter(runs__release=previous, runs__state__in=[State.RANKED, *WORKING])
+    for submission in carried.exclude(pk__in=release.runs.settled().values("submission")).order_by("pk"):
+        if not submission.pinned().is_endpoint:  # sending out hidden text is chosen for one release at a time
+            runs.queue(submission, release, repeat=True)

@@ -2,6 +2,8 @@
 
 import re
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,9 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from evaluator.errors import Failure, InputError
-from evaluator.packages.pinning import UnclearClassesError, pin_classifier, pin_code
+from evaluator.packages.code import pin_code
 from evaluator.packages.spec import Spec
+from evaluator.packages.weights import UnclearClassesError, pin_weights
 from evaluator.releases.folder import file_hash
 from leaderboard.submissions.models import Submission
 
@@ -44,11 +47,23 @@ class SubmissionForm(forms.Form):
         except (InputError, Failure) as error:
             self.refuse(error)
         else:
-            default_name = self.spec.repo.id if self.spec.repo else self.spec.entry
+            default_name = (
+                self.spec.repo.id if self.spec.repo else self.spec.entry or Path(self.submission.upload.name or "").stem
+            )
             self.submission.name = self.submission.name or default_name[:200]
 
     def pin(self) -> Spec:
         raise NotImplementedError
+
+    def pin_upload(self, upload: UploadedFile, most_bytes: float, pin: Callable[[Path], Spec]) -> Spec:
+        if (upload.size or 0) > most_bytes:
+            raise InputError(f"The upload is larger than {most_bytes / 1e6:g} MB.")
+        upload.name = re.sub(r"[^\w.-]", "_", str(upload.name), flags=re.ASCII)
+        with tempfile.TemporaryDirectory() as folder:
+            with (path := Path(folder, upload.name)).open("wb") as file:
+                file.writelines(upload.chunks())
+            self.submission.upload, self.submission.upload_sha256 = upload, file_hash(path)
+            return pin(path)
 
     def refuse(self, error: Exception) -> None:
         self.add_error(None, str(error))
@@ -65,27 +80,38 @@ class ModelForm(SubmissionForm):
     model = forms.CharField(
         label="Hub model",
         max_length=500,
-        help_text="A public sequence classifier: org/name, org/name@revision, or the address of its page.",
+        required=False,
+        help_text="A public classifier, adapter or trained detector: org/name, org/name@revision, or its address.",
         widget=forms.TextInput(
             {"placeholder": "openai-community/roberta-base-openai-detector", "autocapitalize": "none"}
         ),
     )
+    upload = forms.FileField(
+        label="Or a zip of its folder",
+        max_length=150,
+        required=False,
+        help_text="Such as the folder that detectboard train writes.",
+        widget=forms.FileInput({"accept": ".zip"}),
+    )
     machine_classes = ClassesField(required=False, widget=forms.CheckboxSelectMultiple)
     classes_of = forms.CharField(required=False, widget=forms.HiddenInput)
-    field_order = ["model", "machine_classes"]
+    field_order = ["model", "upload", "machine_classes"]
 
     def pin(self) -> Spec:
         model, picked = self.cleaned_data["model"], self.cleaned_data["machine_classes"]
+        if bool(model) == bool(upload := self.cleaned_data["upload"]):
+            raise InputError("Either name a Hub model or upload a zip.")
         if self.cleaned_data["classes_of"] not in ("", model):  # the model was changed after the classes were picked
             picked = []
         if HUMAN_LOGIT in picked and len(picked) > 1:
             raise InputError("The model's output cannot rise for both machine and human text. Pick one.")
         classes = [int(value) for value in picked if value != HUMAN_LOGIT] if picked else None
-        return pin_classifier(model, classes, settings.MOST_MODEL_BYTES)
+        pin = partial(pin_weights, machine_classes=classes, most_bytes=settings.MOST_MODEL_BYTES)
+        return self.pin_upload(upload, settings.MOST_WEIGHTS_BYTES, pin) if upload else pin(model)
 
     def refuse(self, error: Exception) -> None:
         if not isinstance(error, UnclearClassesError):
-            self.add_error("model", str(error))
+            self.add_error("upload" if self.cleaned_data["upload"] else "model", str(error))
             return
         field: Any = self.fields["machine_classes"]
         if len(error.names) == 1:
@@ -98,7 +124,8 @@ class ModelForm(SubmissionForm):
             "machine_classes": [],
             "classes_of": self.cleaned_data["model"],
         }
-        self.add_error("machine_classes", str(error))
+        again = " Choose the zip again too." if self.cleaned_data["upload"] else ""
+        self.add_error("machine_classes", f"{error}{again}")
 
 
 class CodeForm(SubmissionForm):
@@ -157,21 +184,11 @@ class CodeForm(SubmissionForm):
             raise InputError("Either upload the code or name a Hub repository that holds it.")
         if repository:
             return self._pin(repository)
-        if upload.size > settings.MOST_UPLOAD_BYTES:
-            raise InputError(f"The upload is larger than {settings.MOST_UPLOAD_BYTES / 1e6:g} MB.")
-        upload.name = self._stored_name(upload)
-        with tempfile.TemporaryDirectory() as folder:
-            with (path := Path(folder, upload.name)).open("wb") as file:
-                file.writelines(upload.chunks())
-            self.submission.upload, self.submission.upload_sha256 = upload, file_hash(path)
-            return self._pin(path)
-
-    def _stored_name(self, upload: UploadedFile) -> str:
-        """A lone file is the entry point's module, even if a browser saved it as "detector (1).py"."""
-        name, module = Path(str(upload.name)), self.cleaned_data["entry"].partition(":")[0].removesuffix(".py")
-        if name.suffix.lower() == ".py" and re.fullmatch(r"[\w-]{1,60}", module):
-            return f"{module}.py"
-        return re.sub(r"[^\w.-]", "_", name.name, flags=re.ASCII)
+        # A lone file is the entry point's module, even if a browser saved it as "detector (1).py".
+        module = self.cleaned_data["entry"].partition(":")[0].removesuffix(".py")
+        if upload.name.lower().endswith(".py") and re.fullmatch(r"[\w-]{1,60}", module):
+            upload.name = f"{module}.py"
+        return self.pin_upload(upload, settings.MOST_UPLOAD_BYTES, self._pin)
 
     def _pin(self, source: str | Path) -> Spec:
         data = self.cleaned_data

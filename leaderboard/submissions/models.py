@@ -10,7 +10,7 @@ from evaluator.packages.spec import Spec
 from leaderboard.releases.models import Release
 
 # Readers are told whether an entry is weights alone or code, because code can hold a lookup table.
-KINDS = {"builtin": "baseline", "classifier": "weights", "code": "code"}
+KINDS = {"builtin": "baseline", "classifier": "weights", "trained": "weights", "code": "code"}
 
 
 def upload_path(submission: "Submission", name: str) -> str:
@@ -18,7 +18,7 @@ def upload_path(submission: "Submission", name: str) -> str:
 
 
 class Submission(models.Model):
-    """A pinned detector. Baselines have a `builtin` name and no owner."""
+    """A pinned detector. Baselines have no owner, and all but those behind an endpoint have a `builtin` name."""
 
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="submissions"
@@ -55,6 +55,7 @@ class Submission(models.Model):
 
 class State(models.TextChoices):
     QUEUED = "queued", "Queued"
+    TRAINING = "training", "Training on public text"
     CHECKING = "checking", "Checking on public text"
     CONFIRM = "confirm", "Waiting for your confirmation"
     SCORING = "scoring", "Scoring hidden text"
@@ -63,8 +64,15 @@ class State(models.TextChoices):
     CANCELLED = "cancelled", "Cancelled"
 
 
-WORKING = (State.QUEUED, State.CHECKING, State.SCORING)
+WORKING = (State.QUEUED, State.TRAINING, State.CHECKING, State.SCORING)
 UNFINISHED = (*WORKING, State.CONFIRM)
+PLATFORM_REASONS = [reason.name for reason in Reason if reason.platform]
+
+
+class Runs(models.QuerySet["Run"]):
+    def settled(self) -> "Runs":
+        """Those that stand, whatever their outcome: all but those that the platform failed."""
+        return self.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
 
 
 class Run(models.Model):
@@ -87,6 +95,9 @@ class Run(models.Model):
     staff_log = models.TextField(blank=True)
     public_check = models.JSONField(null=True)
     provenance = models.JSONField(default=dict)
+    trained = models.CharField(max_length=100, blank=True, help_text="Where a baseline's training is in storage.")
+
+    objects = Runs.as_manager()
 
     class Meta:
         ordering = ["-pk"]

@@ -3,38 +3,74 @@ import pytest
 import torch
 import transformers
 
-from detectors.likelihood import Perplexity
-from tests.support.models import MAX_TOKENS, save_model
+from benchmarks.plain import Plain
+from detectors.likelihood import tokens
+from detectors.likelihood.detector import Likelihood
+from detectors.likelihood.methods import METHODS
+from tests.support.models import MAX_TOKENS, save_model, tokenizer_for
 
 
 @pytest.fixture(scope="module")
-def detector(tmp_path_factory, examples):
-    folder = save_model(tmp_path_factory.mktemp("lm"), examples[0], "gpt2", transformers.AutoModelForCausalLM)
-    return Perplexity(str(folder))
+def texts(examples):
+    return [" ".join(text.split()[: 4 + index]) for index, text in enumerate(examples[0][:30])]
 
 
-def token_losses(detector, ids):
-    with torch.inference_mode():
-        logits = detector.model(torch.tensor([ids])).logits[0, :-1]
-    return torch.nn.functional.cross_entropy(logits, torch.tensor(ids[1:]), reduction="none").tolist()
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_agrees_with_its_plain_formula(method, language_models, texts):
+    models = list(map(str, language_models[: 2 if method.startswith(("contrast", "bino", "fast")) else 1]))
+    plain = Plain(models)
+    assert Likelihood(models, [method])(texts) == pytest.approx([plain.likelihood(method, t) for t in texts], abs=2e-4)
 
 
-def test_short_texts_get_the_mean_token_loss(detector, examples):
-    texts = [" ".join(text.split()[: 4 + index]) for index, text in enumerate(examples[0][:20])]
-    expected = [np.mean(token_losses(detector, detector.tokenizer(text).input_ids)) for text in texts]
-    assert detector(texts) == pytest.approx(expected, abs=1e-4)
+def test_a_model_that_rescales_its_logits_is_read_through_its_own_head(tmp_path, examples, texts):
+    folder = str(save_model(tmp_path, examples[0], "granite", transformers.AutoModelForCausalLM, logits_scaling=8.0))
+    plain = Plain([folder])
+    expected = [plain.likelihood("perplexity", text) for text in texts]
+    assert Likelihood([folder], ["perplexity"])(texts) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("length", [MAX_TOKENS, MAX_TOKENS + 1, 2 * MAX_TOKENS, 2 * MAX_TOKENS + 7])
-def test_a_long_text_has_each_token_scored_once(detector, examples, length):
-    ids = [i for i in detector.tokenizer(" ".join(examples[0][:9])).input_ids if i > 3][:length]
-    losses, stride = {}, MAX_TOKENS // 2
-    for start in range(0, length - 1, stride):
-        for position, loss in enumerate(token_losses(detector, ids[start : start + MAX_TOKENS]), start + 1):
-            losses.setdefault(position, loss)
-    text = " ".join(detector.tokenizer.convert_ids_to_tokens(ids))
-    assert detector([text]) == pytest.approx([np.mean(list(losses.values()))], abs=1e-4)
+def test_a_long_text_has_each_token_scored_once(language_models, examples, length):
+    plain = Plain([folder := str(language_models[0])])
+    ids = [i for i in plain.tokenizer(" ".join(examples[0][:9])).input_ids if i > 3][:length]
+    losses = {}
+    for start in range(0, length - 1, MAX_TOKENS // 2):
+        window = torch.tensor(ids[start : start + MAX_TOKENS])
+        logits = plain.models[0](window[None]).logits[0, :-1]
+        for position, loss in enumerate(torch.nn.functional.cross_entropy(logits, window[1:], reduction="none"), start):
+            losses.setdefault(position, loss.item())
+    text = " ".join(plain.tokenizer.convert_ids_to_tokens(ids))
+    assert Likelihood([folder], ["perplexity"])([text]) == pytest.approx([np.mean(list(losses.values()))], abs=1e-4)
 
 
-def test_texts_of_under_two_tokens_get_finite_scores(detector):
-    assert np.isfinite(detector(["", "the", "🙂"])).all()
+def test_logits_exist_for_a_few_tokens_at_a_time(language_models, examples):
+    detector, sizes = Likelihood([str(language_models[0])], ["fast-detectgpt"]), []
+    logits = detector.runner.first.logits
+    detector.runner.first.logits = lambda states: sizes.append(len(states)) or logits(states)
+    detector(examples[0][:40])
+    assert sum(sizes) > 1000
+    assert max(sizes) <= tokens.CHUNKS["cpu"][0]
+    assert detector.truncated > 0
+
+
+def test_sixteen_bits_stay_close_although_the_logits_are_far_from_zero(language_models, texts, tmp_path):
+    model = transformers.AutoModelForCausalLM.from_pretrained(language_models[1])
+    model.lm_head.weight.data += 30 * torch.randn(model.config.hidden_size)
+    model.save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(language_models[1]).save_pretrained(tmp_path)
+    exact, narrow = (Likelihood([str(tmp_path)], ["perplexity"], precision)(texts) for precision in ("fp32", "bf16"))
+    assert narrow == pytest.approx(exact, abs=0.03)
+
+
+def test_models_with_different_vocabularies_are_refused(language_models, tmp_path):
+    save_model(tmp_path, ["other words"], "gpt2", transformers.AutoModelForCausalLM)
+    tokenizer_for(["other words"], special=False).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="different vocabularies"):
+        Likelihood([str(language_models[0]), str(tmp_path)], ["binoculars"])
+
+
+def test_each_token_but_the_first_gets_its_surprise(language_models):
+    detector, text = Likelihood([str(language_models[0])], ["perplexity"]), "the people of the nation"
+    parts = detector.explain(text).parts
+    assert [text[start:end] for start, end, *_ in parts] == text.split()[1:]
+    assert np.mean([surprise for *_, surprise in parts]) == pytest.approx(detector([text])[0])

@@ -3,8 +3,9 @@ import transformers
 
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub.repos import parse_reference
-from evaluator.packages.pinning import UnclearClassesError, pin_classifier, pin_code
+from evaluator.packages.code import pin_code
 from evaluator.packages.spec import Spec
+from evaluator.packages.weights import UnclearClassesError, pin_weights
 from evaluator.packages.workspace import stage
 from tests.support.models import save_model, variant
 
@@ -47,7 +48,7 @@ def test_other_references_are_refused(reference):
 
 def test_a_model_is_pinned_to_the_commit_that_was_current(hub, trained_model, tmp_path):
     commit = hub.push("lab/model", trained_model)
-    spec = pin_classifier("lab/model")
+    spec = pin_weights("lab/model")
     hub.push("lab/model", {"config.json": "{}"})
     assert (spec.repo.commit, spec.machine_classes, spec.needs_sandbox) == (commit, [0], False)
     workspace = stage(Spec.from_json(spec.to_json()), tmp_path)
@@ -60,14 +61,14 @@ def test_only_the_files_needed_are_downloaded_and_only_once(hub, trained_model, 
         (folder / extra).write_text(extra)
     hub.push("lab/model", folder)
     for attempt in "ab":
-        stage(pin_classifier("lab/model"), tmp_path / attempt)
+        stage(pin_weights("lab/model"), tmp_path / attempt)
     assert sorted(file for _, file in hub.downloads) == sorted(path.name for path in trained_model.iterdir())
 
 
 def test_the_hosts_token_is_never_sent(hub, trained_model, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_operator")
     hub.push("lab/model", trained_model)
-    stage(pin_classifier("lab/model"), tmp_path)
+    stage(pin_weights("lab/model"), tmp_path)
     assert hub.downloads
     assert hub.authorizations == []
 
@@ -85,20 +86,20 @@ def test_the_hosts_token_is_never_sent(hub, trained_model, tmp_path, monkeypatch
 def test_each_kind_of_unusable_repository_has_its_own_message(hub, trained_model, reference, options, message):
     hub.push("lab/model", trained_model, **options)
     with pytest.raises(InputError, match=message):
-        pin_classifier(reference)
+        pin_weights(reference)
 
 
 def test_an_oversized_repository_is_refused_before_any_download(hub, trained_model):
     hub.push("lab/model", trained_model)
     with pytest.raises(InputError, match="too large"):
-        pin_classifier("lab/model", most_bytes=1000)
+        pin_weights("lab/model", most_bytes=1000)
     assert hub.downloads == []
 
 
 def test_a_hub_that_is_down_is_the_platforms_failure(hub, trained_model):
     hub.push("lab/model", trained_model, status=503)
     with pytest.raises(Failure) as raised:
-        pin_classifier("lab/model")
+        pin_weights("lab/model")
     assert raised.value.reason is Reason.HUB_UNREACHABLE
 
 
@@ -113,26 +114,26 @@ def test_a_hub_that_is_down_is_the_platforms_failure(hub, trained_model):
 def test_an_incomplete_checkpoint_names_what_it_lacks(trained_model, tmp_path, file, message):
     (variant(trained_model, tmp_path / "model") / file).unlink()
     with pytest.raises(InputError, match=message):
-        pin_classifier(tmp_path / "model")
+        pin_weights(tmp_path / "model")
 
 
 def test_a_base_model_is_refused_for_its_untrained_head(tmp_path, examples):
     with pytest.raises(Failure, match="randomly initialised"):
-        pin_classifier(save_model(tmp_path, examples[0], auto=transformers.AutoModelForMaskedLM))
+        pin_weights(save_model(tmp_path, examples[0], auto=transformers.AutoModelForMaskedLM))
 
 
 def test_default_labels_are_never_guessed_from(trained_model, tmp_path):
     folder = variant(trained_model, tmp_path / "model", id2label=None)
     with pytest.raises(UnclearClassesError, match="0 = LABEL_0, 1 = LABEL_1"):
-        pin_classifier(folder)
-    assert pin_classifier(folder, [1]).machine_classes == [1]
+        pin_weights(folder)
+    assert pin_weights(folder, [1]).machine_classes == [1]
     for classes in ([], [0, 1], [2]):
         with pytest.raises(InputError):
-            pin_classifier(folder, classes)
+            pin_weights(folder, classes)
 
 
 def test_pickled_weights_need_the_sandbox(trained_model, tmp_path):
-    assert pin_classifier(variant(trained_model, tmp_path / "model", pickled=True)).needs_sandbox
+    assert pin_weights(variant(trained_model, tmp_path / "model", pickled=True)).needs_sandbox
 
 
 def test_code_in_a_repository_keeps_its_weights_and_leaves_its_paperwork(hub):

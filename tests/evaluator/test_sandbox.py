@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import fixtures
 from evaluator.errors import Failure, Reason
-from evaluator.packages.pinning import pin_code
+from evaluator.packages.code import pin_code
 from evaluator.packages.workspace import stage
 from evaluator.sandbox import bubblewrap, child
 from evaluator.sandbox.limits import Limits

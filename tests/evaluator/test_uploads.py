@@ -5,7 +5,7 @@ import pytest
 
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.packages import requirements
-from evaluator.packages.pinning import pin_code
+from evaluator.packages.code import pin_code
 from evaluator.packages.uploads import import_root
 from tests.support.code import write_module, write_wheel, write_zip
 

@@ -5,8 +5,8 @@ import venv
 from pathlib import Path
 
 import fixtures
-from detectors.registry import BUILTINS
 from evaluator.releases.recipe import read_recipe
+from leaderboard.submissions.baselines import FIRST
 from tests.support import browsing
 from tests.support.releases import hc3_records, write_lines
 from tests.support.services import wait_for
@@ -20,11 +20,11 @@ def test_a_first_start_fills_the_board_and_a_second_keeps_it(tmp_path, page, rea
     with site.serving():
         password = site.password
         assert "Demo data" in site.get("/")
-        wait_for(lambda: len(site.board()) == len(BUILTINS), 600)
+        wait_for(lambda: len(site.board()) == len(FIRST), 600)
         board = site.board()
         second = subprocess.run([site.command, "serve"], env=site.environment, capture_output=True, text=True)
         assert "already serving" in second.stderr
-    assert board["Random"]["rank"] == len(BUILTINS)
+    assert board["Random"]["rank"] == len(FIRST)
     with site.serving():
         assert "password" not in site.output
         assert site.board() == board

@@ -12,6 +12,9 @@ SIZES = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "i
 MAX_TOKENS = 64
 
 
+CHAT = "{% for m in messages %}[CLS] {{ m.content }} [SEP]{% endfor %}{% if add_generation_prompt %} [CLS] {% endif %}"
+
+
 def tokenizer_for(texts, special=True, **options):
     core = Tokenizer(models.WordLevel(unk_token="[UNK]"))
     core.normalizer, core.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
@@ -31,6 +34,13 @@ def save_model(folder, texts, kind="bert", auto=transformers.AutoModelForSequenc
     model = auto.from_config(transformers.AutoConfig.for_model(kind, **defaults | {"initializer_range": 0.2} | config))
     model.save_pretrained(folder)
     tokenizer_for(texts, special=kind not in ("gpt2", "llama")).save_pretrained(folder)
+    return folder
+
+
+def save_chat_model(folder, texts, kind="llama", **config):
+    texts = [*texts, "yes no " * 100]
+    save_model(folder, texts, kind, transformers.AutoModelForCausalLM, max_position_embeddings=1024, **config)
+    tokenizer_for(texts, special=False, chat_template=CHAT).save_pretrained(folder)
     return folder
 
 

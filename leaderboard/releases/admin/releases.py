@@ -10,11 +10,12 @@ from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS
 from leaderboard.readonly import ReadOnlyAdmin
 from leaderboard.releases import publishing
+from leaderboard.releases.admin import baselines
 from leaderboard.releases.cards import card_of
 from leaderboard.releases.models import Release
 from leaderboard.releases.samples import sample_texts
 from leaderboard.results.ranking import board_with_moves
-from leaderboard.submissions.entering import enter_baselines
+from leaderboard.submissions.baselines import enter_first
 from leaderboard.submissions.models import WORKING, State
 
 
@@ -40,7 +41,7 @@ class ReleaseAdmin(ReadOnlyAdmin):
             if not request.user.has_perm("releases.change_release"):
                 raise PermissionDenied
             try:
-                done = _act(release, request.POST.get("action"), request.POST.get("waiver", "")[:2000])
+                done = _act(request, release)
             except InputError as error:
                 messages.error(request, str(error))
             else:
@@ -50,12 +51,16 @@ class ReleaseAdmin(ReadOnlyAdmin):
                     request.path if Release.objects.filter(pk=release.pk) else "admin:releases_release_changelist"
                 )
         pending = release.runs.exclude(state=State.RANKED).select_related("submission").defer("log", "staff_log")
-        context = card_of(release) | {
-            "entries": board_with_moves(release),
-            "metrics": METRICS,
-            "pending": pending[:50],
-            "working": pending.filter(state__in=WORKING).exists(),
-        }
+        context = (
+            card_of(release)
+            | baselines.context_for(request)
+            | {
+                "entries": board_with_moves(release),
+                "metrics": METRICS,
+                "pending": pending[:100],
+                "working": pending.filter(state__in=WORKING).exists(),
+            }
+        )
         return self.page(request, "admin/releases/release.html", f"{release.title}: {release.state}", **context)
 
     def texts_view(self, request: HttpRequest, pk: int, suite: str, hidden: bool) -> HttpResponse:
@@ -67,13 +72,18 @@ class ReleaseAdmin(ReadOnlyAdmin):
         return self.page(request, "admin/releases/texts.html", title, release=release, rows=rows, hidden=hidden)
 
 
-def _act(release: Release, action: str | None, waiver: str) -> str:
+def _act(request: HttpRequest, release: Release) -> str:
+    action = request.POST.get("action")
     if action == "publish":
-        publishing.publish(release, waiver)
+        publishing.publish(release, request.POST.get("waiver", "")[:2000])
         return f"{release} is the current release. The baselines and the last board's entries are queued on it."
     if action == "trial" and release.is_draft:
-        enter_baselines(release)
+        enter_first(release)
         return "The baselines are queued on the draft. Their results are for staff only until it is published."
+    if action == "baselines" and not release.retired_at:
+        return baselines.enter_chosen(request, release)
+    if action == "endpoint" and not release.retired_at:
+        return baselines.enter_endpoint(request, release)
     if action == "retire" and not release.is_draft:
         publishing.retire(release)
         return f"{release} is retired. Its board stays at its address."

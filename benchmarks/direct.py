@@ -1,0 +1,43 @@
+"""Building and training the built-ins in this process, so that a benchmark can reach inside them."""
+
+import pkgutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from detectors.builtin import CLASSIFIER_ENTRY
+from detectors.examples import Examples
+from evaluator.packages.spec import Spec
+from evaluator.packages.trained import write_manifest
+from evaluator.packages.workspace import stage
+from evaluator.scoring.scorer import TEXTS_PER_CALL
+from evaluator.scoring.training import SEED
+
+
+def options_of(spec: Spec, scratch: Path, trained: Path | None = None) -> dict[str, Any]:
+    return stage(spec, Path(tempfile.mkdtemp(dir=scratch)), trained=trained).options
+
+
+def build(spec: Spec, scratch: Path, trained: Path | None = None, precision: str = "fastest") -> Any:
+    entry = pkgutil.resolve_name(spec.entry_point)
+    tuning = {"precision": precision} if spec.tuned else {}
+    return entry(**options_of(spec, scratch, trained), **tuning) if isinstance(entry, type) else entry
+
+
+def train(spec: Spec, examples: Examples, scratch: Path, **settings: Any) -> Path:
+    assert spec.member
+    folder = tempfile.mkdtemp(dir=scratch)
+    options = options_of(spec, scratch) | spec.member.settings | settings
+    for _ in pkgutil.resolve_name(spec.member.trainer)(examples, folder, SEED, **options):
+        pass
+    if spec.entry_point != CLASSIFIER_ENTRY:
+        write_manifest(Path(folder), spec.builtin, spec.bases, spec.options)
+    return Path(folder)
+
+
+def in_calls(detector: Any, texts: list[str]) -> list[Any]:
+    """As a worker calls it: a few texts of similar length at a time."""
+    order = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
+    calls = (order[start : start + TEXTS_PER_CALL] for start in range(0, len(texts), TEXTS_PER_CALL))
+    found = {row: score for call in calls for row, score in zip(call, detector([texts[r] for r in call]), strict=True)}
+    return [found[row] for row in range(len(texts))]

@@ -1,0 +1,68 @@
+"""What is trained on and tested on, and how much of it a CPU gets."""
+
+from typing import Any, NamedTuple
+
+import pyarrow.compute as pc
+
+from detectors.examples import Examples, Labelled
+from detectors.registry import BUILTINS
+from evaluator.releases.folder import Release
+
+# Each column of the table: the corpus trained on, and the corpus tested on.
+CELLS = {
+    "H→H": ("hc3", "hc3"),
+    "H→E": ("hc3", "eli5"),
+    "E→E": ("eli5", "eli5"),
+    "E→H": ("eli5", "hc3"),
+    "Held out": ("generators", "generators"),
+}
+ALL = 10**9
+SEED = 42
+
+
+class Budget(NamedTuple):
+    """The most texts to train on and to test on, and the settings that change with them."""
+
+    train: int = ALL
+    test: int = ALL
+    settings: dict[str, Any] = {}
+
+
+def budget(name: str, *, whole: bool) -> Budget:
+    member = BUILTINS[name]
+    if whole or not member.models:
+        return Budget()
+    if member.family == "LLM judge":
+        return Budget(test=20 if name.endswith("cot") else 60)
+    if member.family == "Likelihood":
+        return Budget(test=400 if len(member.models) == 1 else 150, settings={"texts": 100} if member.trainer else {})
+    if "linear_schedule" in member.settings:  # at the paper's batch size, 1,000 texts would make only 32 steps
+        return Budget(1000, 400, {"batch": 8})
+    return Budget(ALL if member.family == "Embedding" else 1000, 400)
+
+
+class Corpus(NamedTuple):
+    examples: Examples
+    test: Labelled
+
+    def within(self, limits: Budget) -> "Corpus":
+        def cut(texts: Labelled, most: int) -> Labelled:
+            return texts if len(texts.texts) <= most else texts.balanced_sample(most // 2, SEED)
+
+        return Corpus(self.examples._replace(train=cut(self.examples.train, limits.train)), cut(self.test, limits.test))
+
+
+def corpora(release: Release) -> dict[str, Corpus]:
+    """`generators` is tested on held-out models alone (Claude, if it is one), in the domains that they wrote in."""
+    held_out = release.manifest["held_out"]
+    tested = pc.field("generator").isin([name for name in held_out if "claude" in name] or held_out)
+    many = pc.field("suite") == "cross-llm"
+    many &= pc.field("domain").isin(release.table("test").filter(many & tested)["domain"].unique())
+    chosen = {name: (pc.field("suite") == name,) * 2 for name in ("hc3", "eli5")}
+    chosen["generators"] = many, many & (tested | (pc.field("label") == 0))
+    return {
+        name: Corpus(
+            Examples(release.labelled("train", public), release.labelled("dev", public)), release.labelled("test", test)
+        )
+        for name, (public, test) in chosen.items()
+    }

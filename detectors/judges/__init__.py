@@ -1,0 +1,1 @@
+"""Detectors that ask a chat model who wrote the text."""

@@ -1,0 +1,1 @@
+"""Detectors that ask how likely a language model finds the text."""

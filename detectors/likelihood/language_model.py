@@ -1,0 +1,81 @@
+"""A causal language model, split into a body that runs on batches and a head that runs on a few tokens at a time."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+
+from detectors import hardware
+from detectors.pretrained import UNLIMITED, Pretrained, load_tokenizer, load_whole
+from detectors.protocol import PrecisionOption
+
+
+class LanguageModel(Pretrained):
+    """`logits(states(ids))` gives the model's logits, up to a constant for each position.
+
+    Logits for a whole batch would take tokens x vocabulary x 4 bytes, far more than anything else here.
+    """
+
+    def __init__(self, folder: str, precision: PrecisionOption, most_tokens: int = UNLIMITED) -> None:
+        options = _in_four_bits() if precision == "nf4" else {}
+        super().__init__(load_tokenizer(folder), load_whole(folder, AutoModelForCausalLM, **options), most_tokens)
+        self.head: nn.Module | None = self.model.get_output_embeddings()
+        if not self._head_is_plain():
+            self.head, self.batcher.budget = None, 0  # the model's own logits, for one text at a time
+        self.place(precision)
+
+    def states(self, ids: torch.Tensor, **inputs: Any) -> torch.Tensor:
+        """Padding goes on the right, where a causal model cannot see it, so no mask is needed."""
+        if self.head is None:
+            return self.model(input_ids=ids, **inputs).logits
+        return self.model.base_model(input_ids=ids, **inputs).last_hidden_state
+
+    def logits(self, states: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(self.device.type, hardware.DTYPES.get(self.precision), self.precision in ("bf16", "fp16")):
+            return states if self.head is None else self._tuned_head(states)
+
+    def chosen_logits(self, states: torch.Tensor, choices: list[list[int]]) -> torch.Tensor:
+        """The highest logit among each choice's tokens, in fp32 and without the rest of the vocabulary."""
+        head: Any = self.head
+
+        def of(tokens: list[int]) -> torch.Tensor:
+            if self.head is None:
+                return states[:, tokens].float()
+            return states.float() @ head.weight[tokens].float().T + (0 if head.bias is None else head.bias[tokens])
+
+        return torch.stack([of(tokens).amax(1) for tokens in choices], 1)
+
+    def tokens(self, texts: list[str], **options: Any) -> Any:
+        """Whatever a text spells, even one of the model's special tokens, stays text."""
+        return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, **options)
+
+    def _head_is_plain(self) -> bool:
+        """Some architectures scale or cap their logits after the last layer."""
+        if type(self.head) is not nn.Linear:
+            return False
+        ids = torch.arange(1, 5, device=self.model.device)[None]
+        with torch.inference_mode():
+            own, split = self.model(input_ids=ids).logits.float(), self.head(self.states(ids)).float()
+        return torch.allclose(own, split, rtol=1e-5, atol=1e-5)
+
+    @cached_property
+    def _tuned_head(self) -> nn.Module:
+        head: Any = self.head
+        if self.precision == "nf4":
+            return head
+        # GPT-2's logits lie near -100, where bf16 has steps of 0.5. Taking off their mean changes no probability.
+        centred = nn.Linear(head.in_features, head.out_features, bias=False, device="meta")
+        centred.weight = nn.Parameter(head.weight - head.weight.mean(0), False)
+        if head.bias is not None:
+            centred.bias = nn.Parameter(head.bias.clone(), False)
+        hardware.tune_layers(wrapped := nn.Sequential(centred), self.device, self.precision)
+        return wrapped
+
+
+def _in_four_bits() -> dict[str, Any]:
+    device = hardware.best_device()
+    dtype = hardware.DTYPES[hardware.fastest_precision(device)]
+    config = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
+    return {"quantization_config": config, "device_map": device.type, "dtype": dtype}

@@ -1,0 +1,1 @@
+"""Detectors that are trained by gradient descent, and the attributions that their gradients give."""

@@ -1,0 +1,105 @@
+"""Pinning a built-in, with the models and settings that a user chose."""
+
+import importlib.util
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from detectors.builtin import Builtin
+from detectors.judges.members import CHOICES
+from detectors.registry import BUILTINS
+from evaluator.errors import Failure, InputError, Reason
+from evaluator.hub import files, repos
+from evaluator.packages.spec import Model, Spec
+
+# Every model that the registry names at a commit has these.
+USUAL_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
+MAY_BE_ZERO = {"decay", "warmup", "dropout", "clip", "depth", "dead_zone"}
+SHARES = {"dropout", "subsample", "dead_zone"}
+EXTRAS = {"spacy": "stylometry", "pyphen": "stylometry", "shap": "shap", "bitsandbytes": "four-bit"}
+SPACY_MODEL = (
+    "spaCy's English model is not installed. Install it with `python -m spacy download en_core_web_sm`, "
+    "or in a conda environment with `conda install -c conda-forge spacy-model-en_core_web_sm`."
+)
+
+
+def member_named(name: str) -> Builtin:
+    if name not in BUILTINS:
+        raise InputError(f"There is no built-in detector called {name!r:.60}. Choose from: {', '.join(BUILTINS)}.")
+    return BUILTINS[name]
+
+
+def pin_builtin(name: str, models: Sequence[str | Path] = (), options: Mapping[str, Any] | None = None) -> Spec:
+    """`models` replace the built-in's own, in order. One that it names at a commit is pinned without the network."""
+    member = member_named(name)
+    if len(models) > len(member.models):
+        raise InputError(f"builtin:{name} runs {len(member.models) or 'no'} models, and {len(models)} were given.")
+    chosen = configured(name, member.options, options or {})
+    if member.is_endpoint:
+        check_endpoint(chosen.get("url", ""))
+    pinned = [*map(pin_model, models), *map(pin_own_model, member.models[len(models) :])]
+    first = pinned.pop(0) if pinned and isinstance(pinned[0], repos.Repo) else None
+    assert not isinstance(first, Path)
+    classes = None if member.machine_classes is None else list(member.machine_classes)
+    return Spec("builtin", builtin=name, repo=first, models=pinned, options=chosen, machine_classes=classes)
+
+
+def pin_model(source: str | Path, most_bytes: float = math.inf) -> Model:
+    if not isinstance(source, Path):
+        return repos.pin(source, files.checkpoint_files, most_bytes)
+    files.checkpoint_files(str(source), [file.name for file in source.iterdir()])
+    return source.resolve()
+
+
+def pin_own_model(reference: str) -> repos.Repo:
+    """Some of the registry's models are gated, so these requests alone carry the host's token."""
+    name, revision = repos.parse_reference(reference)
+    if revision != "main" and any(reference in member.models for member in BUILTINS.values()):
+        return repos.Repo(name, revision, USUAL_FILES, name)
+    return repos.pin(reference, files.checkpoint_files, math.inf, signed_in=True)
+
+
+def configured(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `given` values, which may be as typed, in the types of their defaults."""
+    if unknown := [key for key in given if key not in defaults]:
+        raise InputError(f"{name} has no setting called {unknown[0]!r:.40}. It has: {', '.join(defaults) or 'none'}.")
+    return {key: _value(key, type(defaults[key]), str(value).strip()) for key, value in given.items()}
+
+
+def check_endpoint(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise InputError("An endpoint detector needs a url, such as http://localhost:8080/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise InputError("The url cannot hold a password or a query. Put the key in DETECTBOARD_JUDGE_KEY.")
+
+
+def require(modules: Sequence[str]) -> None:
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            install = f"{module} is not installed. Install it with `pip install 'detectboard[{EXTRAS.get(module)}]'`."
+            raise Failure(Reason.MISSING_PACKAGE, install if module in EXTRAS else SPACY_MODEL)
+
+
+def _value(key: str, kind: type, text: str) -> Any:
+    if choices := ("true", "false") if kind is bool else CHOICES.get(key):
+        if text.lower() not in choices:
+            raise InputError(f"{key} must be {' or '.join(choices)}.")
+        return text.lower() == "true" if kind is bool else text.lower()
+    if kind is str:
+        return text
+    try:
+        number = kind(text)
+    except ValueError:
+        number = math.nan
+    highest = 1 if key in SHARES else 10**9
+    if not (0 < number <= highest or (number == 0 and key in MAY_BE_ZERO)):
+        what, lowest = "a whole number" if kind is int else "a number", "from" if key in MAY_BE_ZERO else "above"
+        raise InputError(f"{key} must be {what} {lowest} 0, up to {highest:,}.")
+    return number

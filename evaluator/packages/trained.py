@@ -1,0 +1,68 @@
+"""detector.json, which says what a folder written by `train` holds. Anyone may have written one."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from detectors.builtin import CLASSIFIER_ENTRY
+from evaluator.errors import InputError
+from evaluator.hub import repos
+from evaluator.hub.files import MANIFEST
+from evaluator.packages.builtins import configured, member_named, pin_model, pin_own_model
+from evaluator.packages.spec import Model
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    """A model is a Hub repository at a commit or, if null, the folder `model-N` beside this file."""
+
+    format: int
+    name: str
+    models: list[str | None]
+    options: dict[str, str | bool | int | float]
+    training: dict[str, Any]
+
+
+def own_folder(index: int) -> Path:
+    return Path(f"model-{index}")
+
+
+def write_manifest(folder: Path, name: str, models: list[Model], options: dict[str, Any], **training: Any) -> None:
+    references = [f"{model.id}@{model.commit}" if isinstance(model, repos.Repo) else None for model in models]
+    kept = {key: value for key, value in options.items() if key != "url"}
+    manifest = Manifest(format=FORMAT, name=name, models=references, options=kept, training=training)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
+
+
+def read_manifest(source: str, data: bytes) -> Manifest:
+    try:
+        fields = json.loads(data)
+        if (version := fields["format"]) != FORMAT:
+            raise InputError(f"{source} has detector format {version!r:.20}, and this Detectboard reads {FORMAT}.")
+        manifest = Manifest.model_validate(fields)
+    except (ValueError, ValidationError, LookupError, TypeError, RecursionError):
+        raise InputError(f"The {MANIFEST} of {source} is not one that `detectboard train` wrote.") from None
+    member = member_named(manifest.name)
+    if not member.trainer or member.entry == CLASSIFIER_ENTRY or len(manifest.models) != len(member.models):
+        raise InputError(f"The {MANIFEST} of {source} does not fit builtin:{manifest.name}.")
+    # Where texts are sent is for whoever runs the detector to say.
+    settable = {key: value for key, value in member.options.items() if key != "url"}
+    manifest.options = configured(manifest.name, settable, manifest.options)
+    return manifest
+
+
+def pin_models(manifest: Manifest, most_bytes: float, *, signed_in: bool) -> list[Model]:
+    """With `signed_in`, the host's token may fetch the built-in's own model, and no other."""
+
+    def pin(index: int, reference: str | None) -> Model:
+        own = member_named(manifest.name).models[index]
+        if reference is None:
+            return own_folder(index)
+        if (reference == own and "@" in own) or (signed_in and reference.partition("@")[0] == own):
+            return pin_own_model(reference)
+        return pin_model(reference, most_bytes)
+
+    return [pin(index, reference) for index, reference in enumerate(manifest.models)]

@@ -1,0 +1,164 @@
+"""Pinning a detector that is weights alone: a classifier, an adapter, or a folder that `train` wrote."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from detectors import labels
+from evaluator.errors import Failure, InputError, Reason
+from evaluator.hub import files, repos
+from evaluator.packages import trained, uploads
+from evaluator.packages.builtins import check_endpoint, member_named
+from evaluator.packages.spec import Spec
+
+MOST_CLASSES = 1000
+MERGEABLE = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")
+
+_NOT_A_CLASSIFIER = re.compile(r".*(LM|LMHeadModel|PreTraining|TokenClassification|Answering|Generation|Choice)")
+
+Read = Callable[[str], bytes]
+
+
+class UnclearClassesError(InputError):
+    """The label names do not say which class is machine, so the submitter has to."""
+
+    def __init__(self, model: str, names: list[str]) -> None:
+        listed = ", ".join(f"{index} = {name:.40}" for index, name in enumerate(names[:20]))
+        super().__init__(f"The labels of {model} ({listed}) do not say which class means machine-written.")
+        self.names = names
+
+
+def pin_weights(
+    source: str | Path,
+    machine_classes: list[int] | None = None,
+    most_bytes: float = math.inf,
+    *,
+    own: Mapping[str, Any] | None = None,
+) -> Spec:
+    """`source` is on the Hub (a string), or a folder or zip (a path).
+
+    `own` is given when users run this for themselves, and holds their options. Only then may it be an endpoint.
+    """
+    spec, name, needed, read = _open(source, most_bytes)
+    if files.MANIFEST in needed:
+        return _pin_trained(spec, name, trained.read_manifest(name, read(files.MANIFEST)), most_bytes, own)
+    if own:
+        raise InputError("--set is for a built-in, not for a classifier.")
+    config = _json(name, "config.json", read) if "config.json" in needed else None
+    if files.ADAPTER in needed:
+        spec, config = _pin_adapter(spec, name, _json(name, files.ADAPTER, read), config, most_bytes)
+    elif config is not None and _has_custom_head(name, config):
+        return _pin_custom_head(spec, name, needed, config, machine_classes)
+    else:
+        files.checkpoint_files(name, needed)
+    chosen = _machine_classes(name, _class_names(name, config or {}), machine_classes)
+    return replace(spec, machine_classes=chosen, pickles=spec.pickles or files.has_pickles(needed))
+
+
+def _open(source: str | Path, most_bytes: float) -> tuple[Spec, str, list[str], Read]:
+    if not isinstance(source, Path):
+        repo = repos.pin(source, files.detector_files, most_bytes)
+        return Spec("classifier", repo=repo), repo.id, repo.files, lambda file: repos.download(repo, file).read_bytes()
+    spec, name = Spec("classifier", path=source.resolve()), str(source) if source.is_dir() else source.name
+    if source.is_dir():
+        return spec, name, files.detector_files(name, files.listing(source)), lambda file: (source / file).read_bytes()
+    root, inside = files.unwrapped(uploads.contents(source))
+    needed = files.detector_files(name, inside)
+    return spec, name, needed, lambda file: uploads.read(source, root + file, repos.LARGEST_CONFIG)
+
+
+def _pin_trained(
+    spec: Spec, name: str, manifest: trained.Manifest, most_bytes: float, own: Mapping[str, Any] | None
+) -> Spec:
+    options = dict(own or {})
+    if member_named(manifest.name).is_endpoint:
+        if own is None:
+            raise InputError(f"{name} would send hidden text to an endpoint. Only staff can run such a detector.")
+        check_endpoint(url := options.pop("url", ""))
+        manifest.options["url"] = url
+    if options:
+        raise InputError(f"{name} keeps the settings that it was trained with.")
+    models = trained.pin_models(manifest, most_bytes, signed_in=own is not None)
+    pickles = any(files.has_pickles(model.files) for model in models if isinstance(model, repos.Repo))
+    return replace(
+        spec, kind="trained", builtin=manifest.name, models=list(models), options=manifest.options, pickles=pickles
+    )
+
+
+def _pin_adapter(
+    spec: Spec, name: str, adapter: dict[str, Any], config: dict[str, Any] | None, most_bytes: float
+) -> tuple[Spec, dict[str, Any]]:
+    if adapter.get("peft_type") not in MERGEABLE:
+        raise InputError(f"{name} is an adapter that cannot be merged. These can: {', '.join(MERGEABLE)}.")
+    if adapter.get("task_type") not in ("SEQ_CLS", None):
+        raise Failure(Reason.UNTRAINED_HEAD, f"{name} is an adapter for {adapter['task_type']!s:.40}.")
+    reference = f"{adapter.get('base_model_name_or_path')}@{adapter.get('revision') or 'main'}"
+    try:
+        base = repos.pin(reference, files.checkpoint_files, most_bytes)
+    except InputError as error:
+        raise InputError(f"The base model of {name} cannot be used. {error}") from None
+    if config is None:
+        config = _json(base.id, "config.json", lambda file: repos.download(base, file).read_bytes())
+    return replace(spec, layout="adapter", models=[base], pickles=files.has_pickles(base.files)), config
+
+
+def _has_custom_head(name: str, config: dict[str, Any]) -> bool:
+    """Whether its class is none of the library's. Its weights will show whether the layout is a known one."""
+    saved_as = config.get("architectures") or []
+    architectures = [str(each) for each in saved_as] if isinstance(saved_as, list) else []
+    if "pretrain_checkpoint" in config and "model_type" not in config:
+        return True
+    if not architectures or any(each.endswith("ForSequenceClassification") for each in architectures):
+        return False
+    bare = re.sub(r"[\W_]", "", f"{config.get('model_type')}model")
+    if _NOT_A_CLASSIFIER.fullmatch(architectures[0]) or architectures[0].lower() == bare:
+        raise Failure(Reason.UNTRAINED_HEAD, f"{name} was saved as {architectures[0]:.80}.")
+    return True
+
+
+def _pin_custom_head(
+    spec: Spec, name: str, needed: list[str], config: dict[str, Any], classes: list[int] | None
+) -> Spec:
+    if files.has_pickles(needed):
+        raise InputError(f"{name} has a custom head, which is read from safetensors weights only.")
+    if "model_type" in config:
+        files.checkpoint_files(name, needed)
+    else:
+        spec = replace(spec, models=[repos.pin(str(config["pretrain_checkpoint"]), files.settings_files, math.inf)])
+    names = _class_names(name, config)
+    if classes is None:  # in both layouts the logit rises for machine text, unless its name says otherwise
+        classes = [] if len(names) == 1 and labels.machine_classes(names) == [] else [0]
+    return replace(spec, layout="custom", machine_classes=_machine_classes(name, names[:1], classes))
+
+
+def _machine_classes(name: str, names: list[str], given: list[int] | None) -> list[int]:
+    if given is None and (given := labels.machine_classes(names)) is None:
+        raise UnclearClassesError(name, names)
+    chosen = sorted(set(given))
+    if not set(chosen) <= set(range(len(names))):
+        raise InputError(f"{name} has classes 0 to {len(names) - 1} only.")
+    if len(names) > 1 and len(chosen) in (0, len(names)):
+        raise InputError(f"At least one class of {name} must mean machine-written, and at least one human.")
+    return chosen
+
+
+def _json(model: str, file: str, read: Read) -> dict[str, Any]:
+    try:
+        return {**json.loads(read(file))}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"The {file} of {model} is not a valid model configuration.") from None
+
+
+def _class_names(model: str, config: dict[str, Any]) -> list[str]:
+    try:
+        named = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
+        count = len(named) or int(config.get("num_labels", 2))
+    except (ValueError, TypeError, AttributeError, OverflowError):
+        raise InputError(f"The config.json of {model} is not a valid model configuration.") from None
+    if not 0 < count <= MOST_CLASSES:
+        raise InputError(f"{model} has {count:,} classes. A detector has between 1 and {MOST_CLASSES:,}.")
+    return [named.get(index, f"LABEL_{index}") for index in range(count)]

@@ -1,0 +1,106 @@
+"""Training a built-in in a child process, and the folder that comes of it."""
+
+import json
+import math
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from detectors.builtin import CLASSIFIER_ENTRY
+from detectors.examples import Examples
+from detectors.registry import BUILTINS
+from evaluator.errors import Failure, InputError, Reason
+from evaluator.hub import files, repos
+from evaluator.packages import trained
+from evaluator.packages.spec import Spec
+from evaluator.packages.workspace import stage
+from evaluator.releases.folder import Release
+from evaluator.sandbox.limits import UNLIMITED
+from evaluator.sandbox.process import Confinement, Process
+from evaluator.scoring import provenance
+from evaluator.scoring.scorer import Progress
+
+SEED = 42
+FEWEST_PER_CLASS = 5
+
+
+def public_examples(release: Release) -> Examples:
+    """All that a baseline ever sees of a release."""
+    return Examples(release.labelled("train"), release.labelled("dev"))
+
+
+@dataclass(frozen=True)
+class Training:
+    spec: Spec
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = SEED
+    on_stage: Callable[[str], None] = lambda stage: None
+    on_progress: Progress = lambda share: None
+    on_log: Callable[[str], None] = lambda log: None
+    watch: Callable[[], None] = lambda: None
+
+    def write(self, examples: Examples, out: Path) -> dict[str, Any]:
+        """`out` appears whole or not at all. Returns the record of the training."""
+        member = BUILTINS[self.spec.builtin]
+        human, machine = (examples.train.labels.count(label) for label in (0, 1))
+        if min(human, machine) < FEWEST_PER_CLASS:
+            raise InputError(
+                f"Training needs at least {FEWEST_PER_CLASS} texts of each class, "
+                f"and there are {human:,} human and {machine:,} machine texts."
+            )
+        settings = member.settings | dict(self.settings)
+        record = {"human": human, "machine": machine, "seed": self.seed, "settings": settings}
+        record["versions"] = provenance.versions()
+        with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as temporary:
+            (draft := Path(temporary, "out")).mkdir()
+            self._run(examples, Path(temporary, "work"), {"folder": str(draft.resolve()), "seed": self.seed} | settings)
+            if member.entry == CLASSIFIER_ENTRY:
+                (draft / "README.md").write_text(self._model_card(record))
+            else:
+                self._keep_local_models(draft)
+                options = member.options | self.spec.options
+                trained.write_manifest(draft, self.spec.builtin, self.spec.bases, options, **record)
+            draft.rename(out)
+        return record
+
+    def _run(self, examples: Examples, folder: Path, settings: dict[str, Any]) -> None:
+        self.on_stage("Fetching")
+        folder.mkdir()
+        workspace = stage(self.spec, folder)
+        (file := workspace.folder / "examples.json").write_text(json.dumps(examples))
+        options = {"trainer": BUILTINS[self.spec.builtin].trainer, "examples": str(file)} | workspace.options | settings
+        self.on_stage("Training")
+        process = Process(workspace, Confinement("plain", UNLIMITED), self.watch)
+        try:
+            request: dict[str, Any] = {"do": "train", "options": options}
+            while not (reply := process.ask(request, 2, math.inf)[0])[1]:
+                self.on_progress(float(reply[0]))
+                request = {"do": "train"}
+        except Failure as failure:
+            if failure.reason is Reason.UNFIT_DATA:
+                raise Failure(Reason.UNFIT_DATA, process.take_log().rpartition("Error: ")[2].strip()) from None
+            raise
+        finally:
+            process.close()
+            self.on_log(process.take_log())
+
+    def _keep_local_models(self, draft: Path) -> None:
+        """A model that is not on the Hub is copied in, so that the folder works anywhere."""
+        for index, model in enumerate(self.spec.bases):
+            if isinstance(model, Path):
+                if files.has_pickles(needed := files.checkpoint_files(str(model), files.listing(model))):
+                    raise InputError(f"{model} has pickled weights only. Save it as safetensors.")
+                (inner := draft / trained.own_folder(index)).mkdir()
+                for name in needed:
+                    shutil.copyfile(model / name, inner / name)
+
+    def _model_card(self, record: dict[str, Any]) -> str:
+        base = f"base_model: {model.id}\n" if isinstance(model := self.spec.bases[0], repos.Repo) else ""
+        return (
+            f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}---\n\n"
+            f"A detector of machine-written text, from `detectboard train {self.spec.builtin}`. "
+            f"Its scores are evidence, not proof.\n\n```json\n{json.dumps(record, indent=2)}\n```\n"
+        )

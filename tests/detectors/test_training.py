@@ -1,0 +1,74 @@
+import pytest
+import torch
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from benchmarks import direct
+from detectors.examples import Examples, Labelled
+from detectors.neural import finetuning
+from detectors.neural.attribution import integrated_gradients
+from detectors.neural.descent import Descent
+from detectors.protocol import UnfitDataError
+from evaluator.packages.builtins import pin_builtin
+from evaluator.scoring.training import public_examples
+from tests.support.models import save_model
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 30)), min_size=4, max_size=80), st.integers(0, 9))
+def test_validation_holds_out_whole_groups_with_both_classes(rows, seed):
+    labels, groups = map(list, zip(*rows, strict=True))
+    assume(len(set(labels)) == 2)
+    try:
+        train, dev = Examples(Labelled(list(range(len(rows))), labels, groups)).with_validation(seed)
+    except UnfitDataError:
+        assume(False)
+    assert sorted(train.texts + dev.texts) == list(range(len(rows)))
+    assert not set(train.groups) & set(dev.groups)
+    assert set(train.labels) == set(dev.labels) == {0, 1}
+
+
+def test_a_batch_in_parts_has_the_gradient_of_the_whole_batch(encoder, examples, monkeypatch):
+    learner = finetuning.Learner(str(encoder), 64, 0.0, False)
+    encoding = learner.encode([text[: 20 * index] for index, text in enumerate(examples[0][:16])])
+
+    def gradient(part_tokens):
+        monkeypatch.setitem(finetuning.PART_TOKENS, "cpu", part_tokens)
+        learner.model.zero_grad()
+        for loss in learner.losses(encoding, torch.tensor([0, 1] * 8), list(range(16))):
+            loss.backward()
+        return torch.cat([parameter.grad.flatten() for parameter in learner.model.parameters()])
+
+    torch.testing.assert_close(gradient(100), gradient(10**6))
+
+
+def test_the_best_epoch_is_kept_and_patience_ends_training():
+    model, ratings, seen = torch.nn.Linear(1, 1), iter([0.5, 0.9, 0.7, 0.9, 1.0]), []
+
+    def validate():
+        seen.append(model.bias.item())
+        return next(ratings)
+
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    list(Descent(model, optimizer, lambda rows: [model.bias.sum()], validate=validate, patience=2).run(4, 2, 9))
+    assert (len(seen), model.bias.item()) == (4, seen[1])
+
+
+@pytest.mark.parametrize("kind", ["roberta", "electra", "distilbert", "deberta-v2"])
+def test_each_of_the_papers_architectures_trains_the_same_from_one_seed(kind, starter, examples, tmp_path):
+    sizes = {"hidden_dim": 64} if kind == "distilbert" else {"embedding_size": 32, "pooler_hidden_size": 32}
+    spec = pin_builtin("bert", [save_model(tmp_path / "base", examples[0], kind, **sizes)])
+    public = Examples(public_examples(starter).train.balanced_sample(20, 0))
+    first, second = (direct.train(spec, public, tmp_path) / "model.safetensors" for _ in range(2))
+    assert first.read_bytes() == second.read_bytes() != (tmp_path / "base/model.safetensors").read_bytes()
+    detector = direct.build(spec, tmp_path, first.parent, "fp32")
+    base, parts = detector.explain(text := examples[0][0])
+    (score,) = detector([text])
+    assert base + sum(part[2] for part in parts) == pytest.approx(score, abs=0.03 * abs(score - base) + 0.01)
+
+
+def test_attributions_stay_complete_where_the_score_changes_abruptly():
+    embeddings, ids = torch.nn.Embedding.from_pretrained(torch.tensor([[0.0], [1.0], [3.0]])), torch.tensor([[1, 2]])
+    base, shares = integrated_gradients(
+        lambda: torch.sigmoid(200 * (embeddings(ids).sum((1, 2)) - 1.234)), embeddings, torch.zeros_like(ids)
+    )
+    assert [base, *shares] == pytest.approx([0, 0.25, 0.75], abs=0.02)
