@@ -47,6 +47,16 @@ class Classifier(Pretrained):
     def explain(self, text: str) -> Evidence:
         return explain_tokens(self, text, self._log_odds)
 
+    def embed(self, texts: list[str]) -> list[list[float]]:
+        """The first token's state before the last layer."""
+        encoding = self.encode(texts)
+        return self.batcher.run(
+            [len(ids) for ids in encoding["input_ids"]],
+            lambda batch: (
+                self.model(**self.inputs(encoding, batch), output_hidden_states=True).hidden_states[-2][:, 0].clone()
+            ),
+        )
+
     def _log_odds(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
         logits = self.model(**inputs).logits
         if logits.shape[1] == 1:

@@ -15,6 +15,15 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f
 SMOL = "HuggingFaceTB/SmolLM2-135M@93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
 SMOL_INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
 
+# As the cards of the models that are named at a commit state them. The Hub is asked for the others'.
+LICENCES = {
+    **dict.fromkeys(["openai-community/gpt2", "openai-community/roberta-base-openai-detector"], "mit"),
+    "FacebookAI/roberta-base": "mit",
+    **dict.fromkeys(["google-bert/bert-base-uncased", "distilbert/distilbert-base-uncased"], "apache-2.0"),
+    "sentence-transformers/all-MiniLM-L6-v2": "apache-2.0",
+    **{f"HuggingFaceTB/SmolLM2-{size}": "apache-2.0" for size in ("135M", "135M-Instruct", "360M-Instruct")},
+}
+
 _ESTIMATORS = {"lr": "logistic regression", "rf": "random forest", "svm": "RBF SVM", "xgboost": "XGBoost"}
 _FEATURES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "classical": ("Classical", "22 counts and ratios of words and sentences", {"explanation": "shap"}),

@@ -15,7 +15,8 @@ from leaderboard.home import home
 
 logger = logging.getLogger(__name__)
 
-WORK_TASK = "detectboard.work"
+WORK_TASK, TRIAL_TASK = "detectboard.work", "detectboard.trial"
+QUEUES = {"runs": "celery", "trials": "trials"}
 
 
 class WholeMessages(filesystem.Channel):
@@ -34,7 +35,7 @@ class FilesystemTransport(filesystem.Transport):
 
 app = Celery("detectboard", include=["leaderboard.jobs.tasks"], fixups=[])
 app.conf.update(
-    # Messages carry nothing and may be lost or repeated, so none is acknowledged late and none has a result.
+    # Messages may be lost or repeated, so none is acknowledged late and none has a result.
     task_ignore_result=True,
     task_publish_retry=False,
     broker_connection_timeout=2,
@@ -62,9 +63,20 @@ else:
 
 def wake() -> None:
     """Tell a worker to look for work. If the broker is down, the reconciler will do it later."""
+    _send(WORK_TASK, QUEUES["runs"])
+
+
+def send_trial(pk: str, text: str, seconds: float) -> bool:
+    """The one message that carries anything. It is the text's only copy, and is kept out of Celery's logs."""
+    return _send(TRIAL_TASK, QUEUES["trials"], args=[pk, text], argsrepr="(a trial)", expires=seconds)
+
+
+def _send(task: str, queue: str, **options: Any) -> bool:
     try:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-            app.send_task(WORK_TASK, connection=connection)
+            app.send_task(task, connection=connection, queue=queue, **options)
     except (OperationalError, OSError) as error:
         logger.warning("The broker could not be reached: %s", error)
+        return False
+    return True

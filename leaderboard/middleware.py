@@ -1,14 +1,32 @@
-"""Refusing an oversized request before any of it is read."""
+"""What is settled about a request before any of its body is read."""
 
 from collections.abc import Callable
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.models import AnonymousUser
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+
+from leaderboard.accounts.models import Token
 
 FORM_BYTES = 10**6
 
 View = Callable[[HttpRequest], HttpResponse]
+
+
+def accept_tokens(get_response: View) -> View:
+    """The API knows users by their tokens alone. A browser's cookie counts for nothing there, so it needs no CSRF."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path.startswith("/api/"):
+            scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+            holder = Token.holder(secret.strip()) if scheme.lower() == "bearer" else None
+            if scheme.lower() == "bearer" and holder is None:
+                return JsonResponse({"detail": "The token is not valid. It may have been revoked."}, status=401)
+            request.user = holder or AnonymousUser()
+        return get_response(request)
+
+    return middleware
 
 
 def limit_request_size(get_response: View) -> View:
@@ -21,6 +39,8 @@ def limit_request_size(get_response: View) -> View:
             if request.user.has_perm("releases.add_build"):
                 limit = settings.MOST_RELEASE_BYTES
             if size > limit + FORM_BYTES:
+                if request.path.startswith("/api/"):
+                    return JsonResponse({"detail": f"The upload is larger than {limit / 1e6:g} MB."}, status=413)
                 return render(request, "413.html", {"megabytes": limit / 1e6}, status=413)
         return get_response(request)
 

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 
@@ -14,6 +14,7 @@ HOME = home()
 SECRET_KEY = secret("secret_key")
 DEBUG = False
 PUBLIC_URL = os.environ.get("DETECTBOARD_URL", "").rstrip("/")
+SITE_URL = PUBLIC_URL or os.environ.get("DETECTBOARD_LOCAL_URL", "http://127.0.0.1:8000")  # for links in e-mail
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
@@ -24,6 +25,7 @@ MOST_MODEL_BYTES = float(os.environ.get("DETECTBOARD_MODEL_GB", 10)) * 1e9
 MOST_UPLOAD_BYTES = float(os.environ.get("DETECTBOARD_UPLOAD_MB", 200)) * 1e6
 MOST_WEIGHTS_BYTES = float(os.environ.get("DETECTBOARD_WEIGHTS_MB", 1000)) * 1e6
 MOST_RELEASE_BYTES = 2e9
+TRIALS_PER_HOUR = int(os.environ.get("DETECTBOARD_TRIALS_PER_HOUR", 20))
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
 # Jobs
@@ -44,6 +46,11 @@ else:
         }
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+_IN_MEMORY = "django.core.cache.backends.locmem.LocMemCache"
+CACHES = {
+    "default": {"BACKEND": _IN_MEMORY},
+    "pages": {"BACKEND": _IN_MEMORY, "LOCATION": "pages", "TIMEOUT": 3600, "OPTIONS": {"MAX_ENTRIES": 300}},
+}
 
 # No URL serves these files: they include hidden splits and uploads.
 MEDIA_ROOT = home("files")
@@ -57,6 +64,8 @@ INSTALLED_APPS = [
     "leaderboard.submissions",
     "leaderboard.jobs",
     "leaderboard.results",
+    "leaderboard.studies",
+    "leaderboard.trials",
     "allauth",
     "allauth.account",
     "django_htmx",
@@ -72,10 +81,12 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "leaderboard.caching.reuse_pages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "leaderboard.middleware.accept_tokens",
     "leaderboard.middleware.limit_request_size",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -111,7 +122,16 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_USERNAME_BLACKLIST = ["admin", "detectboard"]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "submissions"
-EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+
+if mail_url := os.environ.get("DETECTBOARD_MAIL_URL"):
+    _mail = urlsplit(mail_url)
+    EMAIL_USE_SSL, EMAIL_USE_TLS = _mail.scheme == "smtps", _mail.scheme == "smtp" and bool(_mail.password)
+    EMAIL_HOST, EMAIL_PORT = _mail.hostname, _mail.port or (465 if EMAIL_USE_SSL else 587)
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+    EMAIL_TIMEOUT = 10
+else:
+    EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+DEFAULT_FROM_EMAIL = os.environ.get("DETECTBOARD_MAIL_FROM") or f"detectboard@{urlsplit(SITE_URL).hostname}"
 
 LOGGING = {
     "version": 1,

@@ -7,7 +7,7 @@ A token on the host must not open the operator's private repositories to them.
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -41,6 +41,7 @@ class Repo:
     named: str
     revision: str = "main"
     signed_in: bool = False
+    licence: str = field(default="", compare=False)
 
 
 def parse_reference(reference: str) -> tuple[str, str]:
@@ -85,7 +86,8 @@ def pin(
     for file in ("config.json", ADAPTER, MANIFEST):
         if (sizes.get(file) or 0) > LARGEST_CONFIG:
             raise InputError(f"The {file} of {name} is too large: the limit is 1 MB.")
-    return Repo(info.id, str(info.sha), files, name, revision, signed_in)
+    licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), "")
+    return Repo(info.id, str(info.sha), files, name, revision, signed_in, licence[:50])
 
 
 def download(repo: Repo, file: str) -> Path:

@@ -29,11 +29,19 @@ class Estimate(NamedTuple):
     values: np.ndarray
     replicates: np.ndarray
 
+    @staticmethod
+    def mean(estimates: Sequence["Estimate"]) -> "Estimate":
+        return Estimate(*(np.mean(each, axis=0) for each in zip(*estimates, strict=True)))
+
+    def less(self, other: "Estimate") -> "Estimate":
+        """The paired difference, given that both come from the same draws."""
+        return Estimate(self.values - other.values, self.replicates - other.replicates)
+
     def summary(self, decimals: int | None = None) -> Summary:
         """Each metric with its 95% percentile interval. Resamples that lack a class are skipped."""
 
         def figure(value: float) -> float:
-            return float(value) if decimals is None else round(float(value), decimals)
+            return float(value) if decimals is None else round(float(value), decimals) + 0.0
 
         summary: Summary = {}
         for metric, value, replicates in zip(METRICS, self.values, self.replicates.T, strict=True):

@@ -22,3 +22,21 @@ METRICS = (
 OVERALL = "overall"
 # Submitters choose their scores, so every digit of a hidden figure is a channel out of the sandbox.
 HIDDEN_DECIMALS = 4
+
+# The share of the dev split's human texts that a detector's threshold may flag.
+DEV_FALSE_ALARMS = 0.01
+THRESHOLDS = {"dev": "Threshold set on public text", "half": "The detector's own 0.5"}
+TARGET_FPRS = {"5%": 0.05, "1%": 0.01, "0.1%": 0.001}
+
+# All but log loss, separation and ECE are taken at a probability of 0.5.
+SECONDARY = (
+    Metric("accuracy", "Accuracy", True, "The share of texts that it gets right."),
+    Metric("precision", "Precision", True, "The share of flagged texts that are machine-written."),
+    Metric("recall", "Recall", True, "The share of machine texts that it flags."),
+    Metric("f1", "F1", True, "The harmonic mean of precision and recall."),
+    Metric("fnr", "FNR", False, "The share of machine texts that it misses."),
+    Metric("detection_rate", "Detection rate", True, "The share of machine texts above 0.5, which is recall again."),
+    Metric("log_loss", "Log loss", False, "The mean surprise at the true answer. Always answering 0.5 gives 0.69."),
+    Metric("separation", "Separation", True, "Its mean probability for machine texts, less that for human texts."),
+    Metric("ece", "ECE", False, "How far its probabilities are from what happens, over ten bins."),
+)

@@ -7,7 +7,6 @@ from evaluator.metrics.curve import Curve
 from evaluator.metrics.names import OVERALL
 from evaluator.metrics.reading import Reading
 from evaluator.releases.folder import Release, Split
-from evaluator.releases.slices import rows_of
 
 
 def measure_suites(release: Release, split: Split, scores: np.ndarray, reading: Reading) -> dict[str, Estimate]:
@@ -15,11 +14,8 @@ def measure_suites(release: Release, split: Split, scores: np.ndarray, reading: 
     oriented, probabilities = reading.oriented(scores), reading.probabilities(scores)
     groups, count = number_groups(split.groups)
     curves = {}
-    for part, reference in release.slices():
-        if len(rows := rows_of(part, split, reference)):
-            chances = None if probabilities is None else probabilities[rows]
-            curves[part.key] = Curve(split.labels[rows], oriented[rows], chances, groups[rows], balanced=True)
+    for part, rows in release.rows_by_slice(split).items():
+        chances = None if probabilities is None else probabilities[rows]
+        curves[part.key] = Curve(split.labels[rows], oriented[rows], chances, groups[rows], balanced=True)
     estimates = dict(zip(curves, bootstrap(list(curves.values()), count, release.seed), strict=True))
-    ranked = [estimates[name] for name in release.ranked_suites]
-    overall = Estimate(np.mean([e.values for e in ranked], axis=0), np.mean([e.replicates for e in ranked], axis=0))
-    return {OVERALL: overall, **estimates}
+    return {OVERALL: Estimate.mean([estimates[name] for name in release.ranked_suites]), **estimates}

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from detectors.builtin import Builtin
 from detectors.judges.members import CHOICES
-from detectors.registry import BUILTINS
+from detectors.registry import BUILTINS, LICENCES
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import files, repos
 from evaluator.packages.spec import Model, Spec
@@ -57,7 +57,7 @@ def pin_own_model(reference: str) -> repos.Repo:
     """Some of the registry's models are gated, so these requests alone carry the host's token."""
     name, revision = repos.parse_reference(reference)
     if revision != "main" and any(reference in member.models for member in BUILTINS.values()):
-        return repos.Repo(name, revision, USUAL_FILES, name)
+        return repos.Repo(name, revision, USUAL_FILES, name, licence=LICENCES[name])
     return repos.pin(reference, files.checkpoint_files, math.inf, signed_in=True)
 
 

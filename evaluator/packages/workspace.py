@@ -1,9 +1,12 @@
 """The folder that a detector runs from: its code, wheels and models, and nothing else."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError, safe_open
 
 import detectors
 from detectors.builtin import CLASSIFIER_ENTRY
@@ -30,6 +33,16 @@ class Workspace:
     @property
     def working_folder(self) -> Path:
         return self.import_paths[0]
+
+    def parameters(self) -> int | None:
+        """The numbers in its safetensors files. None if it has weights in another form, or none at all."""
+        found = {file.resolve() for file in self.folder.rglob("*.safetensors")}
+        if not found or any(self.folder.rglob("pytorch_model*.bin")):
+            return None
+        try:
+            return sum(map(_numbers_in, found))
+        except (SafetensorError, OSError):
+            return None
 
     def link(self, link: Path, target: Path) -> None:
         link.parent.mkdir(parents=True, exist_ok=True)
@@ -123,6 +136,11 @@ def _stage_code(spec: Spec, workspace: Workspace, wheels: Sequence[str]) -> None
             for reference in {cached / "refs" / "main", cached / "refs" / repo.revision}:
                 reference.parent.mkdir(parents=True, exist_ok=True)
                 reference.write_text(repo.commit)
+
+
+def _numbers_in(file: Path) -> int:
+    with safe_open(file, "numpy") as tensors:
+        return sum(math.prod(tensors.get_slice(name).get_shape()) for name in tensors.keys())  # noqa: SIM118
 
 
 def _link_repo(workspace: Workspace, repo: repos.Repo, folder: Path) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from detectors.examples import Labelled
 from evaluator.errors import InputError
-from evaluator.releases.slices import FACETS, Slice
+from evaluator.releases.slices import FACETS, LENGTHS, Slice, is_large_enough, length_bins, rows_of
 
 FORMAT = 1
 MANIFEST, PUBLIC, HIDDEN = "manifest.json", "public.parquet", "hidden.parquet"
@@ -33,6 +33,7 @@ class Split:
     labels: np.ndarray
     groups: list[str]
     columns: dict[str, np.ndarray]
+    rows_by_slice: dict[Slice, np.ndarray] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,24 @@ class Release:
         return int(self.manifest["files"][HIDDEN][:16], 16)
 
     def slices(self) -> Iterator[tuple[Slice, str]]:
-        """Every slice that is reported, each with its suite's reference attack."""
+        """Every slice that the manifest lists, each with its suite's reference attack."""
         for suite in self.suites:
             yield Slice(suite["name"]), suite["reference"]
             for facet in suite["slices"]:
                 yield Slice(suite["name"], **facet), suite["reference"]
+
+    def rows_by_slice(self, split: Split) -> dict[Slice, np.ndarray]:
+        """The rows of every slice that has any, those by length included. They are found once for each split."""
+        if not split.rows_by_slice:
+            split.columns["length"] = length_bins(split.texts)
+            for suite in self.suites:
+                name, reference = suite["name"], suite["reference"]
+                lengths = [Slice(name, "length", value) for value in LENGTHS]
+                lengths = [part for part in lengths if is_large_enough(part, split, reference)]
+                for part in (Slice(name), *(Slice(name, **facet) for facet in suite["slices"]), *lengths):
+                    if len(rows := rows_of(part, split, reference)):
+                        split.rows_by_slice[part] = rows
+        return split.rows_by_slice
 
     def table(self, split: str, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
         if split == "test" and not self.has_hidden:

@@ -107,6 +107,10 @@ class Host:
         base, parts = self.detector.explain(text)
         return [base, *(number for part in parts for number in part)]
 
+    def embed(self, texts: list[str]) -> Sequence[float]:
+        self.status = "RAISED"
+        return [number for vector in getattr(self.detector, "embed", self.detector)(texts) for number in vector]
+
     def train(self, options: dict[str, Any] | None = None) -> Sequence[float]:
         """Starts training when given options, and otherwise goes on with it."""
         self.status = "LOAD_FAILED"

@@ -21,6 +21,7 @@ def record(scorer: Scorer, check: Check) -> dict[str, Any]:
         "precision": scorer.precision,
         "fidelity": check.fidelity and check.fidelity._asdict(),
         "device": _device_name(on_gpu),
+        "parameters": scorer.parameters,
         "sandbox": scorer.sandboxed,
         "versions": versions(),
     }

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -18,6 +19,7 @@ from evaluator.sandbox.process import Confinement, Process
 
 TEXTS_PER_CALL = 64
 TEXTS_PER_GPU_CALL = 512
+WIDEST_VECTOR = 8192
 
 Progress = Callable[[float], None]
 
@@ -45,6 +47,7 @@ class Scorer:
         if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
             confinement = replace(confinement, mode="user")
         self.spec, self.options, self.sandboxed = spec, workspace.options, confinement.mode == "sandbox"
+        self.parameters = workspace.parameters()
         self.process = Process(workspace, confinement, watch)
 
     def __enter__(self) -> Self:
@@ -53,10 +56,15 @@ class Scorer:
     def __exit__(self, *exception: object) -> None:
         self.process.close()
 
-    def load(self, precision: str | None = "fp32") -> None:
+    def load(self, precision: str | None = "fp32", entry: str | None = None) -> None:
         """Build the detector, replacing any built before. Only the tuned path has a precision to choose."""
         options = self.options | ({"precision": precision} if self.spec.tuned else {})
-        request = {"do": "load", "entry": self.spec.entry_point, "options": options, "own": self.spec.kind != "code"}
+        request = {
+            "do": "load",
+            "entry": entry or self.spec.entry_point,
+            "options": options,
+            "own": self.spec.kind != "code",
+        }
         codes, _ = self.process.ask(request, len(DECLARATIONS), self.process.limits.load_seconds)
         choices = list(zip(DECLARATIONS.values(), codes.tolist(), strict=True))
         if any(code not in range(len(values)) for values, code in choices):
@@ -83,6 +91,15 @@ class Scorer:
             values[call], truncated, done = scores, truncated + cut, done + lengths[call].sum()
             progress(float(done / lengths.sum()))
         return Scores(values, truncated)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """A vector for each text, from one of Detectboard's own encoders."""
+        calls = (list(texts[start : start + TEXTS_PER_GPU_CALL]) for start in range(0, len(texts), TEXTS_PER_GPU_CALL))
+        replies = (
+            self.process.ask({"do": "embed", "texts": call}, range(WIDEST_VECTOR * len(call)), math.inf)[0]
+            for call in calls
+        )
+        return np.concatenate(list(replies)).reshape(len(texts), -1)
 
     def _validate(self, scores: np.ndarray, texts: Sequence[str]) -> None:
         faults = [(Reason.NOT_FINITE, ~np.isfinite(scores))]

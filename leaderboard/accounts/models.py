@@ -1,5 +1,87 @@
+import hashlib
+import secrets
+from datetime import timedelta
+
 from django.contrib.auth.models import AbstractUser
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+TOKEN_PREFIX = "dtb_"
+
+
+def new_invitation() -> str:
+    return secrets.token_urlsafe(18)
 
 
 class User(AbstractUser):
-    pass
+    wants_mail = models.BooleanField(default=True, help_text="Whether to be told by e-mail when a run ends.")
+
+
+class Team(models.Model):
+    """Its members share its submissions and its quota. Anyone with the invitation's link can join."""
+
+    name = models.CharField(
+        max_length=50, validators=[RegexValidator(r"^\w[\w .&'-]*\Z", "Use letters, digits, spaces and . & ' - only.")]
+    )
+    members = models.ManyToManyField(User, related_name="teams")
+    founder = models.ForeignKey(User, models.PROTECT, related_name="+")
+    invitation = models.CharField(max_length=32, default=new_invitation, unique=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"), name="one_team_per_name", violation_error_message="That name is taken."
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Token(models.Model):
+    """An API token. It is random and long, so a fast hash is enough to keep the database from revealing it."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=50)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def issue(cls, user: User, name: str) -> str:
+        secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
+        cls.objects.create(user=user, name=name, digest=_digest(secret))
+        return secret
+
+    @classmethod
+    def holder(cls, secret: str) -> User | None:
+        token = cls.objects.select_related("user").filter(digest=_digest(secret), user__is_active=True).first()
+        if token and (not token.used_at or timezone.now() - token.used_at > timedelta(minutes=1)):
+            cls.objects.filter(pk=token.pk).update(used_at=timezone.now())
+        return token.user if token else None
+
+
+class Hit(models.Model):
+    """One use of something that is rate-limited. `key` is a keyed hash of what was used and by whom."""
+
+    key = models.CharField(max_length=64)
+    expires_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["key", "expires_at"])]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from detectors.protocol import Scale
 from evaluator.errors import InputError
 from leaderboard.cli import options
 from leaderboard.cli.output import note, print_json, print_summaries, progress_bar
 
 if TYPE_CHECKING:
     import numpy as np
-
-CODE = "For an entry point"
 
 
 def evaluate(
@@ -29,11 +26,9 @@ def evaluate(
     machine_class: options.MachineClasses = None,
     model: options.Models = None,
     settings: options.Settings = None,
-    requirement: Annotated[
-        list[str] | None, typer.Option(help="A package that it needs.", rich_help_panel=CODE)
-    ] = None,
-    scale: Annotated[Scale | None, typer.Option(help="What its scores are.", rich_help_panel=CODE)] = None,
-    lower_is_machine: Annotated[bool, typer.Option("--lower-is-machine", rich_help_panel=CODE)] = False,
+    requirement: options.Requirements = None,
+    scale: options.ScaleOption = None,
+    lower_is_machine: options.LowerIsMachine = False,
     as_json: options.Json = False,
 ) -> None:
     """Check and score a detector on this machine, with the code that workers use."""

@@ -8,7 +8,7 @@ import typer
 
 from evaluator.errors import InputError
 from leaderboard.cli import options
-from leaderboard.cli.output import print_json, print_table, progress_bar
+from leaderboard.cli.output import print_json, print_table, printable, progress_bar
 
 if TYPE_CHECKING:
     from evaluator.scoring.explaining import Explanation
@@ -98,7 +98,7 @@ def _print_one(text: str, found: "Explanation", top: int) -> None:
         print_table(["Feature", "Value", "SHAP", "Towards"], rows)
         return
     if sys.stdout.isatty():
-        marked = Text(_printable(text[: max((token.end for token in found.tokens), default=0)]))
+        marked = Text(printable(text[: max((token.end for token in found.tokens), default=0)]))
         for token in (token for token in found.tokens if abs(token.attribution) >= 0.15):
             colour = "dark_orange" if token.attribution > 0 else "dodger_blue1"
             marked.stylize(colour + (" reverse" if abs(token.attribution) >= 0.5 else ""), token.start, token.end)
@@ -122,15 +122,10 @@ def _print_corpus(result: dict[str, Any]) -> None:
         print_table(["Feature", "Mean |SHAP|", "Higher means"], rows)
     for side, words in result["words"].items():
         if words:
-            rows = ([_printable(r["word"]), r["count"], f"{r['total']:+.2f}", f"{r['mean']:+.3f}"] for r in words)
+            rows = ([printable(r["word"]), r["count"], f"{r['total']:+.2f}", f"{r['mean']:+.3f}"] for r in words)
             print_table([f"Towards {side}", "Count", "Total", "Mean"], rows)
             print()
 
 
 def _side(contribution: float) -> str:
     return "machine" if contribution > 0 else "human" if contribution < 0 else ""
-
-
-def _printable(text: str) -> str:
-    """A text must not be able to send the terminal commands."""
-    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)

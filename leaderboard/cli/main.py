@@ -3,7 +3,7 @@ import sys
 import typer
 
 from evaluator.errors import Failure, InputError
-from leaderboard.cli import builtins, evaluate, explain, measure, release, service
+from leaderboard.cli import board, builtins, evaluate, explain, measure, release, service, submit
 
 app = typer.Typer(
     help="Score detectors of machine-written text, and host a leaderboard of them.",
@@ -17,6 +17,9 @@ app.command()(measure.metrics)
 app.command()(builtins.detectors)
 app.command()(builtins.train)
 app.command()(explain.explain)
+app.command()(submit.submit)
+app.command()(submit.status)
+app.command()(board.board)
 app.add_typer(release.app, name="release")
 app.command()(service.worker)
 app.command()(service.reconciler)

@@ -19,7 +19,7 @@ def pin_detector(
     detector: str, machine_classes: list[str], models: list[str], settings: list[str], **code_options: Any
 ) -> Spec:
     """`code_options` are those of `pin_code`, and make sense for an entry point only."""
-    if code := _code_source(detector):
+    if code := code_source(detector):
         if machine_classes or settings:
             raise InputError("--machine-class is for a classifier and --set for a built-in, not for an entry point.")
         return pin_code(*code, models=models, **code_options)
@@ -53,7 +53,7 @@ def assignments(settings: list[str]) -> dict[str, str]:
     return {name.strip().lower().replace("-", "_"): value for name, _, value in (s.partition("=") for s in settings)}
 
 
-def _code_source(detector: str) -> tuple[str | Path, str] | None:
+def code_source(detector: str) -> tuple[str | Path, str] | None:
     if not (file := _FILE.fullmatch(detector)):
         in_repo = _REPO_CODE.fullmatch(detector)
         return (in_repo["repo"], in_repo["entry"]) if in_repo else None

@@ -16,6 +16,11 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
+def printable(text: str) -> str:
+    """A text must not be able to send the terminal commands."""
+    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
+
+
 def note(message: str) -> None:
     print(message, file=sys.stderr)
 
@@ -27,7 +32,7 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
 
     table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(printable(str(cell)) for cell in row))
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
 
 

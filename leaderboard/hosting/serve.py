@@ -1,6 +1,7 @@
-"""`detectboard serve`: the web server, a worker and the reconciler, on one machine."""
+"""`detectboard serve`: the web server, workers and the reconciler, on one machine."""
 
 import fcntl
+import os
 import socket
 import sys
 
@@ -24,7 +25,8 @@ def serve(port: int, recipe: str | None) -> None:
             raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
         with listener:
             _prepare(recipe)
-            print(f"Detectboard is at http://{HOST}:{listener.getsockname()[1]}/ and keeps its data in {home()}.")
+            os.environ["DETECTBOARD_LOCAL_URL"] = address = f"http://{HOST}:{listener.getsockname()[1]}"
+            print(f"Detectboard is at {address}/ and keeps its data in {home()}.")
             print("Press Ctrl-C to stop.", flush=True)
             supervise(_commands(listener.fileno()), {"web server": [listener.fileno()]})
 
@@ -49,5 +51,6 @@ def _commands(listener: int) -> dict[str, list[str]]:
     return {
         "web server": web,
         "worker": [*python, "leaderboard", "worker"],
+        "worker for trials": [*python, "leaderboard", "worker", "--queue", "trials"],
         "reconciler": [*python, "leaderboard", "reconciler"],
     }

@@ -7,6 +7,8 @@ from django.db.models.functions import Now
 from leaderboard.leasing import Leasable
 from leaderboard.submissions.models import Run
 
+SCORE_TYPE = "<f8"
+
 
 class Stage(models.TextChoices):
     TRAIN = "train"
@@ -24,7 +26,9 @@ class Job(Leasable):
     stop = models.PositiveIntegerField(default=0)
     deaths = models.PositiveSmallIntegerField(default=0, help_text="Attempts in which the detector's process died.")
     seconds = models.FloatField(default=0, help_text="Spent on the share done.")
-    scores = models.BinaryField(null=True, help_text="Little-endian doubles, as the detector gave them.")
+    scores = models.BinaryField(
+        null=True, help_text="Little-endian doubles, as the detector gave them. A check holds those of the dev split."
+    )
     truncated = models.PositiveIntegerField(default=0)
 
     class Meta:
@@ -35,7 +39,13 @@ class Job(Leasable):
         return f"{self.stage} {self.start}:{self.stop} of run {self.run_id}"
 
 
+class Queue(models.TextChoices):
+    RUNS = "runs"
+    TRIALS = "trials"
+
+
 class Worker(models.Model):
+    queue = models.CharField(max_length=10, choices=Queue, default=Queue.RUNS)
     name = models.CharField(max_length=200, unique=True)
     seen_at = models.DateTimeField()
     sandbox_problem = models.TextField(blank=True, help_text="Empty once the worker has proved its sandbox.")
@@ -44,8 +54,8 @@ class Worker(models.Model):
         return self.name
 
     @classmethod
-    def alive(cls) -> models.QuerySet["Worker"]:
-        return cls.objects.filter(seen_at__gt=Now() - timedelta(seconds=settings.LEASE_SECONDS))
+    def alive(cls, queue: str = Queue.RUNS) -> models.QuerySet["Worker"]:
+        return cls.objects.filter(queue=queue, seen_at__gt=Now() - timedelta(seconds=settings.LEASE_SECONDS))
 
     @classmethod
     def suitable_for(cls, run: Run) -> models.QuerySet["Worker"]:

@@ -3,6 +3,8 @@
 import logging
 import time
 from datetime import timedelta
+from functools import reduce
+from operator import or_
 
 from django.conf import settings
 from django.db import DatabaseError, close_old_connections
@@ -11,16 +13,23 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from evaluator.errors import Reason
+from leaderboard.accounts import rates
 from leaderboard.celery import wake
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Job, Worker
 from leaderboard.releases import building
 from leaderboard.releases.models import Build
+from leaderboard.results import upkeep
+from leaderboard.studies import working
+from leaderboard.studies.models import Study
+from leaderboard.submissions import mail
 from leaderboard.submissions.models import UNFINISHED, Run, State
+from leaderboard.trials.models import Trial
 
 logger = logging.getLogger(__name__)
 
 EVERY_SECONDS = 2
+WORK = (Job, Build, Study)
 
 
 def reconcile_forever() -> None:
@@ -38,11 +47,15 @@ def reconcile_forever() -> None:
 def reconcile(*, deadlines: bool = True) -> None:
     _take_back_expired_leases()
     building.take_back_expired_leases()
+    working.take_back_expired_leases()
     if deadlines:
         _fail_overdue_runs()
         building.fail_overdue_builds()
     _wake_idle_workers()
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
+    Trial.forget_old()
+    rates.forget_old_uses()
+    mail.send_due()
 
 
 def _take_back_expired_leases() -> None:
@@ -69,11 +82,11 @@ def _fail_overdue_runs() -> None:
 
 
 def _is_busy() -> Q:
-    return Q(name__in=Job.leased().values("worker")) | Q(name__in=Build.leased().values("worker"))
+    return reduce(or_, (Q(name__in=kind.leased().values("worker")) for kind in WORK))
 
 
 def _wake_idle_workers() -> None:
     """A busy worker looks for more work by itself, so messages cannot pile up behind a long run."""
-    if Job.waiting().exists() or Build.waiting().exists():
+    if any(kind.waiting().exists() for kind in WORK) or upkeep.is_due():
         for _ in range(Worker.alive().exclude(_is_busy()).count()):
             wake()

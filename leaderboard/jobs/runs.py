@@ -14,7 +14,7 @@ from evaluator.errors import Reason
 from leaderboard.celery import wake
 from leaderboard.jobs.models import Job, Stage
 from leaderboard.leasing import MOST_SETBACKS, NO_LEASE
-from leaderboard.releases.models import Release
+from leaderboard.releases.models import Edition, Release
 from leaderboard.submissions.models import Run, State, Submission
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,7 @@ def queue(submission: Submission, release: Release, *, repeat: bool = False) -> 
             submission=submission, release=release, repeat=repeat, deadline=timezone.now() + PATIENCE
         )
         Job.objects.create(run=run, stage=Stage.TRAIN if submission.pinned().trains else Stage.CHECK)
+        Edition.renew()
         transaction.on_commit(wake)
     return run
 
@@ -72,6 +73,7 @@ def advance(run: Run, finished: Stage) -> None:
     # The polarity of an entry that has ranked before is settled, however it does on the new texts.
     elif (run.public_check or {})["inverted"] and not run.submission.runs.filter(state=State.RANKED).exists():
         run.state, run.deadline = State.CONFIRM, timezone.now() + CONFIRM_WITHIN
+        _announce(run)
     else:
         _start_scoring(run)
 
@@ -99,6 +101,7 @@ def end(run: Run, state: State, reason: Reason | None = None) -> None:
     run.jobs.filter(done=False).delete()
     run.state, run.reason = state, reason.name if reason else ""
     run.deadline, run.finished_at = None, timezone.now()
+    _announce(run)
     logger.info("%s %s%s", run, state, f": {reason.title}" if reason else "")
 
 
@@ -108,4 +111,12 @@ def _start_scoring(run: Run) -> None:
         Job(run=run, stage=Stage.SHARD, start=start, stop=min(start + size, total)) for start in range(0, total, size)
     )
     Job.objects.bulk_create(shards)
-    run.state, run.deadline = State.SCORING, timezone.now() + PATIENCE
+    run.state, run.deadline, run.attempted = State.SCORING, timezone.now() + PATIENCE, True
+    Edition.renew()
+
+
+def _announce(run: Run) -> None:
+    """Have pages rendered afresh, and the owner told, unless they ended the run or never asked for it."""
+    Edition.renew()
+    if run.submission.owner_id and not run.repeat and run.state != State.CANCELLED:
+        run.mail_due = timezone.now()

@@ -6,31 +6,31 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 from django.conf import settings
 from django.core.files.storage import default_storage
 
-from evaluator.metrics.names import HIDDEN_DECIMALS
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.suites import measure_suites
 from evaluator.packages import requirements
+from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.sandbox.process import Confinement
 from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
-from evaluator.scoring.scorer import Scorer, shuffled
+from evaluator.scoring.scorer import Scorer
 from evaluator.scoring.training import Training, public_examples
 from leaderboard.jobs.leases import JobLease
-from leaderboard.jobs.models import Stage
+from leaderboard.jobs.models import SCORE_TYPE
 from leaderboard.releases import files
-from leaderboard.releases.models import Release
 from leaderboard.results.models import Result
+from leaderboard.results.recording import hidden_texts, results_of
 from leaderboard.submissions.models import Run
 
-SCORE_TYPE = "<f8"
+
+def fetch_spec(run: Run, folder: Path) -> Spec:
+    """With its upload, or what its training wrote, copied into the folder."""
+    stored = run.trained or run.submission.upload.name
+    return run.submission.pinned(files.copy_from_storage(stored, folder / Path(stored).name) if stored else None)
 
 
 class Stages:
@@ -59,10 +59,7 @@ class Stages:
     def _start(self, run: Run, wheels: list[str]) -> Scorer:
         self.unload()
         self.folder.mkdir(parents=True)
-        stored = run.trained or run.submission.upload.name
-        spec = run.submission.pinned(
-            files.copy_from_storage(stored, self.folder / Path(stored).name) if stored else None
-        )
+        spec = fetch_spec(run, self.folder)
         workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels)
         self._scorer, self.loaded_run = Scorer(spec, workspace, self.confinement, self.watch), run.pk
         return self._scorer
@@ -90,8 +87,12 @@ class Stages:
         wheels = requirements.resolve(run.submission.pinned().requirements)
         release = files.fetch(run.release)
         scorer = self._start(run, wheels)
-        check = Checker(scorer, Sample(*release.examples("dev"))).run(may_reduce=True, calibrate=True)
-        with lease.finishing() as run:
+        texts, labels = release.examples("dev")
+        checker = Checker(scorer, Sample(texts, labels))
+        check = checker.run(may_reduce=True, calibrate=True)
+        # Dev scores are published in detail, so they must all come before the detector has seen any hidden text.
+        scores = checker.score_all(texts, lambda share: lease.report(share_done=share))
+        with lease.finishing(scores=scores.astype(SCORE_TYPE).tobytes()) as run:
             run.log = scorer.process.take_log()
             run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
             run.provenance |= provenance.record(scorer, check) | {"wheels": wheels}
@@ -100,35 +101,17 @@ class Stages:
         if (scorer := self._scorer) is None or self.loaded_run != run.pk:
             scorer = self._start(run, run.provenance["wheels"])
             scorer.load(run.provenance["precision"])
-            scorer.reading = _reading(run)  # what was checked stands, whatever the detector declares this time
+            scorer.reading = run.reading  # what was checked stands, whatever the detector declares this time
         started = time.monotonic()
-        texts = _hidden_texts(run.release)[lease.work.start : lease.work.stop]
+        texts = hidden_texts(run.release)[lease.work.start : lease.work.stop]
         scores = scorer.score(texts, lambda share: lease.report(share_done=share, seconds=time.monotonic() - started))
         with lease.finishing(scores=scores.values.astype(SCORE_TYPE).tobytes(), truncated=scores.truncated) as run:
             run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
 
     def _rank(self, lease: JobLease, run: Run) -> None:
         self.unload()
-        shards = list(run.jobs.filter(stage=Stage.SHARD).order_by("start"))
-        values = np.frombuffer(b"".join(bytes(shard.scores or b"") for shard in shards), SCORE_TYPE)
-        score_of = dict(zip(_hidden_texts(run.release), values.tolist(), strict=True))
-        release = files.fetch(run.release)
-        split = release.split("test")
-        estimates = measure_suites(release, split, np.array([score_of[text] for text in split.texts]), _reading(run))
-        truncated = round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS)
+        results, findings = results_of(run)
         with lease.finishing() as run:
-            Result.objects.bulk_create(Result.of(run, key, estimate) for key, estimate in estimates.items())
-            run.provenance["truncated_share"] = truncated if run.provenance["precision"] else None
-
-
-def _reading(run: Run) -> Reading:
-    return Reading(**(run.public_check or {})["reading"])
-
-
-def _hidden_texts(release: Release) -> list[str]:
-    return _in_secret_order(release, release.order_secret)
-
-
-@lru_cache(maxsize=2)
-def _in_secret_order(release: Release, secret: str) -> list[str]:
-    return shuffled(files.fetch(release).table("test", ["text"])["text"].to_pylist(), secret.encode())
+            Result.objects.bulk_create(results)
+            run.findings = findings
+            run.provenance["truncated_share"] = findings["truncated_share"] if run.provenance["precision"] else None

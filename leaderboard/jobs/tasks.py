@@ -6,16 +6,27 @@ from typing import Any
 from celery import signals
 from django.db import close_old_connections
 
-from leaderboard.celery import WORK_TASK, app
+from leaderboard.celery import TRIAL_TASK, WORK_TASK, app
+from leaderboard.jobs.models import Queue
 from leaderboard.jobs.worker import JobRunner
+from leaderboard.trials.worker import TrialRunner
 
-runner = cache(JobRunner)
+
+@cache
+def runner() -> Any:
+    return TrialRunner() if app.conf.detectboard_queue == Queue.TRIALS else JobRunner()
 
 
 @app.task(name=WORK_TASK)
 def work() -> None:
     close_old_connections()
     runner().drain()
+
+
+@app.task(name=TRIAL_TASK)
+def trial(pk: str, text: str) -> None:
+    close_old_connections()
+    runner().answer(pk, text)
 
 
 @signals.worker_init.connect

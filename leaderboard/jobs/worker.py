@@ -1,75 +1,73 @@
-"""A worker's life: proving its sandbox, taking jobs until there are none, and saying that it is alive."""
+"""A worker for runs: it takes work until there is none."""
 
 import logging
 import os
-import shutil
-import socket
-import threading
 import traceback
 
-import psutil
-from django.conf import settings
-from django.db import DatabaseError, close_old_connections, connection
-from django.db.models.functions import Now
-
 from evaluator.errors import Failure, Reason
-from evaluator.sandbox.selfcheck import sandbox_problem
-from leaderboard.home import home
 from leaderboard.jobs.leases import JobLease, claim
-from leaderboard.jobs.models import Stage, Worker
+from leaderboard.jobs.models import Job, Stage
+from leaderboard.jobs.presence import Presence
 from leaderboard.jobs.stages import Stages
 from leaderboard.leasing import LeaseLostError
 from leaderboard.releases import building
 from leaderboard.releases.building import BuildLease
+from leaderboard.results import upkeep
+from leaderboard.studies import working
+from leaderboard.studies.working import StudyLease
 
 logger = logging.getLogger(__name__)
 
+AnyLease = JobLease | BuildLease | StudyLease
 
-class JobRunner:
+
+class JobRunner(Presence):
     def __init__(self) -> None:
-        self.name = f"{socket.gethostname()}-{os.getpid()}"
-        self.sandbox_problem = sandbox_problem() or ""
+        super().__init__()
         if self.sandbox_problem:
             logger.warning("This worker will take no code or pickled weights. %s", self.sandbox_problem)
         elif os.geteuid() == 0:
             logger.warning("This worker runs as root. Use an unprivileged user before taking strangers' code.")
-        self.stopping = threading.Event()
-        self._lease: JobLease | BuildLease | None = None
-        _remove_leftovers()
-        self._stages = Stages(home("work") / self.name, not self.sandbox_problem, self._watch)
-
-    def start_heartbeat(self) -> None:
-        self.beat()
-        threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
-
-    def sign_off(self) -> None:
-        self.stopping.set()
-        Worker.objects.filter(name=self.name).delete()
+        self._lease: AnyLease | None = None
+        self._stages = Stages(self.folder, not self.sandbox_problem, self._watch)
 
     def drain(self) -> None:
-        """Do work until none is waiting: new runs first, then builds, then repeated runs."""
+        """New runs go first, then builds, repeated runs, the upkeep of results, and studies."""
         try:
             while not self.stopping.is_set():
-                if (lease := self._claim_job() or building.claim(self.name) or self._claim_job(repeat=True)) is None:
-                    return
+                lease: AnyLease | None = self._claim_job() or building.claim(self.name) or self._claim_job(repeat=True)
+                if lease is None:
+                    self._stages.unload()  # an idle detector would be an unwatched one
+                    if upkeep.do_some(lambda: self.stopping.is_set() or Job.waiting().exists()):
+                        continue
+                    if (lease := working.claim(self.name)) is None:
+                        return
                 self.attempt(lease)
         finally:
-            self._stages.unload()  # an idle detector would be an unwatched one
+            self._stages.unload()
 
-    def attempt(self, lease: JobLease | BuildLease) -> None:
+    def attempt(self, lease: AnyLease) -> None:
         self._lease = lease
         try:
             if isinstance(lease, JobLease):
                 self._do_job(lease)
             else:
                 self._stages.unload()
-                building.build(lease, self._stages.folder, self._watch)
+                if isinstance(lease, BuildLease):
+                    building.build(lease, self._stages.folder, self._watch)
+                else:
+                    working.take_step(lease, self._stages.folder, self._watch)
         except LeaseLostError:
             self._stages.unload()
             if self.stopping.is_set():
                 lease.give_back()
         finally:
             self._lease = None
+
+    def beat(self) -> None:
+        super().beat()
+        if lease := self._lease:
+            lease.renew()
 
     def _claim_job(self, *, repeat: bool = False) -> JobLease | None:
         return claim(self.name, has_sandbox=not self.sandbox_problem, loaded_run=self._stages.loaded_run, repeat=repeat)
@@ -93,26 +91,3 @@ class JobRunner:
     def _watch(self) -> None:
         if self.stopping.is_set() or (self._lease and self._lease.lost.is_set()):
             raise LeaseLostError
-
-    def _keep_beating(self) -> None:
-        while not self.stopping.wait(settings.LEASE_SECONDS / 10):
-            try:
-                close_old_connections()
-                self.beat()
-            except DatabaseError as error:
-                logger.warning("The heartbeat could not reach the database: %s", error)
-        connection.close()
-
-    def beat(self) -> None:
-        Worker.objects.update_or_create(
-            name=self.name, defaults={"seen_at": Now(), "sandbox_problem": self.sandbox_problem}
-        )
-        if lease := self._lease:
-            lease.renew()
-
-
-def _remove_leftovers() -> None:
-    """Remove the folders of this host's workers that were killed."""
-    for folder in home("work").glob(f"{socket.gethostname()}-*"):
-        if (pid := folder.name.rpartition("-")[2]).isdecimal() and not psutil.pid_exists(int(pid)):
-            shutil.rmtree(folder, ignore_errors=True)

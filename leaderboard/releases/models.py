@@ -2,7 +2,7 @@ import secrets
 from typing import Any
 
 from django.conf import settings
-from django.db import models
+from django.db import connection, models
 from django.urls import reverse
 
 from leaderboard.leasing import Leasable
@@ -24,6 +24,7 @@ class Release(models.Model):
     manifest = models.JSONField()
     audit = models.JSONField()
     hidden_texts = models.PositiveIntegerField(help_text="Distinct texts in the hidden split.")
+    catalogue = models.JSONField(null=True, help_text="Its slices and their sizes, once they have been counted.")
     order_secret = models.CharField(max_length=32, default=new_order_secret)
     published_at = models.DateTimeField(null=True)
     retired_at = models.DateTimeField(null=True)
@@ -81,6 +82,34 @@ class Release(models.Model):
     @property
     def suites(self) -> list[dict[str, Any]]:
         return self.manifest["suites"]
+
+
+class Edition(models.Model):
+    """One row, whose token changes with anything that a stranger can see. Caches are keyed on it.
+
+    A transaction renews it after locking whatever runs it needs, so that locks are always taken in one order.
+    """
+
+    token = models.CharField(max_length=32)
+    prepared = models.CharField(max_length=32, blank=True, help_text="The last token whose boards were worked out.")
+
+    def __str__(self) -> str:
+        return self.token
+
+    @classmethod
+    def current(cls) -> str:
+        with connection.cursor() as cursor:  # on every request, where building a queryset would be most of the cost
+            cursor.execute(f"SELECT token FROM {cls._meta.db_table}")
+            return (cursor.fetchone() or [""])[0]
+
+    @classmethod
+    def renew(cls) -> None:
+        edition: Any = cls(pk=1, token=secrets.token_hex(16))
+        cls.objects.bulk_create([edition], update_conflicts=True, update_fields=["token"], unique_fields=["id"])
+
+    @classmethod
+    def unprepared(cls) -> str | None:
+        return cls.objects.exclude(prepared=models.F("token")).values_list("token", flat=True).first()
 
 
 class Build(Leasable):

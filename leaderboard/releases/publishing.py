@@ -11,7 +11,9 @@ from evaluator.releases.groups import key_fingerprint
 from leaderboard.home import split_key
 from leaderboard.jobs import runs
 from leaderboard.releases import files
-from leaderboard.releases.models import Release
+from leaderboard.releases.catalogue import catalogue_of
+from leaderboard.releases.models import Edition, Release
+from leaderboard.studies.models import Study
 from leaderboard.submissions.baselines import FIRST, enter_first
 from leaderboard.submissions.entering import enter_ranked
 from leaderboard.submissions.models import UNFINISHED, State
@@ -31,7 +33,8 @@ def add_draft(built: folder.Release) -> Release:
     files.store(built, digest)
     hidden_texts = len(built.table("test", ["text"])["text"].unique())
     fields = {"name": built.manifest["name"], "manifest": built.manifest, "audit": found, "hidden_texts": hidden_texts}
-    return Release.objects.get_or_create(digest=digest, defaults=fields)[0]
+    catalogue_of(release := Release.objects.get_or_create(digest=digest, defaults=fields)[0])
+    return release
 
 
 def publish(release: Release, waiver: str = "") -> Release:
@@ -52,22 +55,26 @@ def publish(release: Release, waiver: str = "") -> Release:
         enter_first(release)
         if previous:
             enter_ranked(previous, release)
+        Study.objects.get_or_create(release=release)
+        Edition.renew()
     return release
 
 
 def retire(release: Release) -> None:
     """Stop work on a release. Its board stays where it is. If it was current, the latest other one takes over."""
     with transaction.atomic():
+        unfinished = list(release.runs.select_for_update().filter(state__in=UNFINISHED).values_list("pk", flat=True))
         was_current, release.is_current, release.retired_at = release.is_current, False, timezone.now()
         release.save()
         if was_current and (successor := Release.public().filter(retired_at=None).first()):
             Release.objects.filter(pk=successor.pk).update(is_current=True)
             enter_first(successor)
             enter_ranked(release, successor)
-        for pk in release.runs.filter(state__in=UNFINISHED).values_list("pk", flat=True):
+        for pk in unfinished:
             with runs.locked(pk) as run:
                 if run.is_unfinished:
                     runs.end(run, State.FAILED, Reason.RELEASE_RETIRED)
+        Edition.renew()
 
 
 def discard(release: Release) -> None:

@@ -1,19 +1,24 @@
 from typing import Self
 
+import numpy as np
 from django.db import models
 
-from evaluator.metrics.bootstrap import Estimate
-from evaluator.metrics.names import HIDDEN_DECIMALS
+from evaluator.metrics.names import HIDDEN_DECIMALS, METRICS
+from evaluator.metrics.report import SliceReport
+from leaderboard.releases.models import Release
 from leaderboard.submissions.models import Run
 
 
 class Result(models.Model):
-    """A run's figures on one slice, or overall. `metrics` is public and already rounded; `replicates` is private."""
+    """A run's figures on one slice, or overall. The JSON is public and rounded; the binary fields are private."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="results")
     slice = models.TextField()
     metrics = models.JSONField()
     replicates = models.BinaryField(help_text="Little-endian doubles: the five metrics for each resample in turn.")
+    details = models.JSONField(null=True, help_text="Rates at thresholds, and the secondary metrics.")
+    curves = models.JSONField(null=True)
+    placements = models.BinaryField(null=True, help_text="Little-endian floats, for DeLong's test.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "slice"], name="one_result_per_slice")]
@@ -22,6 +27,33 @@ class Result(models.Model):
         return f"{self.slice} of run {self.run_id}"
 
     @classmethod
-    def of(cls, run: Run, key: str, estimate: Estimate) -> Self:
-        replicates = estimate.replicates.astype("<f8").tobytes()
-        return cls(run=run, slice=key, metrics=estimate.summary(HIDDEN_DECIMALS), replicates=replicates)
+    def of(cls, run: Run, key: str, report: SliceReport) -> Self:
+        return cls(
+            run=run,
+            slice=key,
+            metrics=report.estimate.summary(HIDDEN_DECIMALS),
+            replicates=report.estimate.replicates.astype("<f8").tobytes(),
+            details=report.details,
+            curves=report.curves,
+            placements=None if report.placements is None else report.placements.astype("<f4").tobytes(),
+        )
+
+
+def read_replicates(stored: bytes | memoryview) -> np.ndarray:
+    return np.frombuffer(stored, "<f8").reshape(-1, len(METRICS))
+
+
+class RankRanges(models.Model):
+    """For each metric, the rank ranges of the runs that `digest` stands for, in the order of their ids."""
+
+    release = models.ForeignKey(Release, models.CASCADE, related_name="+")
+    slice = models.TextField()
+    every_version = models.BooleanField()
+    digest = models.CharField(max_length=64)
+    ranges = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["release", "slice", "every_version"], name="one_set_of_ranges")]
+
+    def __str__(self) -> str:
+        return f"Rank ranges on {self.slice}"

@@ -1,77 +1,65 @@
 """A release's entries in order."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from evaluator.metrics.bootstrap import Summary
 from evaluator.metrics.names import METRICS, OVERALL, Metric
-from leaderboard.releases.models import Release
+from evaluator.metrics.ranks import ranks
+from leaderboard.releases.models import Edition, Release
 from leaderboard.results.models import Result
-from leaderboard.submissions.models import KINDS, Run
-
-
-class Entry(NamedTuple):
-    """`id` is the run's. `rank` is None where the metric that orders the board is undefined."""
-
-    rank: int | None
-    id: int
-    submission: int
-    name: str
-    owner: str | None
-    kind: str
-    calibrated: bool
-    metrics: Summary
-    previous_rank: int | None = None
+from leaderboard.results.ranges import ranges_of
+from leaderboard.results.roster import Entry, roster
+from leaderboard.submissions.models import Run
 
 
 class Standing(NamedTuple):
-    entry: Entry
+    """A run that is not `listed`, such as a private one or an earlier version, gets the rank that it would have."""
+
+    rank: int | None
+    rank_range: list[int] | None
     of: int
+    listed: bool
+    metrics: dict[str, Any]
 
 
-def ranks(values: Sequence[float | None], *, higher_is_better: bool) -> list[int | None]:
-    """Equal values share the better rank.
-
-    >>> ranks([0.7, 0.9, None, 0.9], higher_is_better=True)
-    [3, 1, None, 1]
-    """
-    sign = -1 if higher_is_better else 1
-    ordered = sorted(sign * value for value in values if value is not None)
-    return [None if value is None else bisect_left(ordered, sign * value) + 1 for value in values]
-
-
-def board(release: Release | int, suite: str = OVERALL, by: Metric = METRICS[0]) -> list[Entry]:
-    """One query, however many entries there are. Of tied entries, the earlier comes first."""
-    rows = list(
-        Result.objects.filter(run__release=release, slice=suite).values_list(
-            "run_id",
-            "run__submission_id",
-            "run__submission__name",
-            "run__submission__owner__username",
-            "run__submission__spec__kind",
-            "run__public_check__reading__scale",
-            "metrics",
-        )
-    )
-    places = ranks([(row[-1][by.key] or {}).get("value") for row in rows], higher_is_better=by.higher_is_better)
-    entries = [
-        Entry(rank, run, submission, name, owner, KINDS[kind], scale == "raw", metrics)
-        for rank, (run, submission, name, owner, kind, scale, metrics) in zip(places, rows, strict=True)
-    ]
-    return sorted(entries, key=lambda entry: (entry.rank or math.inf, entry.id))
-
-
-def board_with_moves(release: Release, suite: str = OVERALL, by: Metric = METRICS[0]) -> list[Entry]:
+def board(release: Release, key: str = OVERALL, by: Metric = METRICS[0], *, every_version: bool = False) -> list[Entry]:
     """Overall, each entry also gets its rank by the same metric on the release that this one replaced."""
-    entries = board(release, suite, by)
-    if suite != OVERALL or release.previous_id is None:
-        return entries
-    before = {entry.submission: entry.rank for entry in board(release.previous_id, OVERALL, by)}
-    return [entry._replace(previous_rank=before.get(entry.submission)) for entry in entries]
+    previous = release.previous_id if key == OVERALL else None
+    return _board(release.pk, previous, key, by, every_version, Edition.current())
+
+
+def with_details(entries: list[Entry], key: str) -> list[Entry]:
+    found = dict(Result.objects.filter(run__in=[e.id for e in entries], slice=key).values_list("run_id", "details"))
+    return [entry._replace(details=found[entry.id]) for entry in entries]
 
 
 def standing_of(run: Run) -> Standing:
     entries = board(run.release)
-    return Standing(next(entry for entry in entries if entry.id == run.pk), len(entries))
+    if own := next((entry for entry in entries if entry.id == run.pk), None):
+        return Standing(own.rank, own.rank_range, len(entries), True, own.metrics)
+    metrics = run.results.values_list("metrics", flat=True).get(slice=OVERALL)
+    rank, *_ = ranks([_value(m, METRICS[0]) for m in (metrics, *(e.metrics for e in entries))], higher_is_better=True)
+    return Standing(rank, None, len(entries) + 1, False, metrics)
+
+
+@lru_cache(maxsize=32)
+def _board(release: int, previous: int | None, key: str, by: Metric, every_version: bool, edition: str) -> list[Entry]:
+    """The same few queries, however many entries there are. Of tied entries, the earlier comes first."""
+    listed = roster(release, every_version, edition)
+    stored = Result.objects.filter(run__release=release, slice=key).order_by("run_id").values_list("run_id", "metrics")
+    figures = {run: metrics for run, metrics in stored if run in listed}
+    places = ranks([_value(metrics, by) for metrics in figures.values()], higher_is_better=by.higher_is_better)
+    ranges = ranges_of(release, key, every_version, figures)[by.key]
+    before = {e.submission: e.rank for e in _board(previous, None, key, by, every_version, edition)} if previous else {}
+    entries = [
+        listed[run]._replace(
+            metrics=metrics, rank=rank, rank_range=span, previous_rank=before.get(listed[run].submission)
+        )
+        for (run, metrics), rank, span in zip(figures.items(), places, ranges, strict=True)
+    ]
+    return sorted(entries, key=lambda entry: (entry.rank or math.inf, entry.id))
+
+
+def _value(metrics: dict[str, Any], by: Metric) -> float | None:
+    return (metrics[by.key] or {}).get("value")

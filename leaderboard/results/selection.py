@@ -1,31 +1,83 @@
-"""Which board a request asks for. Pages and the API read the same parameters."""
+"""Which board a request asks for. Pages, exports and the API read the same parameters."""
 
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from django.http import Http404
 
-from evaluator.metrics.names import METRICS, OVERALL, Metric
+from evaluator.metrics.names import METRICS, OVERALL, THRESHOLDS, Metric
+from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
+from leaderboard.results import ranking
+from leaderboard.results.roster import Entry
+
+VIEWS = {"ranking": "Ranking", "accusations": "False accusations", "plots": "Plots"}
+FILTERS = ("family", "size", "licence")
 
 
-class Selection(NamedTuple):
+@dataclass(frozen=True)
+class Selection:
+    """`part` is the slice's line in the release's catalogue."""
+
     release: Release
-    suite: str
+    catalogue: dict[str, dict[str, Any]]
+    part: dict[str, Any]
     by: Metric
+    view: str
+    threshold: str
+    every_version: bool
+    search: str
+    filters: dict[str, str]
+
+    @cached_property
+    def everyone(self) -> list[Entry]:
+        return ranking.board(self.release, self.part["key"], self.by, every_version=self.every_version)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Those that pass the search and the filters. They keep their ranks on the whole board."""
+        entries, words = self.everyone, self.search.casefold().split()
+        for name, value in self.filters.items():
+            entries = [entry for entry in entries if getattr(entry, name).casefold() == value.casefold()]
+        for word in words:
+            entries = [e for e in entries if word in f"{e.name} {e.owner or ''} {e.team or ''}".casefold()]
+        return entries
 
 
-def select(release_name: str | None, suite: str | None, sort: str | None) -> Selection | None:
+def release_named(name: str | None) -> Release | None:
+    """A published release, by default the current one."""
+    if not name:
+        return Release.current()
+    if (release := Release.public().filter(name=name.replace("\0", "")).first()) is None:
+        raise Http404(f"There is no release called {name!r:.60}.")
+    return release
+
+
+def select(query: Mapping[str, Any], release_name: str | None = None) -> Selection | None:
     """None while no release is current. A name that means nothing is a 404 that lists the ones that do."""
-    if release_name:
-        release = Release.public().filter(name=release_name.replace("\0", "")).first()
-        if release is None:
-            raise Http404(f"There is no release called {release_name!r:.60}.")
-    elif (release := Release.current()) is None:
+    if (release := release_named(release_name or query.get("release"))) is None:
         return None
-    suites, metrics = [OVERALL, *(s["name"] for s in release.suites)], {metric.key: metric for metric in METRICS}
-    if suite and suite not in suites:
-        raise Http404(f"The suite must be one of: {', '.join(suites)}.")
-    if sort and sort not in metrics:
-        raise Http404(f"The sort must be one of: {', '.join(metrics)}.")
-    human_only = any(s["name"] == suite and "machine" not in s["exposure"] for s in release.suites)
-    return Selection(release, suite or OVERALL, metrics[sort or ("brier" if human_only else "auroc")])
+    catalogue = catalogue_of(release)
+    suite = one_of(query, "suite", [key for key, part in catalogue.items() if not part["facet"]], OVERALL)
+    within = [key.partition("/")[2] for key, part in catalogue.items() if part["suite"] == suite and part["facet"]]
+    part = catalogue["/".join(filter(None, [suite, one_of(query, "slice", within, "")]))]
+    metrics = {metric.key: metric for metric in METRICS}
+    return Selection(
+        release,
+        catalogue,
+        part,
+        metrics[one_of(query, "sort", metrics, "auroc" if part["machine"] else "brier")],
+        one_of(query, "view", VIEWS, "ranking"),
+        one_of(query, "threshold", THRESHOLDS, "dev"),
+        one_of(query, "versions", ["latest", "all"], "latest") == "all",
+        (query.get("q") or "")[:100],
+        {name: value for name in FILTERS if (value := query.get(name))},
+    )
+
+
+def one_of(query: Mapping[str, Any], name: str, known: Collection[str], default: str) -> str:
+    if (value := query.get(name)) and value not in known:
+        raise Http404(f"The {name} must be one of: {', '.join(known)}." if known else f"Choose a suite with a {name}.")
+    return value or default

@@ -55,17 +55,16 @@ def enter_endpoint(release: Release, name: str, url: str, model: str, user: User
     builtin, spec = ENDPOINTS[name], pin_builtin(name, options={"url": url, "model": model})
     with transaction.atomic():
         Disclosure.objects.create(release=release, host=urlsplit(url).hostname or "", model=model, user=user)
-        submission = Submission.objects.create(
-            name=builtin.title.replace("Endpoint", model),
-            description=builtin.description,
-            spec=spec.to_json(),
-            needs_sandbox=False,
-        )
+        submission = Submission(name=builtin.title.replace("Endpoint", model), description=builtin.description)
+        submission.describe(spec)
+        submission.save()
         return runs.queue(submission, release, repeat=True)
 
 
 def _submission(name: str) -> Submission:
     if known := Submission.objects.filter(builtin=name).first():
         return known
-    fields = {"name": BUILTINS[name].title, "description": BUILTINS[name].description, "needs_sandbox": False}
-    return Submission.objects.get_or_create(builtin=name, defaults=fields | {"spec": pin_builtin(name).to_json()})[0]
+    new = Submission(builtin=name, name=BUILTINS[name].title, description=BUILTINS[name].description)
+    new.describe(pin_builtin(name))
+    Submission.objects.bulk_create([new], ignore_conflicts=True)  # another request may have got there first
+    return Submission.objects.get(builtin=name)

@@ -8,18 +8,27 @@ from django.utils import timezone
 
 from evaluator.errors import InputError, Reason
 from evaluator.packages.spec import Spec
-from leaderboard.accounts.models import User
+from leaderboard.accounts.models import Team, User
+from leaderboard.accounts.rates import TooOftenError
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Worker
 from leaderboard.releases.models import Release
-from leaderboard.submissions.models import WORKING, Run, State, Submission
+from leaderboard.submissions.models import WORKING, Run, State, Submission, Visibility
 
 
-def check_quota(user: User) -> None:
-    """Every submission counts, cancelled ones too, unless the platform failed it."""
-    recent = Run.objects.filter(submission__owner=user, repeat=False, created_at__gt=timezone.now() - timedelta(days=1))
-    if not user.is_staff and recent.settled().count() >= settings.SUBMISSIONS_PER_DAY:
-        raise InputError(f"You have reached the limit of {settings.SUBMISSIONS_PER_DAY} submissions in 24 hours.")
+def quota_left(**whose: User | Team) -> int:
+    """Every submission counts, private and cancelled ones too, unless the platform failed it."""
+    recent = Run.objects.filter(repeat=False, created_at__gt=timezone.now() - timedelta(days=1)).settled()
+    used = recent.filter(submission__in=Submission.objects.filter(**whose)).count()
+    return max(0, settings.SUBMISSIONS_PER_DAY - used)
+
+
+def check_quota(user: User, team: Team | None = None) -> None:
+    limit = f"the limit of {settings.SUBMISSIONS_PER_DAY} submissions in 24 hours."
+    if not user.is_staff and not quota_left(owner=user):
+        raise TooOftenError(f"You have reached {limit}")
+    if not user.is_staff and team and not quota_left(team=team):
+        raise TooOftenError(f"{team} has reached {limit}")
 
 
 def check_sandbox() -> None:
@@ -35,10 +44,11 @@ def enter(submission: Submission, spec: Spec) -> Run:
         check_sandbox()
     if (release := Release.current()) is None:
         raise InputError("No release has been published yet, so there is nothing to score against.")
-    submission.spec, submission.needs_sandbox = spec.to_json(), spec.needs_sandbox
+    submission.describe(spec)
     with transaction.atomic():
-        # The lock makes one user's simultaneous requests take turns at the quota.
-        check_quota(User.objects.select_for_update().get(pk=submission.owner_id or 0))
+        # The locks make simultaneous requests take turns at a quota.
+        owner = User.objects.select_for_update(no_key=True).get(pk=submission.owner_id or 0)
+        check_quota(owner, Team.objects.select_for_update(no_key=True).filter(pk=submission.team_id or 0).first())
         submission.save()
         return runs.queue(submission, release)
 
@@ -46,6 +56,7 @@ def enter(submission: Submission, spec: Spec) -> Run:
 def enter_ranked(previous: Release, release: Release) -> None:
     """Carry the entries of one release over to the next, those still on their way included."""
     carried = Submission.objects.filter(runs__release=previous, runs__state__in=[State.RANKED, *WORKING])
+    carried = carried.exclude(visibility=Visibility.WITHDRAWN).filter(hidden_because="")
     for submission in carried.exclude(pk__in=release.runs.settled().values("submission")).order_by("pk"):
         if not submission.pinned().is_endpoint:  # sending out hidden text is chosen for one release at a time
             runs.queue(submission, release, repeat=True)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.conf import settings
@@ -16,7 +16,8 @@ from evaluator.packages.code import pin_code
 from evaluator.packages.spec import Spec
 from evaluator.packages.weights import UnclearClassesError, pin_weights
 from evaluator.releases.folder import file_hash
-from leaderboard.submissions.models import Submission
+from leaderboard.accounts.models import Team, User
+from leaderboard.submissions.models import FAMILIES, Submission, Visibility
 
 HUMAN_LOGIT = "none"
 
@@ -26,22 +27,40 @@ def _lines(rows: int) -> forms.Textarea:
 
 
 class SubmissionForm(forms.Form):
-    name = forms.CharField(max_length=100, required=False, help_text="As shown on the board.")
+    name = forms.CharField(
+        max_length=100,
+        required=False,
+        help_text="As shown on the board. Use a name again to enter a new version of that detector.",
+    )
     description = forms.CharField(max_length=1000, required=False, widget=forms.Textarea({"rows": 2}))
     training_data = forms.CharField(
         max_length=300, required=False, help_text="The corpora it was trained on, so that readers can judge overlap."
     )
+    family = forms.ChoiceField(required=False, choices=[("", "As it appears"), *zip(FAMILIES, FAMILIES, strict=True)])
+    licence = forms.RegexField(
+        r"^[\w.+ -]*\Z", max_length=50, required=False, strip=True, help_text="Such as mit. By default, the Hub's."
+    )
+    team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="name", empty_label="Just me")
+    private = forms.BooleanField(
+        label="Keep the result private until I publish it",
+        required=False,
+        help_text="It still counts towards your quota, and towards the attempts that the board shows.",
+    )
     spec: Spec
     submission: Submission
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.label_suffix = ""
+        self.label_suffix, self.user = "", user
+        cast(Any, self.fields["team"]).queryset = user.teams.all()
 
     def clean(self) -> None:
         if self.errors:
             return
-        self.submission = Submission(**{name: self.cleaned_data[name] for name in SubmissionForm.base_fields})
+        fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
+        fields |= {"visibility": Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC, "owner": self.user}
+        fields |= {"name": " ".join(fields["name"].split()), "licence": fields["licence"].lower()}
+        self.submission = Submission(**fields)
         try:
             self.spec = self.pin()
         except (InputError, Failure) as error:

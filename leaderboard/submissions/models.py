@@ -1,12 +1,16 @@
 import uuid
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from detectors.registry import BUILTINS
 from evaluator.errors import Reason
+from evaluator.metrics.reading import Reading
 from evaluator.packages.spec import Spec
+from leaderboard.accounts.models import Team
 from leaderboard.releases.models import Release
 
 # Readers are told whether an entry is weights alone or code, because code can hold a lookup table.
@@ -17,16 +21,36 @@ def upload_path(submission: "Submission", name: str) -> str:
     return f"uploads/{uuid.uuid4().hex}/{name}"
 
 
+FAMILIES = [*dict.fromkeys(builtin.family for builtin in BUILTINS.values()), "Other"]
+
+
+class Visibility(models.TextChoices):
+    PUBLIC = "public"
+    PRIVATE = "private"
+    WITHDRAWN = "withdrawn"
+
+
+def belongs_to(user: Any, path: str = "") -> models.Q:
+    """Matches the submissions of a user and of their teams. `path` leads to the submission."""
+    return models.Q(**{f"{path}owner": user}) | models.Q(**{f"{path}team__in": user.teams.all()})
+
+
 class Submission(models.Model):
     """A pinned detector. Baselines have no owner, and all but those behind an endpoint have a `builtin` name."""
 
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="submissions"
     )
+    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="submissions")
     builtin = models.CharField(max_length=50, blank=True)
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     training_data = models.CharField(max_length=300, blank=True)
+    family = models.CharField(max_length=20, default="Other")
+    licence = models.CharField(max_length=50, blank=True)
+    visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PUBLIC)
+    flag = models.CharField(max_length=500, blank=True, help_text="A warning from staff, shown with the entry.")
+    hidden_because = models.CharField(max_length=500, blank=True, help_text="Why staff took it off the board.")
     spec = models.JSONField()
     upload = models.FileField(upload_to=upload_path, max_length=300, blank=True)
     upload_sha256 = models.CharField(max_length=64, blank=True)
@@ -52,6 +76,12 @@ class Submission(models.Model):
     def kind(self) -> str:
         return KINDS[self.spec["kind"]]
 
+    def describe(self, spec: Spec) -> None:
+        """Fill in from the spec, keeping a family or licence that the submitter declared."""
+        self.spec, self.needs_sandbox = spec.to_json(), spec.needs_sandbox
+        self.licence = self.licence or (spec.repo.licence if spec.repo else "")
+        self.family = spec.member.family if spec.member else self.family or ("Other" if spec.entry else "Encoder")
+
 
 class State(models.TextChoices):
     QUEUED = "queued", "Queued"
@@ -66,6 +96,7 @@ class State(models.TextChoices):
 
 WORKING = (State.QUEUED, State.TRAINING, State.CHECKING, State.SCORING)
 UNFINISHED = (*WORKING, State.CONFIRM)
+_LISTED = models.Q(submission__visibility=Visibility.PUBLIC, submission__hidden_because="")
 PLATFORM_REASONS = [reason.name for reason in Reason if reason.platform]
 
 
@@ -73,6 +104,24 @@ class Runs(models.QuerySet["Run"]):
     def settled(self) -> "Runs":
         """Those that stand, whatever their outcome: all but those that the platform failed."""
         return self.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
+
+    def listed(self) -> "Runs":
+        """The ranked runs that anyone may see."""
+        return self.filter(_LISTED, state=State.RANKED, release__published_at__isnull=False)
+
+    def entries(self, user: Any) -> "Runs":
+        """The ranked runs that this user may see."""
+        if not user.is_authenticated:
+            return self.listed()
+        ranked = self.filter(state=State.RANKED, release__published_at__isnull=False)
+        if user.has_perm("submissions.view_submission"):
+            return ranked
+        return ranked.filter(_LISTED | belongs_to(user, "submission__"))
+
+    def versions_of(self, run: "Run") -> "Runs":
+        own = run.submission
+        same = self.filter(release=run.release_id, submission__name__iexact=own.name, submission__team=own.team_id)
+        return same if own.team_id else same.filter(submission__owner=own.owner_id)
 
 
 class Run(models.Model):
@@ -96,6 +145,9 @@ class Run(models.Model):
     public_check = models.JSONField(null=True)
     provenance = models.JSONField(default=dict)
     trained = models.CharField(max_length=100, blank=True, help_text="Where a baseline's training is in storage.")
+    attempted = models.BooleanField(default=False, help_text="Whether it has been given hidden text.")
+    findings = models.JSONField(null=True, help_text="Its threshold, public figures, mistakes and speed, once ranked.")
+    mail_due = models.DateTimeField(null=True, db_index=True, help_text="When to tell its owner where it stands.")
 
     objects = Runs.as_manager()
 
@@ -111,6 +163,10 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"Run {self.pk} ({self.submission} on {self.release})"
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(**(self.public_check or {})["reading"])
 
     @property
     def failure(self) -> Reason | None:

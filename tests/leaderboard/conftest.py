@@ -1,10 +1,18 @@
 import pytest
+from django.core.cache import caches
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 
 from leaderboard.accounts.models import User
 from leaderboard.jobs.worker import JobRunner
 from leaderboard.releases.publishing import add_draft, publish
+from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, Submission
+
+
+@pytest.fixture(autouse=True)
+def empty_caches():
+    caches["pages"].clear()
 
 
 @pytest.fixture
@@ -13,6 +21,7 @@ def release(db, starter, settings):
     settings.SHARD_TEXTS = 200
     published = publish(add_draft(starter))
     Submission.objects.all().delete()
+    Study.objects.all().delete()
     return published
 
 
@@ -40,3 +49,15 @@ def submit_code(client, user, release):
         return Run.objects.latest("pk")
 
     return submit
+
+
+@pytest.fixture
+def stranger():
+    return Client()
+
+
+@pytest.fixture
+def other(db):
+    """Another signed-in user's browser."""
+    (client := Client()).force_login(User.objects.create(username="other"))
+    return client

@@ -1,5 +1,6 @@
 """Steps that a person takes in the browser."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 
@@ -34,3 +35,13 @@ def sign_in_as_admin(page, site, password=None):
     page.locator("[name=password]").fill(password or site.password)
     page.get_by_role("button", name="Sign In").click()
     expect(page.get_by_role("heading", name="Site administration")).to_be_visible()
+
+
+def check_access(page):
+    """Nothing serious for axe, and no sideways scrolling, on a desktop and on a phone in the dark."""
+    for width, scheme in ((390, "dark"), (1280, "light")):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page).response["violations"]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width

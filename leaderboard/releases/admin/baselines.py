@@ -1,4 +1,4 @@
-"""The admin's two ways to put built-ins on a release."""
+"""The admin's ways to run built-ins on a release."""
 
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from evaluator.errors import InputError
 from leaderboard.accounts.models import User
 from leaderboard.releases.models import Release
+from leaderboard.studies.models import LEARNERS, USUAL_BASELINES, Study
 from leaderboard.submissions import baselines
 
 
@@ -30,7 +31,12 @@ class EndpointForm(forms.Form):
 
 def context_for(request: HttpRequest) -> dict[str, Any]:
     posted = request.POST if request.POST.get("action") == "endpoint" else None
-    return {"builtins": baselines.LOCAL, "endpoint_form": EndpointForm(posted)}
+    return {
+        "builtins": baselines.LOCAL,
+        "endpoint_form": EndpointForm(posted),
+        "studied": USUAL_BASELINES,
+        "learners": LEARNERS,
+    }
 
 
 def enter_chosen(request: HttpRequest, release: Release) -> str:
@@ -38,6 +44,11 @@ def enter_chosen(request: HttpRequest, release: Release) -> str:
     for problem in problems:
         messages.warning(request, f"Not entered. {problem}")
     return f"{queued} baselines are queued. Those that learn are trained on the public splits first."
+
+
+def request_study(request: HttpRequest, release: Release) -> str:
+    Study.request(release, [name for name in LEARNERS if name in request.POST.getlist("learner")])
+    return "The study is queued. Workers take its steps when no run is waiting."
 
 
 def enter_endpoint(request: HttpRequest, release: Release) -> str:

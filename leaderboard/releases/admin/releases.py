@@ -14,7 +14,7 @@ from leaderboard.releases.admin import baselines
 from leaderboard.releases.cards import card_of
 from leaderboard.releases.models import Release
 from leaderboard.releases.samples import sample_texts
-from leaderboard.results.ranking import board_with_moves
+from leaderboard.results.ranking import board
 from leaderboard.submissions.baselines import enter_first
 from leaderboard.submissions.models import WORKING, State
 
@@ -55,7 +55,7 @@ class ReleaseAdmin(ReadOnlyAdmin):
             card_of(release)
             | baselines.context_for(request)
             | {
-                "entries": board_with_moves(release),
+                "entries": board(release),
                 "metrics": METRICS,
                 "pending": pending[:100],
                 "working": pending.filter(state__in=WORKING).exists(),
@@ -84,6 +84,8 @@ def _act(request: HttpRequest, release: Release) -> str:
         return baselines.enter_chosen(request, release)
     if action == "endpoint" and not release.retired_at:
         return baselines.enter_endpoint(request, release)
+    if action == "study" and not release.is_draft:
+        return baselines.request_study(request, release)
     if action == "retire" and not release.is_draft:
         publishing.retire(release)
         return f"{release} is retired. Its board stays at its address."

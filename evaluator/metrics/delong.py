@@ -1,0 +1,25 @@
+"""DeLong's test of two AUROCs on the same texts. It takes the texts to be independent, which groups are not."""
+
+import math
+
+import numpy as np
+
+
+def placements(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each machine text the share of human texts below it, then for each human text the share of machine above."""
+
+    def below(these: np.ndarray, others: np.ndarray) -> np.ndarray:
+        others = np.sort(others)
+        return (others.searchsorted(these, "left") + others.searchsorted(these, "right")) / (2 * len(others))
+
+    machine, human = scores[labels == 1], scores[labels == 0]
+    return np.concatenate([below(machine, human), 1 - below(human, machine)])
+
+
+def delong(first: np.ndarray, second: np.ndarray, machines: int) -> tuple[float, float]:
+    """z for the second detector's AUROC less the first's, and its two-sided p, from their placements."""
+    gaps = np.split(second.astype(float) - first, [machines])
+    if (variance := sum(side.var(ddof=1) / len(side) for side in gaps)) <= 1e-18:
+        return 0.0, 1.0
+    z = float(gaps[0].mean() / math.sqrt(variance))
+    return z, math.erfc(abs(z) / math.sqrt(2))

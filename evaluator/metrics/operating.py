@@ -1,0 +1,93 @@
+"""How a detector behaves at a threshold: whom it accuses, what it catches, and the papers' secondary metrics."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evaluator.metrics.names import DEV_FALSE_ALARMS, TARGET_FPRS
+
+CALIBRATION_BINS = 10
+SURE = 1e-15  # log loss is infinite for a wrong answer of exactly 0 or 1
+Z = 1.96
+
+
+def dev_threshold(human_scores: np.ndarray) -> float:
+    """The lowest score that no more than the allowed share of these human texts exceed."""
+    return float(np.sort(human_scores)[-1 - int(DEV_FALSE_ALARMS * len(human_scores))])
+
+
+class Weighted:
+    """Scored texts, of which each class's `weights` add up to one. Higher scores mean machine."""
+
+    def __init__(
+        self, labels: np.ndarray, scores: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, groups: np.ndarray
+    ) -> None:
+        self.scores, self.probabilities, self.weights = scores, probabilities, weights
+        self.human, self.machine = labels == 0, labels == 1
+        totals = [np.bincount(groups[side], weights[side]) for side in (self.human, self.machine)]
+        self.human_groups, self.machine_groups = map(np.count_nonzero, totals)
+        # How many equal, independent observations each class is worth, given that a group's texts are related.
+        self.worth = [1 / (total @ total) if len(total) else 0 for total in totals]
+
+    def mean(self, values: np.ndarray, side: np.ndarray) -> float:
+        return float((values[side] * self.weights[side]).sum())
+
+    @cached_property
+    def roc(self) -> tuple[np.ndarray, np.ndarray]:
+        """FPR and TPR at every threshold, from the highest down."""
+        order = np.argsort(-self.scores, kind="stable")
+        last_of_tie = np.r_[np.diff(self.scores[order]) != 0, True]
+        fpr, tpr = (np.cumsum((self.weights * side)[order])[last_of_tie] for side in (self.human, self.machine))
+        return np.r_[0, fpr], np.r_[0, tpr]
+
+    def tpr_at(self, limit: Any) -> Any:
+        """The highest TPR of any threshold whose FPR is within the limit."""
+        fpr, tpr = self.roc
+        return tpr[fpr.searchsorted(limit + 1e-12, "right") - 1]
+
+    def binned(self, values: np.ndarray, bins: int) -> np.ndarray:
+        """Weighted sums of `values` in equal bins of probability."""
+        return np.bincount(np.minimum(self.probabilities * bins, bins - 1).astype(int), self.weights * values, bins)
+
+    def at(self, flagged: np.ndarray) -> dict[str, Any]:
+        """The shares of human texts flagged and machine texts caught."""
+        sides = {"flagged": (self.human, self.worth[0]), "caught": (self.machine, self.worth[1])}
+        return {name: _wilson(self.mean(flagged, side), n) if n else None for name, (side, n) in sides.items()}
+
+    def details(self, threshold: float | None) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            "dev": None if threshold is None else self.at(self.scores > threshold),
+            "half": self.at(self.probabilities > 0.5),
+        }
+        if not (self.human_groups and self.machine_groups):
+            return found | {"tpr": dict.fromkeys(TARGET_FPRS), "secondary": None, "machine_mean": None}
+        # With fewer human texts than one in the rate, no threshold for it can be found.
+        found["tpr"] = {
+            k: float(self.tpr_at(f)) if self.human_groups * f >= 1 else None for k, f in TARGET_FPRS.items()
+        }
+        return found | {"secondary": self._secondary(), "machine_mean": self.mean(self.probabilities, self.machine)}
+
+    def _secondary(self) -> dict[str, float | None]:
+        chances, sides = self.probabilities, (self.human, self.machine)
+        false, true = (self.mean(chances > 0.5, side) for side in sides)
+        losses = -np.log(np.maximum(np.where(self.machine, chances, 1 - chances), SURE))
+        return {
+            "log_loss": sum(self.mean(losses, side) for side in sides) / 2,
+            "accuracy": (true + 1 - false) / 2,
+            "precision": true / (true + false) if true + false else None,
+            "recall": true,
+            "f1": 2 * true / (1 + true + false),
+            "fnr": 1 - true,
+            "separation": self.mean(chances, self.machine) - self.mean(chances, self.human),
+            "detection_rate": true,
+            "ece": float(np.abs(self.binned(chances - self.machine, CALIBRATION_BINS)).sum() / 2),
+        }
+
+
+def _wilson(share: float, size: float) -> dict[str, float]:
+    """A share with its 95% interval."""
+    share, prior = min(share, 1), Z**2 / size
+    centre, reach = (share + prior / 2) / (1 + prior), Z * math.sqrt((share * (1 - share) + prior / 4) / size)
+    return {"value": share, "low": max(0, centre - reach / (1 + prior)), "high": min(1, centre + reach / (1 + prior))}

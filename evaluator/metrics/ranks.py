@@ -1,0 +1,55 @@
+"""Ranks, and how far each could be from the truth."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+ALPHA = 0.05
+
+
+def ranks(values: Sequence[float | None], *, higher_is_better: bool) -> list[int | None]:
+    """Equal values share the better rank.
+
+    >>> ranks([0.7, 0.9, None, 0.9], higher_is_better=True)
+    [3, 1, None, 1]
+    """
+    sign = -1 if higher_is_better else 1
+    ordered = sorted(sign * value for value in values if value is not None)
+    return [None if value is None else bisect_left(ordered, sign * value) + 1 for value in values]
+
+
+def rank_ranges(values: np.ndarray, replicates: np.ndarray) -> np.ndarray:
+    """Each entry's best and worst plausible rank, where higher values are better. `replicates` has a row for each.
+
+    An entry is tested against every other, by the standard error of their difference over the shared resamples, with
+    Holm's correction across its own comparisons. Its range leaves out only the places of those that clearly differ.
+    """
+    if (count := len(values)) < 2:
+        return np.ones((count, 2), dtype=int)
+    usable = replicates[:, ~np.isnan(replicates).any(axis=0)]  # a resample that lacks a class does so for all
+    centred = usable - usable.mean(axis=1, keepdims=True)
+    variances = centred @ centred.T
+    own = variances.diagonal().copy()
+    variances *= -2
+    variances += own
+    variances += own[:, None]
+    z = (values - values[:, None]).astype(np.float32)
+    z /= np.sqrt(np.maximum(variances.astype(np.float32) / (usable.shape[1] - 1), 1e-20))
+    critical = np.array([NormalDist().inv_cdf(1 - ALPHA / 2 / left) for left in range(count - 1, 0, -1)], np.float32)
+    largest_first = np.sort(np.abs(z), axis=1)[:, :0:-1]
+    rejected = np.logical_and.accumulate(largest_first > critical, axis=1).sum(axis=1)
+    cut = critical[np.maximum(rejected - 1, 0), None]
+    return np.column_stack([1 + (z > cut).sum(axis=1), count - (z < -cut).sum(axis=1)])
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted p-values.
+
+    >>> holm([0.04, 0.01, 0.03])
+    [0.06, 0.03, 0.06]
+    """
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)].tolist()

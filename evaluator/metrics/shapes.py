@@ -1,0 +1,37 @@
+"""Curves on fixed grids, so that drawing them gives away no single text's score."""
+
+from typing import Any
+
+import numpy as np
+
+from evaluator.metrics.operating import CALIBRATION_BINS, Weighted
+
+FPR_GRID = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, *(step / 20 for step in range(1, 21)))
+RECALL_GRID = tuple(step / 20 for step in range(1, 21))
+HISTOGRAM_BINS = 20
+# A calibration bin with less of the texts than this is too noisy to draw.
+THINNEST_BIN = 0.01
+
+
+def shapes(texts: Weighted) -> dict[str, Any]:
+    """Each curve as a list of [x, y]."""
+    middles = (np.arange(HISTOGRAM_BINS) + 0.5) / HISTOGRAM_BINS
+    sides = {"human": texts.human, "machine": texts.machine}
+    found = {name: _pairs(middles, texts.binned(side, HISTOGRAM_BINS)) for name, side in sides.items() if side.any()}
+    if len(found) < 2:
+        return found
+    limits = np.array([limit for limit in FPR_GRID if limit * texts.human_groups >= 1])
+    fpr, tpr = texts.roc
+    reached = np.minimum(tpr.searchsorted(np.array(RECALL_GRID) - 1e-9), len(tpr) - 1)
+    columns = np.ones(len(texts.scores)), texts.probabilities, texts.machine
+    size, stated, actual = (texts.binned(column, CALIBRATION_BINS) for column in columns)
+    thick = size / 2 >= THINNEST_BIN
+    return found | {
+        "roc": _pairs(limits, texts.tpr_at(limits)),
+        "precision": _pairs(np.array(RECALL_GRID), tpr[reached] / (tpr[reached] + fpr[reached])),
+        "calibration": _pairs(stated[thick] / size[thick], actual[thick] / size[thick]),
+    }
+
+
+def _pairs(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
+    return np.column_stack([x, y]).round(3).tolist()

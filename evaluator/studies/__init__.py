@@ -1,0 +1,1 @@
+"""How well what is learnt on one part of a release carries over to another."""

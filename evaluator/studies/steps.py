@@ -1,0 +1,9 @@
+"""A study's steps: each baseline trained on each ranked suite, and then the embeddings."""
+
+from collections.abc import Sequence
+
+EMBEDDINGS = "embeddings"
+
+
+def steps(ranked_suites: Sequence[str], baselines: Sequence[str]) -> list[str]:
+    return [*(f"{name}/{suite}" for name in baselines for suite in ranked_suites), EMBEDDINGS]

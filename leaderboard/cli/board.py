@@ -1,0 +1,47 @@
+"""`detectboard board`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from evaluator.metrics.names import METRICS
+from leaderboard.cli import options
+from leaderboard.cli.output import print_json, print_table
+from leaderboard.cli.server import LOCAL, Server, ServerOption
+
+
+def board(
+    release: Annotated[str | None, typer.Option(help="By default, the current one.")] = None,
+    suite: str | None = None,
+    part: Annotated[str | None, typer.Option("--slice", help="Within the suite, such as domain/medicine.")] = None,
+    sort: Annotated[str | None, typer.Option(help=", ".join(metric.key for metric in METRICS))] = None,
+    search: str | None = None,
+    family: str | None = None,
+    size: Annotated[str | None, typer.Option(help="tiny, small, medium, large or unknown")] = None,
+    licence: str | None = None,
+    view: Annotated[Literal["ranking", "accusations", "plots"], typer.Option()] = "ranking",
+    threshold: Annotated[Literal["dev", "half"], typer.Option(help="For false accusations.")] = "dev",
+    form: Annotated[Literal["csv", "json", "markdown", "latex"] | None, typer.Option("--format")] = None,
+    server: ServerOption = LOCAL,
+    as_json: options.Json = False,
+) -> None:
+    """Show a server's board, or export it."""
+    given = {"release": release, "suite": suite, "slice": part, "sort": sort, "q": search, "family": family}
+    given |= {"size": size, "licence": licence, "view": view, "threshold": threshold}
+    query, site = {name: value for name, value in given.items() if value}, Server(server)
+    if not as_json and (form or view != "ranking"):
+        print(site.text("leaderboard/export", params=query | {"format": form or "markdown"}), end="")
+        return
+    found = site.json("leaderboard", params=query)
+    if as_json:
+        print_json(found)
+        return
+    rows = (
+        [entry["rank"] or "", "{}-{}".format(*entry["rank_range"]) if entry["rank_range"] else ""]
+        + [entry["name"] + " (flagged)" * bool(entry["flag"]), entry["team"] or entry["owner"] or "baseline"]
+        + [f"{figure['value']:.4f}" if (figure := entry["metrics"][metric.key]) else "n/a" for metric in METRICS]
+        for entry in found["entries"]
+    )
+    print_table(
+        ["Rank", "Range", "Detector", "By", *(m.label + (" ↑" if m.higher_is_better else " ↓") for m in METRICS)], rows
+    )

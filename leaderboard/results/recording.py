@@ -1,0 +1,48 @@
+"""From a run's stored scores to its results."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from evaluator.metrics.names import HIDDEN_DECIMALS
+from evaluator.metrics.public import public_findings
+from evaluator.metrics.report import exposure_gap, report
+from evaluator.scoring.scorer import shuffled
+from leaderboard.jobs.models import SCORE_TYPE, Stage
+from leaderboard.releases import files
+from leaderboard.releases.models import Release
+from leaderboard.results.models import Result
+from leaderboard.submissions.models import Run
+
+
+def hidden_texts(release: Release) -> list[str]:
+    """The distinct texts, in the secret order that shards are cut from."""
+    return _in_secret_order(release, release.order_secret)
+
+
+def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
+    """Its results by slice, and the findings about the run as a whole."""
+    release, reading = files.fetch(run.release), run.reading
+    shards = list(run.jobs.filter(stage=Stage.SHARD).order_by("start"))
+    values = np.frombuffer(b"".join(bytes(shard.scores or b"") for shard in shards), SCORE_TYPE)
+    score_of = dict(zip(hidden_texts(run.release), values.tolist(), strict=True))
+    findings: dict[str, Any] = {"threshold": None}
+    if dev := run.jobs.filter(stage=Stage.CHECK).values_list("scores", flat=True).first():
+        scores = np.frombuffer(dev, SCORE_TYPE).tolist()
+        findings = public_findings(release, dict(zip(release.examples("dev")[0], scores, strict=True)), reading)
+    split = release.split("test")
+    found = report(release, split, np.array([score_of[text] for text in split.texts]), reading, findings["threshold"])
+    seconds = sum(shard.seconds for shard in shards)
+    findings |= {
+        "exposure": exposure_gap(release.suites, {key: each.estimate for key, each in found.items()}),
+        # Two digits, since a detector chooses its own running time too.
+        "speed": float(f"{len(values) / seconds:.2g}") if seconds else None,
+        "truncated_share": round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS),
+    }
+    return [Result.of(run, key, each) for key, each in found.items()], findings
+
+
+@lru_cache(maxsize=2)
+def _in_secret_order(release: Release, secret: str) -> list[str]:
+    return shuffled(files.fetch(release).table("test", ["text"])["text"].to_pylist(), secret.encode())

@@ -1,0 +1,55 @@
+from collections import Counter
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from evaluator.metrics.names import METRICS, TARGET_FPRS, THRESHOLDS
+from leaderboard.caching import shareable
+from leaderboard.releases.models import Release
+from leaderboard.results import exports, ranking
+from leaderboard.results.plots import plots_of
+from leaderboard.results.roster import SIZES
+from leaderboard.results.selection import FILTERS, VIEWS, Selection, one_of, select
+from leaderboard.submissions.models import WORKING, Visibility
+
+ENTRIES_PER_PAGE = 50
+
+
+@shareable
+def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
+    if (selection := select(request.GET, name)) is None:
+        return render(request, "results/no_release.html")
+    if form := one_of(request.GET, "format", exports.FORMATS, ""):
+        return exports.download(selection, form)
+    release, part = selection.release, selection.part
+    page = Paginator(selection.entries, ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
+    context: dict[str, Any] = {
+        "selection": selection,
+        "release": release,
+        "releases": Release.public().values("name", "manifest__title"),
+        "suite": next((suite for suite in release.suites if suite["name"] == part["suite"]), None),
+        "slices": [p for p in selection.catalogue.values() if p["suite"] == part["suite"] and p["facet"]],
+        "filters": [_choices(selection, name) for name in FILTERS],
+        "by": selection.by,
+        "page": page,
+        "working": release.runs.filter(state__in=WORKING, submission__visibility=Visibility.PUBLIC).count(),
+        "fresh_suites": [s for s in release.suites if list(s["exposure"].values()) == ["fresh", "fresh"]],
+        "formats": {"csv": "CSV", "json": "JSON", "markdown": "Markdown", "latex": "LaTeX"},
+        **{"metrics": METRICS, "views": VIEWS, "thresholds": THRESHOLDS, "rates": TARGET_FPRS},
+    }
+    if selection.view == "accusations":
+        context["entries"] = ranking.with_details(list(page), part["key"])
+    elif selection.view == "plots":
+        context |= plots_of(selection, list(page), request.GET.get("device"))
+    return render(request, "results/board.html", context)
+
+
+def _choices(selection: Selection, name: str) -> dict[str, Any]:
+    counts, chosen = Counter(getattr(entry, name) for entry in selection.everyone), selection.filters.get(name, "")
+    counts[chosen[:50]] += 0
+    order = [*SIZES, *sorted(set(counts) - set(SIZES))] if name == "size" else sorted(counts)
+    labels = {key: label for key, (label, _) in SIZES.items()} if name == "size" else {}
+    options = [(value, labels.get(value, value), counts[value]) for value in order if value and value in counts]
+    return {"name": name, "chosen": chosen, "options": options}

@@ -1,0 +1,1 @@
+"""Each release's study of how well training carries over."""

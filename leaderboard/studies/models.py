@@ -1,0 +1,47 @@
+from collections.abc import Sequence
+
+from django.db import models, transaction
+
+from detectors.registry import BUILTINS
+from evaluator.studies.steps import steps
+from leaderboard.celery import wake
+from leaderboard.leasing import NO_LEASE, Leasable
+from leaderboard.releases.models import Edition, Release
+
+LEARNERS = {
+    name: builtin
+    for name, builtin in BUILTINS.items()
+    if builtin.trainer and builtin.family not in ("Likelihood", "LLM judge") and name != "majority"
+}
+# Quick on any CPU, and as unlike one another as they can be.
+USUAL_BASELINES = ["tfidf", "classical-rf", "embedding-lr"]
+
+
+def usual_baselines() -> list[str]:
+    return list(USUAL_BASELINES)
+
+
+class Study(Leasable):
+    """`found` holds the outcome of each step taken: its rounded figures, or why it failed."""
+
+    release = models.OneToOneField(Release, models.CASCADE, related_name="study")
+    baselines = models.JSONField(default=usual_baselines)
+    found = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"The study of {self.release}"
+
+    @property
+    def steps_left(self) -> list[str]:
+        ranked = [suite["name"] for suite in self.release.suites if suite["ranked"]]
+        return [step for step in steps(ranked, self.baselines) if step not in self.found]
+
+    @classmethod
+    def request(cls, release: Release, baselines: Sequence[str]) -> None:
+        """Steps that have succeeded are kept, and those that failed are taken again."""
+        with transaction.atomic():
+            study, _ = cls.objects.select_for_update().get_or_create(release=release)
+            kept = {step: outcome for step, outcome in study.found.items() if "failed" not in outcome}
+            cls.objects.filter(pk=study.pk).update(**NO_LEASE, done=False, setbacks=0, baselines=baselines, found=kept)
+            Edition.renew()
+            transaction.on_commit(wake)

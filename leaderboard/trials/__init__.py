@@ -1,0 +1,1 @@
+"""Trying the board's detectors on a text that is never stored."""

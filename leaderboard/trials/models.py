@@ -1,0 +1,32 @@
+import uuid
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+WAIT, KEPT = timedelta(minutes=5), timedelta(minutes=15)
+
+
+class Trial(models.Model):
+    """The text travels in the worker's message and the reader's page only. `found` holds numbers and offsets."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    runs = models.JSONField()
+    found = models.JSONField(default=list)
+    started = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+    @property
+    def is_waiting(self) -> bool:
+        return len(self.found) < len(self.runs) and timezone.now() - self.created_at < WAIT
+
+    @classmethod
+    def queued(cls) -> models.QuerySet["Trial"]:
+        return cls.objects.filter(started=False, created_at__gt=timezone.now() - WAIT)
+
+    @classmethod
+    def forget_old(cls) -> None:
+        cls.objects.filter(created_at__lt=timezone.now() - KEPT).delete()

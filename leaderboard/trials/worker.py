@@ -1,0 +1,91 @@
+"""A worker for trials. It runs Detectboard's own code only, and keeps the last few detectors loaded."""
+
+import logging
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import DatabaseError
+
+from evaluator.errors import Failure, Reason
+from evaluator.packages.workspace import stage
+from evaluator.sandbox.limits import Limits
+from evaluator.sandbox.process import Confinement
+from evaluator.scoring.explaining import explain
+from evaluator.scoring.scorer import Scorer
+from leaderboard.jobs.models import Queue
+from leaderboard.jobs.presence import Presence
+from leaderboard.jobs.stages import fetch_spec
+from leaderboard.submissions.models import Run
+from leaderboard.trials.models import Trial
+
+logger = logging.getLogger(__name__)
+
+MOST_LOADED = 3
+SHOWN_FEATURES = 6
+SECONDS = 120
+
+
+class TrialRunner(Presence):
+    queue = Queue.TRIALS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._loaded: dict[int, tuple[Scorer, Path]] = {}
+
+    def answer(self, pk: str, text: str) -> None:
+        if not Trial.queued().filter(pk=pk).update(started=True):  # too late, or a repeated message
+            return
+        found = []
+        for run in Trial.objects.get(pk=pk).runs:
+            try:
+                found.append(self._try(Run.objects.select_related("submission").get(pk=run), text))
+            except DatabaseError:
+                raise
+            except Exception as error:
+                # Neither the message nor the detector's log is written out, since they may quote the text.
+                reason = error.reason if isinstance(error, Failure) else Reason.INTERNAL
+                logger.warning("A trial of run %s failed: %s (%s)", run, reason.title, type(error).__name__)
+                found.append({"failed": reason.title})
+                self._unload(run)
+            Trial.objects.filter(pk=pk).update(found=found)
+
+    def sign_off(self) -> None:
+        super().sign_off()
+        for run in list(self._loaded):
+            self._unload(run)
+
+    def _try(self, run: Run, text: str) -> dict[str, Any]:
+        found = explain(scorer := self._scorer(run), text)
+        scorer.process.take_log()
+        return {
+            "score": found.score,
+            "probability": found.probability,
+            "method": found.method,
+            "spans": [(token.start, token.end, round(token.attribution, 2)) for token in found.tokens],
+            "features": [feature._asdict() for feature in found.features[:SHOWN_FEATURES]],
+        }
+
+    def _scorer(self, run: Run) -> Scorer:
+        if run.pk in self._loaded:
+            self._loaded[run.pk] = self._loaded.pop(run.pk)
+            return self._loaded[run.pk][0]
+        if len(self._loaded) >= MOST_LOADED:
+            self._unload(next(iter(self._loaded)))
+        (folder := self.folder / str(run.pk)).mkdir(parents=True, exist_ok=True)
+        spec = fetch_spec(run, folder)
+        limits = replace(Limits(), call_seconds=SECONDS, load_seconds=SECONDS)
+        confinement = Confinement("plain" if self.sandbox_problem else "sandbox", limits, (settings.HOME,))
+        scorer = Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=folder))), confinement)
+        self._loaded[run.pk] = scorer, folder
+        scorer.load("fp32")
+        scorer.reading = run.reading
+        return scorer
+
+    def _unload(self, run: int) -> None:
+        if loaded := self._loaded.pop(run, None):
+            loaded[0].process.close()
+        shutil.rmtree(self.folder / str(run), ignore_errors=True)
