@@ -30,8 +30,9 @@ class Builtin:
     explanation: Explanation = "removal"
     # Entered on every release unasked. These few fill a new board within minutes.
     first: bool = False
-    # Too slow for a CPU, or too large for its memory.
+    # `large` is too slow for a CPU. `needs_gpu` is too large for its memory too.
     large: bool = False
+    needs_gpu: bool = False
 
     @property
     def is_endpoint(self) -> bool:

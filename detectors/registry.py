@@ -201,6 +201,7 @@ BUILTINS = {
         "tiiuae/falcon-7b-instruct",
         "tiiuae/falcon-7b",
         large=True,
+        needs_gpu=True,
     ),
     "contrast": _likelihood(
         "Contrast", "How much likelier GPT-2 XL finds the text than GPT-2 does.", "contrast", GPT2_XL, GPT2, large=True

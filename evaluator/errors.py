@@ -57,6 +57,11 @@ class Reason(Enum):
     TOO_MANY_PROCESSES = "The detector started too many processes or threads", "Use a pool of fixed size."
     TOO_MUCH_OUTPUT = "The detector printed too much", "Print less while loading and scoring."
     CRASHED = "The detector's process died", "Look for a call to exit, or a crash in a compiled library."
+    UNSTABLE = (
+        "Some texts got other scores when they were scored again",
+        "A score must depend on its own text alone. Do not scale scores within a call, keep state between calls, or "
+        "leave dropout or sampling on.",
+    )
     UNFIT_DATA = "The texts could not train the detector", "Change the texts or the settings, and train it again."
     MISSING_PACKAGE = "An optional package is missing", "", True
     ENDPOINT = "The endpoint gave no usable answer", "Check its url, model and key, and try again.", True
@@ -67,6 +72,7 @@ class Reason(Enum):
         "Code and pickled weights run only inside one. Classifiers with safetensors weights need none.",
         True,
     )
+    DISK_FULL = "The worker's disk was full", "Try again later.", True
     NO_WORKER = "No suitable worker took the run in time", "Try again later.", True
     WORKER_LOST = "The worker stopped responding", "Try again later.", True
     INTERNAL = "The platform failed", "Staff can read the cause in the run's log. Try again later.", True

@@ -16,7 +16,6 @@ from leaderboard.home import home
 logger = logging.getLogger(__name__)
 
 WORK_TASK, TRIAL_TASK = "detectboard.work", "detectboard.trial"
-QUEUES = {"runs": "celery", "trials": "trials"}
 
 
 class WholeMessages(filesystem.Channel):
@@ -48,7 +47,9 @@ app.conf.update(
     worker_redirect_stdouts=False,
 )
 if settings.BROKER_URL:
-    app.conf.update(broker_url=settings.BROKER_URL, broker_transport_options={"socket_connect_timeout": 2})
+    app.conf.update(
+        broker_url=settings.BROKER_URL, broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10}
+    )
 else:
     app.conf.update(
         broker_url="filesystem://localhost",
@@ -61,14 +62,14 @@ else:
     )
 
 
-def wake() -> None:
+def send_wake_up(queue: str) -> bool:
     """Tell a worker to look for work. If the broker is down, the reconciler will do it later."""
-    _send(WORK_TASK, QUEUES["runs"])
+    return _send(WORK_TASK, queue, expires=60)
 
 
 def send_trial(pk: str, text: str, seconds: float) -> bool:
     """The one message that carries anything. It is the text's only copy, and is kept out of Celery's logs."""
-    return _send(TRIAL_TASK, QUEUES["trials"], args=[pk, text], argsrepr="(a trial)", expires=seconds)
+    return _send(TRIAL_TASK, "trials", args=[pk, text], argsrepr="(a trial)", expires=seconds)
 
 
 def _send(task: str, queue: str, **options: Any) -> bool:

@@ -7,10 +7,12 @@ from datetime import timedelta
 from typing import Any, Generic, Self, TypeVar
 
 from django.conf import settings
-from django.db import models
+from django.db import InterfaceError, OperationalError, connection, models
 from django.db.models.functions import Now
 
 MOST_SETBACKS = 5
+DATABASE_AWAY = (OperationalError, InterfaceError)
+DATABASE_PATIENCE_SECONDS = 120
 NO_LEASE = {"token": None, "worker": "", "leased_until": None}
 
 
@@ -75,6 +77,13 @@ class Lease(Generic[Work]):
         if time.monotonic() > self._give_up_at or not self.held().update(leased_until=_expiry()):
             self.lost.set()
 
+    def note(self, **progress: Any) -> None:
+        """Report progress, unless the database is away. The work can go on without it."""
+        try:
+            self.report(**progress)
+        except DATABASE_AWAY:
+            connection.close()
+
     def report(self, **fields: Any) -> None:
         if not self.held().update(**fields):
             raise LeaseLostError
@@ -89,6 +98,21 @@ class Lease(Generic[Work]):
 
     def held(self) -> models.QuerySet[Work]:
         return type(self.work).leased().filter(pk=self.work.pk, token=self.work.token)
+
+
+def wait_for_database() -> None:
+    """Before writing a job's outcome, so that a restart of the database does not cost the job."""
+    deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
+    while True:
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT 1")
+            return
+        except DATABASE_AWAY:
+            if time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(0.5)
 
 
 def _expiry() -> Any:

@@ -1,4 +1,4 @@
-"""What is settled about a request before any of its body is read."""
+"""What holds for every request: who may send how much, and what a page may load."""
 
 from collections.abc import Callable
 
@@ -10,8 +10,21 @@ from django.shortcuts import render
 from leaderboard.accounts.models import Token
 
 FORM_BYTES = 10**6
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 View = Callable[[HttpRequest], HttpResponse]
+
+
+def restrict_content(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response["Content-Security-Policy"] = CONTENT_POLICY
+        return response
+
+    return middleware
 
 
 def accept_tokens(get_response: View) -> View:
@@ -31,6 +44,8 @@ def accept_tokens(get_response: View) -> View:
 
 def limit_request_size(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
+        if "\0" in request.path:  # no name holds one, and PostgreSQL cannot even look for it
+            return HttpResponse(status=404)
         length = request.META.get("CONTENT_LENGTH") or ""
         size = int(length) if length.isdecimal() else 0
         if size > FORM_BYTES:

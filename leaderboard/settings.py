@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import dj_database_url
@@ -17,7 +18,14 @@ PUBLIC_URL = os.environ.get("DETECTBOARD_URL", "").rstrip("/")
 SITE_URL = PUBLIC_URL or os.environ.get("DETECTBOARD_LOCAL_URL", "http://127.0.0.1:8000")  # for links in e-mail
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    # Browsers' preload lists take only a year or more, so a month commits nobody to them.
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS, SECURE_HSTS_PRELOAD = 30 * 86400, True, True
+ALLAUTH_TRUSTED_PROXY_COUNT = int(os.environ.get("DETECTBOARD_PROXIES", 1 if PUBLIC_URL else 0))
+METRICS_TOKEN = os.environ.get("DETECTBOARD_METRICS_TOKEN", "")
 
 # Limits on submissions
 SUBMISSIONS_PER_DAY = int(os.environ.get("DETECTBOARD_SUBMISSIONS_PER_DAY", 20))
@@ -25,16 +33,34 @@ MOST_MODEL_BYTES = float(os.environ.get("DETECTBOARD_MODEL_GB", 10)) * 1e9
 MOST_UPLOAD_BYTES = float(os.environ.get("DETECTBOARD_UPLOAD_MB", 200)) * 1e6
 MOST_WEIGHTS_BYTES = float(os.environ.get("DETECTBOARD_WEIGHTS_MB", 1000)) * 1e6
 MOST_RELEASE_BYTES = 2e9
+ATTEMPTS_PER_HOUR = max(60, 3 * SUBMISSIONS_PER_DAY)  # refused ones too, since each costs requests to the Hub
 TRIALS_PER_HOUR = int(os.environ.get("DETECTBOARD_TRIALS_PER_HOUR", 20))
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
 # Jobs
 SHARD_TEXTS = int(os.environ.get("DETECTBOARD_SHARD_TEXTS", 512))
 LEASE_SECONDS = float(os.environ.get("DETECTBOARD_LEASE_SECONDS", 30))
+MODEL_CACHE_BYTES = float(os.environ.get("DETECTBOARD_MODEL_CACHE_GB", 100)) * 1e9
+LEAST_FREE_BYTES = float(os.environ.get("DETECTBOARD_LEAST_FREE_MB", 500)) * 1e6
+DETECTOR_LIMITS: dict[str, Any] = {
+    field: float(os.environ[name]) * unit
+    for field, name, unit in (
+        ("memory_bytes", "DETECTBOARD_MEMORY_GB", 1e9),
+        ("call_seconds", "DETECTBOARD_CALL_SECONDS", 1),
+    )
+    if os.environ.get(name)
+}
 BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
 
 if database_url := os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": dict(dj_database_url.parse(database_url, conn_max_age=60, conn_health_checks=True))}
+    _database: dict[str, Any] = dict(dj_database_url.parse(database_url, conn_max_age=60, conn_health_checks=True))
+    if "postgresql" in _database["ENGINE"]:
+        # A process that is frozen in a transaction would otherwise keep its locks, and stop every other.
+        _frozen = f"-c idle_in_transaction_session_timeout={LEASE_SECONDS * 1000:.0f}"
+        _database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 20_000, "options": _frozen} | _database.get(
+            "OPTIONS", {}
+        )
+    DATABASES = {"default": _database}
 else:
     DATABASES = {
         "default": {
@@ -46,14 +72,31 @@ else:
         }
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-_IN_MEMORY = "django.core.cache.backends.locmem.LocMemCache"
 CACHES = {
-    "default": {"BACKEND": _IN_MEMORY},
-    "pages": {"BACKEND": _IN_MEMORY, "LOCATION": "pages", "TIMEOUT": 3600, "OPTIONS": {"MAX_ENTRIES": 300}},
+    # The limits on signing in count here, so every process must share it.
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    },
+    "pages": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "LOCATION": "pages",
+        "TIMEOUT": 3600,
+        "OPTIONS": {"MAX_ENTRIES": 300},
+    },
 }
 
 # No URL serves these files: they include hidden splits and uploads.
 MEDIA_ROOT = home("files")
+if bucket := os.environ.get("DETECTBOARD_S3_BUCKET"):  # boto3 reads the endpoint and the keys from AWS_ variables
+    STORAGES = {
+        "default": {
+            "BACKEND": "storages.backends.s3.S3Storage",
+            "OPTIONS": {"bucket_name": bucket, "max_memory_size": 10**7},
+        },
+        "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    }
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [PACKAGE / "static"]
 WHITENOISE_USE_FINDERS = True
@@ -80,6 +123,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "leaderboard.middleware.restrict_content",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "leaderboard.caching.reuse_pages",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -118,7 +162,8 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
-ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_VERIFICATION = "mandatory" if PUBLIC_URL else "none"
+ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.Adapter"
 ACCOUNT_USERNAME_BLACKLIST = ["admin", "detectboard"]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "submissions"
@@ -136,8 +181,20 @@ DEFAULT_FROM_EMAIL = os.environ.get("DETECTBOARD_MAIL_FROM") or f"detectboard@{u
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "format": "%(levelname)s %(name)s %(message)s",
+            "timestamp": True,
+        },
+    },
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": os.environ.get("DETECTBOARD_LOG_FORMAT") or "plain"}
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"leaderboard": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "leaderboard": {"level": os.environ.get("DETECTBOARD_LOG_LEVEL", "INFO").upper()},
+        "django.request": {"level": "ERROR"},
+    },
 }

@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from leaderboard.accounts import views as accounts
 from leaderboard.api.v1 import api
+from leaderboard.operations import views as operations
 from leaderboard.releases import views as releases
 from leaderboard.results.views import board, compare, entry
 from leaderboard.studies import views as studies
@@ -36,6 +37,9 @@ urlpatterns = [
     path("settings/tokens/<int:pk>/revoke/", accounts.revoke, name="revoke"),
     path("teams/join/<slug:invitation>/", accounts.join, name="join"),
     path("teams/<int:pk>/leave/<int:member>/", accounts.leave, name="leave"),
+    path("healthz", operations.health),
+    path("readyz", operations.readiness),
+    path("metrics", operations.metrics),
     path("accounts/", include("allauth.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),

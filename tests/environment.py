@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import ExitStack
 
 from hypothesis import settings
 
@@ -14,6 +15,13 @@ os.environ["DETECTBOARD_SPLIT_KEY"] = "the tests' split key"
 # Playwright keeps an event loop running in the main thread, which Django would take for asynchronous code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 atexit.register(shutil.rmtree, os.environ["DETECTBOARD_HOME"], ignore_errors=True)
+
+if os.environ.pop("TEST_ON_POSTGRESQL", None):
+    from tests.support import services
+
+    atexit.register((servers := ExitStack()).close)
+    os.environ["DATABASE_URL"] = servers.enter_context(services.Postgresql()).url
+    os.environ["CELERY_BROKER_URL"] = servers.enter_context(services.Redis()).url
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

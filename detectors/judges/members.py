@@ -42,6 +42,7 @@ def _local(prompting: str, model: str, options: dict[str, Any], *, large: bool) 
         _OPTIONS | options,
         needs=("bitsandbytes",) if options.get("four_bit") else (),
         large=large,
+        needs_gpu=options.get("four_bit", False),
     )
 
 

@@ -16,6 +16,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 
 from evaluator.errors import Failure, InputError, Reason
+from evaluator.hub import cache
 from evaluator.hub.files import ADAPTER, MANIFEST
 
 MOST_FILES = 300
@@ -92,9 +93,18 @@ def pin(
 
 def download(repo: Repo, file: str) -> Path:
     """A file's place in the Hub's cache. At a commit, a cached file costs no request."""
-    with _explained(repo.id, repo.commit):
+    with _explained(repo.id, repo.commit), cache.hold(repo.id):
         token = None if repo.signed_in else False
         return Path(hub.hf_hub_download(repo.id, file, revision=repo.commit, token=token)).resolve()
+
+
+def has_moved(repo: Repo) -> bool:
+    """Whether the revision that was named now means another commit. One that is gone is an `InputError`."""
+    with _explained(repo.id, repo.revision):
+        info = hub.HfApi(token=False).model_info(repo.id, revision=repo.revision, timeout=TIMEOUT_SECONDS)
+    if info.private or (info.gated and not repo.signed_in):
+        raise _gated(repo.id)
+    return info.sha != repo.commit
 
 
 def _gated(name: str) -> InputError:

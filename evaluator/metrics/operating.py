@@ -29,7 +29,7 @@ class Weighted:
         totals = [np.bincount(groups[side], weights[side]) for side in (self.human, self.machine)]
         self.human_groups, self.machine_groups = map(np.count_nonzero, totals)
         # How many equal, independent observations each class is worth, given that a group's texts are related.
-        self.worth = [1 / (total @ total) if len(total) else 0 for total in totals]
+        self.worth = [1 / float(total @ total) if len(total) else 0 for total in totals]
 
     def mean(self, values: np.ndarray, side: np.ndarray) -> float:
         return float((values[side] * self.weights[side]).sum())

@@ -49,7 +49,7 @@ def _mistakes(
         pieces, most = row["text"].split(), words[row["source"]]
         chances = reading.probabilities(np.array([score_of[row["text"]]]))
         assert chances is not None
-        quotation = " ".join(pieces[:most])[:1000] + (" …" if len(pieces) > most else "")
+        quotation = " ".join(pieces[:most])[:1000].replace("\0", "") + (" …" if len(pieces) > most else "")
         return {"text": quotation, "probability": round(float(chances[0]), 4)} | {
             name: row[name] for name in ("suite", "source", "generator")
         }

@@ -1,5 +1,7 @@
 """A detector, pinned: everything needed to run the same thing again."""
 
+import hashlib
+import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -71,6 +73,12 @@ class Spec:
         if self.member:
             return self.member.explanation
         return "gradients" if self.kind == "classifier" else "removal"
+
+    def fingerprint(self, upload_sha256: str) -> str:
+        """The same for two specs that would run the same thing, however their models were named."""
+        sources = [(m.id, m.commit) if isinstance(m, Repo) else str(m) for m in (self.repo, *self.models)]
+        facts = self.to_json() | {"repo": None, "models": sources, "requirements": sorted(self.requirements)}
+        return hashlib.sha256(json.dumps([facts, upload_sha256], sort_keys=True).encode()).hexdigest()
 
     def to_json(self) -> dict[str, Any]:
         stored = {name: value for name, value in asdict(self).items() if name != "path"}

@@ -1,5 +1,6 @@
 """An upload: one .py file, a zip or a wheel. It is read and unpacked here, and never run."""
 
+import io
 import shutil
 import stat
 import zipfile
@@ -15,6 +16,16 @@ MOST_FILES = 5000
 MOST_UNPACKED_BYTES = 2 * 10**9
 # Weights barely compress and source code about tenfold. Only archives made to fill a disk do much better.
 HIGHEST_RATIO = 200
+LARGEST_READ = 2**22
+
+
+class _SmallReads(io.FileIO):
+    """zipfile reads an archive's whole index at once, and makes an object of each entry before any can be counted."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if (size or 0) > LARGEST_READ:
+            raise InputError(f"{Path(str(self.name)).name} holds more than {MOST_FILES:,} files, or very long names.")
+        return super().read(-1 if size is None else size)
 
 
 def contents(upload: Path) -> list[str]:
@@ -81,9 +92,9 @@ def _opened(upload: Path) -> Iterator[zipfile.ZipFile]:
     if upload.suffix.lower() not in (".zip", ".whl"):
         raise InputError(f"{upload.name} is not a .py file, a .zip or a .whl.")
     try:
-        with zipfile.ZipFile(upload) as archive:
+        with _SmallReads(upload) as file, zipfile.ZipFile(file) as archive:
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
         raise InputError(f"{upload.name} is not a readable zip archive: {error}.") from None
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 import detectors
 from detectors.builtin import CLASSIFIER_ENTRY
 from evaluator.errors import Failure, InputError, Reason
-from evaluator.hub import files, repos
+from evaluator.hub import cache, files, repos
 from evaluator.packages import requirements, uploads
 from evaluator.packages.builtins import require
 from evaluator.packages.spec import Spec
@@ -25,6 +26,8 @@ class Workspace:
     import_paths: list[Path] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     linked: set[Path] = field(default_factory=set)
+    # Keeps its models in the cache until it is closed or dropped.
+    holds: ExitStack = field(default_factory=ExitStack)
 
     @property
     def hub_cache(self) -> Path:
@@ -144,5 +147,6 @@ def _numbers_in(file: Path) -> int:
 
 
 def _link_repo(workspace: Workspace, repo: repos.Repo, folder: Path) -> None:
+    workspace.holds.enter_context(cache.hold(repo.id))
     for name in repo.files:
         workspace.link(folder / name, repos.download(repo, name))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from evaluator.packages.workspace import Workspace
+from evaluator.sandbox import devices
 from evaluator.sandbox.limits import Limits
 
 NOBODY = "65534"
@@ -39,7 +40,7 @@ def command(workspace: Workspace, limits: Limits, secret_folders: Iterable[Path]
     ]
     for scratch in ("/tmp", "/dev/shm"):
         arguments += ["--size", str(limits.scratch_bytes), "--tmpfs", scratch]
-    for device in Path("/dev").glob("nvidia*"):
+    for device in devices.nodes():
         arguments += ["--dev-bind", str(device), str(device)]
     shown = _installation()
     for path in shown:

@@ -23,7 +23,7 @@ from evaluator.packages.workspace import Workspace
 from evaluator.sandbox import bubblewrap, child, seccomp
 from evaluator.sandbox.limits import Limits, check_usage
 
-WATCH_SECONDS = 0.1
+WATCH_SECONDS, LONGEST_GAP = 0.1, 2
 LONGEST_LOG = 2**20
 # Settings of the numerical libraries: all that a child learns of its parent's environment.
 PASSED_ON = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE")
@@ -105,7 +105,7 @@ class Process:
 
     def _exchange(self, request: bytes, count: int | range, seconds: float) -> bytes:
         unsent, reply, printed = memoryview(request), b"", 0
-        started = watched = time.monotonic()
+        spent, watched = 0.0, time.monotonic()
         with selectors.DefaultSelector() as selector:
             selector.register(self._requests, selectors.EVENT_WRITE)
             selector.register(self._replies, selectors.EVENT_READ)
@@ -133,7 +133,8 @@ class Process:
                 if not events and self._process.poll() is not None:
                     raise self._death()
                 if (now := time.monotonic()) - watched >= WATCH_SECONDS:
-                    if now - started > seconds:
+                    # A long gap means that this process was frozen, which is no fault of the detector's.
+                    if (spent := spent + min(now - watched, LONGEST_GAP)) > seconds:
                         raise Failure(Reason.TIMEOUT, f"The limit is {seconds:g} seconds.")
                     check_usage(self._root, self.limits)
                     self.watch()

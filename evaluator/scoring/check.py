@@ -10,7 +10,7 @@ from evaluator.errors import Failure, Reason
 from evaluator.metrics.bootstrap import Interval, measure
 from evaluator.metrics.reading import Reading
 from evaluator.scoring import fidelity
-from evaluator.scoring.scorer import Progress, Scorer, shuffled
+from evaluator.scoring.scorer import Scorer, shuffled
 
 CHECK_TEXTS = 128
 CALIBRATION_TEXTS = 512
@@ -106,14 +106,10 @@ class Checker:
         return compared
 
     def _score_first(self, count: int) -> np.ndarray:
-        return self.score_all(self.sample.texts[:count])
-
-    def score_all(self, texts: Sequence[str], progress: Progress = lambda share: None) -> np.ndarray:
-        """Without scoring again those that the check has seen."""
-        known = self.known_scores
+        texts, known = self.sample.texts[:count], self.known_scores
         # In another order than the one that picked them, where the scarcer class comes later.
         new = shuffled((text for text in texts if text not in known), b"check")
-        scores = self.scorer.score(new, progress)
+        scores = self.scorer.score(new)
         known.update(zip(new, scores.values.tolist(), strict=True))
         self._truncated[self.scorer.precision] = self.known_truncated + scores.truncated
         return np.array([known[text] for text in texts])

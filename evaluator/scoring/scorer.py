@@ -47,14 +47,18 @@ class Scorer:
         if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
             confinement = replace(confinement, mode="user")
         self.spec, self.options, self.sandboxed = spec, workspace.options, confinement.mode == "sandbox"
-        self.parameters = workspace.parameters()
+        self.parameters, self._holds = workspace.parameters(), workspace.holds
         self.process = Process(workspace, confinement, watch)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.process.close()
+        self._holds.close()
 
     def load(self, precision: str | None = "fp32", entry: str | None = None) -> None:
         """Build the detector, replacing any built before. Only the tuned path has a precision to choose."""

@@ -85,6 +85,7 @@ class Training:
             raise
         finally:
             process.close()
+            workspace.holds.close()
             self.on_log(process.take_log())
 
     def _keep_local_models(self, draft: Path) -> None:

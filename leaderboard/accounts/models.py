@@ -17,6 +17,7 @@ def new_invitation() -> str:
 
 class User(AbstractUser):
     wants_mail = models.BooleanField(default=True, help_text="Whether to be told by e-mail when a run ends.")
+    served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took a job of theirs.")
 
 
 class Team(models.Model):

@@ -40,6 +40,7 @@ class Entry(Schema):
     calibrated: bool
     attempts: int
     flag: str = Field(description="A warning from staff, if any.")
+    upstream: Literal["", "changed", "gone"] = Field(description="What has become of its model on the Hub.")
     device: str
     texts_per_second: float | None
     metrics: Metrics
@@ -154,6 +155,7 @@ class Submissions(Paged):
 
 
 class SubmissionStatus(Submission):
+    existing: bool = Field(False, description="Whether submitting found an identical detector, and ran nothing.")
     percent: int | None
     position: int | None
     waiting_for: str | None

@@ -3,12 +3,14 @@
 from typing import Any, Literal, cast
 
 from django import forms
+from django.conf import settings
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.security import HttpBearer
 
 from evaluator.errors import InputError
 from leaderboard.accounts.models import User
+from leaderboard.accounts.rates import count_use
 from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.jobs.status import status_of
@@ -45,13 +47,21 @@ def _documented(form: type[SubmissionForm]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": body}}}}
 
 
-@router.post("/model", response={201: schemas.SubmissionStatus}, openapi_extra=_documented(ModelForm))
+@router.post(
+    "/model",
+    response={200: schemas.SubmissionStatus, 201: schemas.SubmissionStatus},
+    openapi_extra=_documented(ModelForm),
+)
 def submit_model(request: HttpRequest) -> Any:
     """Submit a model on the Hub, or a zip of one."""
     return _submit(request, ModelForm)
 
 
-@router.post("/code", response={201: schemas.SubmissionStatus}, openapi_extra=_documented(CodeForm))
+@router.post(
+    "/code",
+    response={200: schemas.SubmissionStatus, 201: schemas.SubmissionStatus},
+    openapi_extra=_documented(CodeForm),
+)
 def submit_code(request: HttpRequest) -> Any:
     """Submit a Python entry point."""
     return _submit(request, CodeForm)
@@ -85,13 +95,16 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Any:
         raise InputError(
             f"There is no field called {unknown[0]!r:.40}. There are: {', '.join(form_class.base_fields)}."
         )
-    entering.check_quota(user := cast(User, request.user))
+    count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
+    user = cast(User, request.user)
     if not (form := form_class(user, request.POST, request.FILES)).is_valid():
         problems = (
             f"{name}: " * (name != "__all__") + str(each) for name, found in form.errors.items() for each in found
         )
         raise InputError(" ".join(problems))
-    return Status(201, _status(entering.enter(form.submission, form.spec)))
+    run, is_new = entering.enter(form.submission, form.spec)
+    theirs = {} if managing.own_runs(user).filter(pk=run.pk).exists() else {"log": "", "url": f"/entries/{run.pk}/"}
+    return Status(201 if is_new else 200, _status(run) | {"existing": not is_new} | theirs)
 
 
 def _summary(run: Run) -> dict[str, Any]:

@@ -3,7 +3,7 @@ import sys
 import typer
 
 from evaluator.errors import Failure, InputError
-from leaderboard.cli import board, builtins, evaluate, explain, measure, release, service, submit
+from leaderboard.cli import board, builtins, evaluate, explain, measure, operations, release, service, submit
 
 app = typer.Typer(
     help="Score detectors of machine-written text, and host a leaderboard of them.",
@@ -21,8 +21,13 @@ app.command()(submit.submit)
 app.command()(submit.status)
 app.command()(board.board)
 app.add_typer(release.app, name="release")
+app.command()(service.setup)
+app.command()(service.web)
 app.command()(service.worker)
 app.command()(service.reconciler)
+app.command()(operations.doctor)
+app.command()(operations.backup)
+app.command()(operations.restore)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
     service.manage
 )

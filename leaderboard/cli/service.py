@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 import typer
 
+ShippedRelease = Annotated[Literal["starter", "hc3"] | None, typer.Option(help="Build and publish this one first.")]
+
 
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")] = 8000,
-    release: Annotated[Literal["starter", "hc3"] | None, typer.Option(help="Build and publish this one first.")] = None,
+    release: ShippedRelease = None,
 ) -> None:
     """Run the site, workers and the reconciler. An empty DETECTBOARD_HOME gets the starter release."""
     from leaderboard.hosting import serve
@@ -17,23 +19,49 @@ def serve(
     serve.serve(port, release)
 
 
+def setup(
+    release: ShippedRelease = None,
+    empty: Annotated[bool, typer.Option("--empty", help="Make no admin and no release.")] = False,
+) -> None:
+    """Bring the database up to date. An empty one also gets an admin and the starter release."""
+    from leaderboard.hosting import serve, startup
+
+    startup.open_deployment() if empty else serve.prepare(release)
+
+
+def web(
+    bind: Annotated[str, typer.Option(help="The address and port to listen on.")] = "127.0.0.1:8000",
+    processes: Annotated[int, typer.Option(min=1, help="About one for each core.")] = 2,
+) -> None:
+    """Run the site alone."""
+    from leaderboard.hosting.serve import web_command
+
+    os.execv((command := web_command(bind, processes))[0], command)
+
+
 def worker(
     queue: Annotated[Literal["runs", "trials"], typer.Option(help="trials answers the Try a text page.")] = "runs",
+    gpu: Annotated[
+        str, typer.Option(help="The one GPU to use: its number or UUID, auto for the first, or none.")
+    ] = "auto",
 ) -> None:
     """Run one more worker for a deployment."""
+    from evaluator.sandbox import devices
     from leaderboard.hosting.startup import setup
 
+    devices.use_only(gpu)
     setup()
-    from leaderboard.celery import QUEUES, app
+    from leaderboard.celery import app
 
+    app.conf.detectboard_trials = queue == "trials"
+    name = "trials" if queue == "trials" else "gpu" if devices.visible_gpus() else "cpu"
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # the worker says so in one line
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{os.getpid()}@%h"]
-    app.conf.detectboard_queue = queue
-    app.start(["--quiet", "worker", "--queues", QUEUES[queue], *options])
+    app.start(["--quiet", "worker", "--queues", name, *options])
 
 
 def reconciler() -> None:
-    """Run the loop that re-sends work which lost its message or its worker."""
+    """Run the scheduler: the loop that re-sends work which lost its message or its worker, and sends mail."""
     from leaderboard.hosting.startup import setup
 
     setup()

@@ -5,7 +5,7 @@ import time
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, Literal
 
 import typer
 
@@ -30,6 +30,7 @@ def submit(
     licence: str | None = None,
     team: str | None = None,
     private: Annotated[bool, typer.Option("--private", help="Keep the result off the board.")] = False,
+    needs: Annotated[Literal["any", "gpu", "cpu"] | None, typer.Option(help="The hardware that it needs.")] = None,
     machine_class: options.MachineClasses = None,
     model: options.Models = None,
     requirement: options.Requirements = None,
@@ -48,7 +49,14 @@ def submit(
         raise InputError("Admins enter the built-ins. Train one, and submit the folder.")
     source, entry = code_source(detector) or (source_of(detector), None)
     fields: dict[str, Any] = {"name": name, "description": description, "training_data": training_data}
-    fields |= {"family": family, "licence": licence, "team": team, "private": private, "machine_classes": machine_class}
+    fields |= {
+        "family": family,
+        "licence": licence,
+        "team": team,
+        "private": private,
+        "needs": needs,
+        "machine_classes": machine_class,
+    }
     fields |= {"entry": entry, "scale": scale, "direction": "lower" * lower_is_machine}
     fields |= {"models": "\n".join(model or []), "requirements": "\n".join(requirement or [])}
     with ExitStack() as stack:
@@ -56,6 +64,8 @@ def submit(
         fields["repository" if entry else "model"] = None if files else source
         data = {key: value for key, value in fields.items() if value}
         found = site.json(f"submissions/{'code' if entry else 'model'}", "POST", data=data, files=files)
+    if found["existing"]:
+        note("The same detector has been submitted before, so this is its result. It cost no quota.")
     _report(site, found, wait, as_json)
 
 

@@ -6,11 +6,13 @@ import socket
 import sys
 
 from evaluator.errors import InputError
+from evaluator.sandbox import devices
 from leaderboard.home import home
 from leaderboard.hosting.startup import open_deployment
 from leaderboard.hosting.supervisor import supervise
 
 HOST = "127.0.0.1"
+PYTHON = [sys.executable, "-P", "-m"]
 
 
 def serve(port: int, recipe: str | None) -> None:
@@ -24,14 +26,14 @@ def serve(port: int, recipe: str | None) -> None:
         except OSError as error:
             raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
         with listener:
-            _prepare(recipe)
+            prepare(recipe)
             os.environ["DETECTBOARD_LOCAL_URL"] = address = f"http://{HOST}:{listener.getsockname()[1]}"
             print(f"Detectboard is at {address}/ and keeps its data in {home()}.")
             print("Press Ctrl-C to stop.", flush=True)
             supervise(_commands(listener.fileno()), {"web server": [listener.fileno()]})
 
 
-def _prepare(recipe: str | None) -> None:
+def prepare(recipe: str | None) -> None:
     open_deployment()
     from django.db import connections
 
@@ -43,14 +45,18 @@ def _prepare(recipe: str | None) -> None:
     connections.close_all()
 
 
+def web_command(bind: str, processes: int) -> list[str]:
+    command = [*PYTHON, "gunicorn", "leaderboard.wsgi", "--bind", bind, "--workers", str(processes), "--threads", "4"]
+    command += ["--preload", "--graceful-timeout", "3", "--log-level", "warning", "--no-control-socket"]
+    return [*command, "--config", "python:leaderboard.hosting"]  # not a gunicorn.conf.py that happens to be here
+
+
 def _commands(listener: int) -> dict[str, list[str]]:
-    python = [sys.executable, "-P", "-m"]
-    web = [*python, "gunicorn", "leaderboard.wsgi", "--bind", f"fd://{listener}", "--workers", "2", "--threads", "4"]
-    web += ["--preload", "--graceful-timeout", "3", "--log-level", "warning", "--no-control-socket"]
-    web += ["--config", "python:leaderboard.hosting"]  # not a gunicorn.conf.py that happens to be in this folder
+    worker = [*PYTHON, "leaderboard", "worker"]
+    on_gpus = {f"worker on {gpu.uuid}": [*worker, "--gpu", gpu.uuid] for gpu in devices.visible_gpus()}
     return {
-        "web server": web,
-        "worker": [*python, "leaderboard", "worker"],
-        "worker for trials": [*python, "leaderboard", "worker", "--queue", "trials"],
-        "reconciler": [*python, "leaderboard", "reconciler"],
+        "web server": web_command(f"fd://{listener}", 2),
+        **(on_gpus or {"worker": worker}),
+        "worker for trials": [*worker, "--queue", "trials", "--gpu", "none"],
+        "reconciler": [*PYTHON, "leaderboard", "reconciler"],
     }

@@ -8,50 +8,69 @@ import threading
 
 import psutil
 from django.conf import settings
-from django.db import DatabaseError, close_old_connections, connection
+from django.db import Error, close_old_connections, connection
 from django.db.models.functions import Now
 
+from evaluator.sandbox import devices
 from evaluator.sandbox.selfcheck import sandbox_problem
 from leaderboard.home import home
-from leaderboard.jobs.models import Queue, Worker
+from leaderboard.jobs.models import Worker
 
 logger = logging.getLogger(__name__)
 
+# The file whose age tells a container's health check that a worker or the reconciler is alive.
+ALIVE = "alive"
+
 
 class Presence:
-    queue = Queue.RUNS
-
-    def __init__(self) -> None:
+    def __init__(self, queue: str) -> None:
         self.name = f"{socket.gethostname()}-{os.getpid()}"
-        self.sandbox_problem = sandbox_problem() or ""
+        self.worker = Worker(name=self.name, queue=queue, hardware=devices.hardware_class())
+        self.worker.sandbox_problem = sandbox_problem() or ""
         self.stopping = threading.Event()
         _remove_leftovers()
         self.folder = home("work") / self.name
 
     def start_heartbeat(self) -> None:
-        self.beat()
         threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
 
     def sign_off(self) -> None:
         self.stopping.set()
         Worker.objects.filter(name=self.name).delete()
 
+    def has_room(self) -> bool:
+        """A worker with a full disk would fail every job that it took, and keep them from the others."""
+        free = shutil.disk_usage(self.folder.parent).free
+        self.worker.paused = "" if free >= settings.LEAST_FREE_BYTES else f"Its disk has {free / 1e6:.0f} MB free."
+        return not self.worker.paused
+
     def beat(self) -> None:
-        state = {"seen_at": Now(), "sandbox_problem": self.sandbox_problem, "queue": self.queue}
-        Worker.objects.update_or_create(name=self.name, defaults=state)
+        self.has_room()
+        state = {name: getattr(self.worker, name) for name in ("queue", "hardware", "sandbox_problem", "paused")}
+        # Single statements, so that a worker that is frozen here holds no lock.
+        if not Worker.objects.filter(name=self.name).update(**state, seen_at=Now()):
+            Worker.objects.create(name=self.name, **state, seen_at=Now())
 
     def _keep_beating(self) -> None:
-        while not self.stopping.wait(settings.LEASE_SECONDS / 10):
+        while not self.stopping.is_set():
             try:
                 close_old_connections()
                 self.beat()
-            except DatabaseError as error:
-                logger.warning("The heartbeat could not reach the database: %s", error)
+                show_alive()
+            except (Error, OSError) as error:
+                logger.warning("The heartbeat failed: %s", error)
+            self.stopping.wait(settings.LEASE_SECONDS / 10)
         connection.close()
 
 
+def show_alive() -> None:
+    (home() / ALIVE).touch()
+
+
 def _remove_leftovers() -> None:
-    """Remove the folders of this host's workers that were killed."""
+    """Remove the folders of this host's workers that were killed. In a container, the last one had this id too."""
     for folder in home("work").glob(f"{socket.gethostname()}-*"):
-        if (pid := folder.name.rpartition("-")[2]).isdecimal() and not psutil.pid_exists(int(pid)):
+        if (pid := folder.name.rpartition("-")[2]).isdecimal() and (
+            int(pid) == os.getpid() or not psutil.pid_exists(int(pid))
+        ):
             shutil.rmtree(folder, ignore_errors=True)

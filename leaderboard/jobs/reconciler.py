@@ -1,27 +1,26 @@
 """Putting right whatever lost its message or its worker. Any number of reconcilers may run."""
 
 import logging
+import threading
 import time
+from collections.abc import Callable
 from datetime import timedelta
-from functools import reduce
-from operator import or_
 
 from django.conf import settings
-from django.db import DatabaseError, close_old_connections
-from django.db.models import Q
+from django.db import close_old_connections
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from evaluator.errors import Reason
 from leaderboard.accounts import rates
-from leaderboard.celery import wake
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Job, Worker
+from leaderboard.jobs.presence import show_alive
+from leaderboard.jobs.waking import is_busy, kinds_of_work, wake
+from leaderboard.leasing import DATABASE_AWAY
 from leaderboard.releases import building
-from leaderboard.releases.models import Build
 from leaderboard.results import upkeep
 from leaderboard.studies import working
-from leaderboard.studies.models import Study
 from leaderboard.submissions import mail
 from leaderboard.submissions.models import UNFINISHED, Run, State
 from leaderboard.trials.models import Trial
@@ -29,33 +28,53 @@ from leaderboard.trials.models import Trial
 logger = logging.getLogger(__name__)
 
 EVERY_SECONDS = 2
-WORK = (Job, Build, Study)
+# How long a run waits for its class of hardware to come back before it starts over on another.
+STRANDED = timedelta(minutes=10)
 
 
 def reconcile_forever() -> None:
-    started = time.monotonic()
-    while True:
-        try:
-            close_old_connections()
-            # After the whole service has been off, workers get a moment to come back before deadlines apply.
-            reconcile(deadlines=time.monotonic() - started > 2 * settings.LEASE_SECONDS)
-        except DatabaseError as error:
-            logger.warning("The reconciler could not reach the database: %s", error)
-        time.sleep(EVERY_SECONDS)
+    # A slow mail server or storage must not hold up the runs.
+    threading.Thread(target=_repeat, args=[lambda seconds: tidy()], name="tidy", daemon=True).start()
+    # After the database or the whole service has been off, workers get a moment to come back.
+    lease = settings.LEASE_SECONDS
+    _repeat(lambda seconds: reconcile(leases=seconds > lease / 4, deadlines=seconds > 2 * lease))
 
 
-def reconcile(*, deadlines: bool = True) -> None:
-    _take_back_expired_leases()
-    building.take_back_expired_leases()
-    working.take_back_expired_leases()
+def reconcile(*, leases: bool = True, deadlines: bool = True) -> None:
+    if leases:
+        _take_back_expired_leases()
+        building.take_back_expired_leases()
+        working.take_back_expired_leases()
     if deadlines:
+        _move_stranded_runs()
         _fail_overdue_runs()
         building.fail_overdue_builds()
-    _wake_idle_workers()
+    if any(kind.waiting().exists() for kind in kinds_of_work()) or upkeep.is_due():
+        wake()
+    show_alive()
+
+
+def tidy() -> None:
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
     Trial.forget_old()
     rates.forget_old_uses()
     mail.send_due()
+    building.remove_spent_uploads()
+
+
+def _repeat(step: Callable[[float], None]) -> None:
+    """`step` is told for how many seconds the database has been answering."""
+    since = time.monotonic()
+    while True:
+        try:
+            close_old_connections()
+            step(time.monotonic() - since)
+        except DATABASE_AWAY as error:
+            logger.warning("The reconciler could not reach the database: %s", error)
+            since = time.monotonic()
+        except Exception:
+            logger.exception("The reconciler failed, and will try again")
+        time.sleep(EVERY_SECONDS)
 
 
 def _take_back_expired_leases() -> None:
@@ -64,6 +83,16 @@ def _take_back_expired_leases() -> None:
         with runs.locked(run_id) as run:
             if job := expired.filter(pk=pk).first():  # its worker may have come back since
                 runs.set_back(run, job, Reason.WORKER_LOST)
+
+
+def _move_stranded_runs() -> None:
+    lately = Worker.objects.filter(seen_at__gt=Now() - STRANDED).values("hardware")
+    stranded = Run.objects.filter(state=State.SCORING).exclude(hardware="").exclude(hardware__in=lately)
+    for pk in stranded.values_list("pk", flat=True):
+        with runs.locked(pk) as run:
+            waited = run.deadline and run.deadline - timezone.now() < runs.PATIENCE - STRANDED
+            if waited and run.state == State.SCORING and Worker.suitable_for(run, on_any_hardware=True).exists():
+                runs.start_over(run)
 
 
 def _fail_overdue_runs() -> None:
@@ -75,18 +104,7 @@ def _fail_overdue_runs() -> None:
                 continue
             if run.state == State.CONFIRM:
                 runs.end(run, State.FAILED, Reason.NOT_CONFIRMED)
-            elif Worker.suitable_for(run).filter(_is_busy()).exists():
+            elif Worker.suitable_for(run).filter(is_busy()).exists():
                 run.deadline = timezone.now() + runs.PATIENCE
             else:
                 runs.end(run, State.FAILED, Reason.NO_WORKER)
-
-
-def _is_busy() -> Q:
-    return reduce(or_, (Q(name__in=kind.leased().values("worker")) for kind in WORK))
-
-
-def _wake_idle_workers() -> None:
-    """A busy worker looks for more work by itself, so messages cannot pile up behind a long run."""
-    if any(kind.waiting().exists() for kind in WORK) or upkeep.is_due():
-        for _ in range(Worker.alive().exclude(_is_busy()).count()):
-            wake()

@@ -11,8 +11,8 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from evaluator.errors import Reason
-from leaderboard.celery import wake
-from leaderboard.jobs.models import Job, Stage
+from leaderboard.jobs.models import SCORING_STAGES, Job, Stage
+from leaderboard.jobs.waking import wake
 from leaderboard.leasing import MOST_SETBACKS, NO_LEASE
 from leaderboard.releases.models import Edition, Release
 from leaderboard.submissions.models import Run, State, Submission
@@ -23,7 +23,10 @@ logger = logging.getLogger(__name__)
 PATIENCE = timedelta(days=2)
 CONFIRM_WITHIN = timedelta(days=7)
 MOST_DEATHS = 3
-FIRST_RETRY = timedelta(seconds=5)
+# Pauses grow to a length at which work still resumes within a minute, and an outage is sat out for about two hours.
+FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(seconds=45)
+OUTAGES = (Reason.HUB_UNREACHABLE, Reason.INDEX_UNREACHABLE, Reason.DISK_FULL)
+MOST_OUTAGES = 150
 
 
 @contextmanager
@@ -42,7 +45,7 @@ def queue(submission: Submission, release: Release, *, repeat: bool = False) -> 
         )
         Job.objects.create(run=run, stage=Stage.TRAIN if submission.pinned().trains else Stage.CHECK)
         Edition.renew()
-        transaction.on_commit(wake)
+        transaction.on_commit(wake, robust=True)
     return run
 
 
@@ -50,7 +53,7 @@ def confirm(run: Run) -> None:
     with locked(run.pk) as run:
         if run.state == State.CONFIRM:
             _start_scoring(run)
-            transaction.on_commit(wake)
+            transaction.on_commit(wake, robust=True)
 
 
 def cancel(run: Run) -> None:
@@ -67,9 +70,11 @@ def advance(run: Run, finished: Stage) -> None:
     elif finished == Stage.TRAIN:
         Job.objects.create(run=run, stage=Stage.CHECK)
         run.state = State.CHECKING
-    elif finished == Stage.SHARD:
-        if not run.jobs.filter(done=False).exists():
-            Job.objects.create(run=run, stage=Stage.RANK)
+    elif finished in SCORING_STAGES:
+        if not run.jobs.filter(done=False).exists():  # a baseline is Detectboard's own code, which tests hold to this
+            Job.objects.create(run=run, stage=Stage.VERIFY if run.submission.owner_id else Stage.RANK)
+    elif finished == Stage.VERIFY:
+        Job.objects.create(run=run, stage=Stage.RANK)
     # The polarity of an entry that has ranked before is settled, however it does on the new texts.
     elif (run.public_check or {})["inverted"] and not run.submission.runs.filter(state=State.RANKED).exists():
         run.state, run.deadline = State.CONFIRM, timezone.now() + CONFIRM_WITHIN
@@ -80,20 +85,26 @@ def advance(run: Run, finished: Stage) -> None:
 
 def set_back(run: Run, job: Job, reason: Reason) -> None:
     """Try a locked run's job again if the fault may pass, and otherwise fail the run."""
-    if reason.platform:
-        job.setbacks += 1
-    elif reason is Reason.CRASHED:
-        job.deaths += 1
-    if not (reason.platform or reason is Reason.CRASHED) or job.setbacks >= MOST_SETBACKS or job.deaths >= MOST_DEATHS:
+    count, most = ("setbacks", MOST_SETBACKS) if reason.platform else ("deaths", MOST_DEATHS)
+    if reason in OUTAGES:
+        count, most = "outages", MOST_OUTAGES
+    if not (reason.platform or reason is Reason.CRASHED) or (attempts := getattr(job, count) + 1) >= most:
         end(run, State.FAILED, reason)
         return
     # A lost worker has been waited for already, and a crash does not pass with time.
-    delay = timedelta(0) if reason in (Reason.WORKER_LOST, Reason.CRASHED) else FIRST_RETRY * 3 ** (job.setbacks - 1)
-    Job.objects.filter(pk=job.pk).update(
-        **NO_LEASE, setbacks=job.setbacks, deaths=job.deaths, share_done=0, not_before=Now() + delay
-    )
+    pause = min(FIRST_RETRY * 3 ** min(attempts - 1, 3), LONGEST_RETRY)
+    delay = timedelta(0) if reason in (Reason.WORKER_LOST, Reason.CRASHED) else pause
+    Job.objects.filter(pk=job.pk).update(**NO_LEASE, **{count: attempts}, share_done=0, not_before=Now() + delay)
     run.reason = reason.name
-    logger.info("%s will be tried again: %s", run, reason.title)
+    logger.info("%s will be tried again: %s", run, reason.title, extra={"run": run.pk, "reason": reason.name})
+
+
+def start_over(run: Run) -> None:
+    """Check a locked run again on whatever hardware there is. Scores of two precisions are never mixed."""
+    run.jobs.exclude(stage=Stage.TRAIN).delete()
+    Job.objects.create(run=run, stage=Stage.CHECK)
+    run.state, run.hardware, run.deadline = State.QUEUED, "", timezone.now() + PATIENCE
+    logger.info("%s starts over on other hardware", run)
 
 
 def end(run: Run, state: State, reason: Reason | None = None) -> None:
@@ -102,15 +113,22 @@ def end(run: Run, state: State, reason: Reason | None = None) -> None:
     run.state, run.reason = state, reason.name if reason else ""
     run.deadline, run.finished_at = None, timezone.now()
     _announce(run)
-    logger.info("%s %s%s", run, state, f": {reason.title}" if reason else "")
+    logger.info(
+        "%s %s%s",
+        run,
+        state,
+        f": {reason.title}" if reason else "",
+        extra={"run": run.pk, "state": state, "reason": run.reason},
+    )
 
 
 def _start_scoring(run: Run) -> None:
-    total, size = run.release.hidden_texts, settings.SHARD_TEXTS
-    shards = (
-        Job(run=run, stage=Stage.SHARD, start=start, stop=min(start + size, total)) for start in range(0, total, size)
+    totals = {Stage.DEV: (run.public_check or {}).get("dev_texts", 0), Stage.SHARD: run.release.hidden_texts}
+    Job.objects.bulk_create(
+        Job(run=run, stage=stage, start=start, stop=min(start + settings.SHARD_TEXTS, total))
+        for stage, total in totals.items()
+        for start in range(0, total, settings.SHARD_TEXTS)
     )
-    Job.objects.bulk_create(shards)
     run.state, run.deadline, run.attempted = State.SCORING, timezone.now() + PATIENCE, True
     Edition.renew()
 

@@ -1,5 +1,6 @@
 """What a worker does for each stage of a run."""
 
+import secrets
 import shutil
 import tempfile
 import time
@@ -8,23 +9,27 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 from django.conf import settings
 from django.core.files.storage import default_storage
 
+from evaluator.hub import cache
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
+from evaluator.sandbox import devices
+from evaluator.sandbox.limits import Limits
 from evaluator.sandbox.process import Confinement
-from evaluator.scoring import provenance
+from evaluator.scoring import independence, provenance
 from evaluator.scoring.check import Checker, Sample
-from evaluator.scoring.scorer import Scorer
+from evaluator.scoring.scorer import Progress, Scorer
 from evaluator.scoring.training import Training, public_examples
 from leaderboard.jobs.leases import JobLease
-from leaderboard.jobs.models import SCORE_TYPE
+from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
 from leaderboard.results.models import Result
-from leaderboard.results.recording import hidden_texts, results_of
-from leaderboard.submissions.models import Run
+from leaderboard.results.recording import hidden_texts, results_of, scores_of
+from leaderboard.submissions.models import Needs, Run
 
 
 def fetch_spec(run: Run, folder: Path) -> Spec:
@@ -34,26 +39,30 @@ def fetch_spec(run: Run, folder: Path) -> Spec:
 
 
 class Stages:
-    """Keeps one run's detector loaded between its jobs. That process serves no other run, and no later check."""
+    """Keeps one run's detector loaded between its jobs.
+
+    That process serves no other run. Once it has seen hidden text, it serves only hidden shards: what comes of the
+    check and of dev texts is published in detail.
+    """
 
     def __init__(self, folder: Path, has_sandbox: bool, watch: Callable[[], None]) -> None:
         self.folder, self.watch = folder, watch
-        self.confinement = Confinement("sandbox" if has_sandbox else "plain", secret_folders=(settings.HOME,))
-        self.loaded_run: int | None = None
+        limits = Limits(**settings.DETECTOR_LIMITS)
+        self.confinement = Confinement("sandbox" if has_sandbox else "plain", limits, (settings.HOME,))
+        self.loaded_run, self.loaded_at = 0, 0.0
         self._scorer: Scorer | None = None
-        self._training_log = ""
+        self._saw_hidden, self._checked, self._training_log = False, dict[str, float](), ""
 
     def do(self, lease: JobLease) -> None:
-        steps = {"train": self._train, "check": self._check, "shard": self._shard, "rank": self._rank}
-        steps[lease.work.stage](lease, lease.work.run)
+        getattr(self, f"_{lease.work.stage}")(lease, lease.work.run)
 
     def unload(self) -> str:
         """End the detector's process and remove its files. Returns what it printed that has not been taken."""
-        scorer, self._scorer, self.loaded_run = self._scorer, None, None
+        scorer, printed = self._scorer, self._training_log
+        self._scorer, self.loaded_run, self._saw_hidden, self._checked, self._training_log = None, 0, False, {}, ""
         if scorer:
-            scorer.process.close()
+            scorer.close()
         shutil.rmtree(self.folder, ignore_errors=True)
-        printed, self._training_log = self._training_log, ""
         return scorer.process.take_log() if scorer else printed
 
     def _start(self, run: Run, wheels: list[str]) -> Scorer:
@@ -61,15 +70,24 @@ class Stages:
         self.folder.mkdir(parents=True)
         spec = fetch_spec(run, self.folder)
         workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels)
-        self._scorer, self.loaded_run = Scorer(spec, workspace, self.confinement, self.watch), run.pk
+        cache.trim(settings.MODEL_CACHE_BYTES)
+        self._scorer = Scorer(spec, workspace, self.confinement, self.watch)
+        self.loaded_run, self.loaded_at = run.pk, time.monotonic()
         return self._scorer
+
+    def _as_checked(self, run: Run, *, afresh: bool = False) -> Scorer:
+        if (scorer := self._scorer) is None or self.loaded_run != run.pk or afresh:
+            scorer = self._start(run, run.provenance["wheels"])
+            scorer.load(run.provenance["precision"])
+            scorer.reading = run.reading  # what was checked stands, whatever the detector declares this time
+        return scorer
 
     def _train(self, lease: JobLease, run: Run) -> None:
         self.unload()
         self.folder.mkdir(parents=True)
         record = Training(
             run.submission.pinned(),
-            on_progress=lambda share: lease.report(share_done=share),
+            on_progress=_reporter(lease),
             on_log=lambda log: setattr(self, "_training_log", log),
             watch=self.watch,
         ).write(public_examples(files.fetch(run.release)), self.folder / "trained")
@@ -77,36 +95,47 @@ class Stages:
         try:
             with lease.finishing() as run:
                 run.trained, run.provenance = stored, {"training": record}
-        except BaseException:
-            default_storage.delete(stored)
+        except Exception:
+            if not Run.objects.filter(trained=stored).exists():  # a commit can succeed without saying so
+                default_storage.delete(stored)
             raise
         self.unload()
 
     def _check(self, lease: JobLease, run: Run) -> None:
         self.unload()
         wheels = requirements.resolve(run.submission.pinned().requirements)
-        release = files.fetch(run.release)
-        scorer = self._start(run, wheels)
-        texts, labels = release.examples("dev")
-        checker = Checker(scorer, Sample(texts, labels))
-        check = checker.run(may_reduce=True, calibrate=True)
-        # Dev scores are published in detail, so they must all come before the detector has seen any hidden text.
-        scores = checker.score_all(texts, lambda share: lease.report(share_done=share))
-        with lease.finishing(scores=scores.astype(SCORE_TYPE).tobytes()) as run:
+        texts, labels = files.fetch(run.release).examples("dev")
+        checker = Checker(scorer := self._start(run, wheels), Sample(texts, labels))
+        check, self._checked = checker.run(may_reduce=True, calibrate=True), checker.known_scores
+        with lease.finishing() as run:
             run.log = scorer.process.take_log()
             run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
+            run.public_check["dev_texts"] = len(texts)
             run.provenance |= provenance.record(scorer, check) | {"wheels": wheels}
+            run.hardware = "" if run.submission.needs == Needs.CPU else devices.hardware_class()
+
+    def _dev(self, lease: JobLease, run: Run) -> None:
+        scorer = self._as_checked(run, afresh=self._saw_hidden)
+        texts = files.fetch(run.release).examples("dev")[0][lease.work.start : lease.work.stop]
+        new = [text for text in texts if text not in self._checked]
+        known = self._checked | dict(zip(new, scorer.score(new, _reporter(lease)).values.tolist(), strict=True))
+        with lease.finishing(scores=np.array([known[text] for text in texts], SCORE_TYPE).tobytes(), share_done=1):
+            scorer.process.take_log()
 
     def _shard(self, lease: JobLease, run: Run) -> None:
-        if (scorer := self._scorer) is None or self.loaded_run != run.pk:
-            scorer = self._start(run, run.provenance["wheels"])
-            scorer.load(run.provenance["precision"])
-            scorer.reading = run.reading  # what was checked stands, whatever the detector declares this time
-        started = time.monotonic()
-        texts = hidden_texts(run.release)[lease.work.start : lease.work.stop]
-        scores = scorer.score(texts, lambda share: lease.report(share_done=share, seconds=time.monotonic() - started))
-        with lease.finishing(scores=scores.values.astype(SCORE_TYPE).tobytes(), truncated=scores.truncated) as run:
+        scorer, texts = self._as_checked(run), hidden_texts(run.release)[lease.work.start : lease.work.stop]
+        self._saw_hidden, started = True, time.monotonic()
+        scores, truncated = scorer.score(texts, _reporter(lease))
+        output = {"scores": scores.astype(SCORE_TYPE).tobytes(), "truncated": truncated, "share_done": 1}
+        with lease.finishing(**output, seconds=time.monotonic() - started) as run:
             run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
+
+    def _verify(self, lease: JobLease, run: Run) -> None:
+        scorer, texts = self._as_checked(run, afresh=True), hidden_texts(run.release)
+        self._saw_hidden = True
+        independence.verify(scorer, texts, scores_of(run, Stage.SHARD), secrets.token_bytes())
+        with lease.finishing() as run:
+            run.provenance["verified"] = True
 
     def _rank(self, lease: JobLease, run: Run) -> None:
         self.unload()
@@ -115,3 +144,8 @@ class Stages:
             Result.objects.bulk_create(results)
             run.findings = findings
             run.provenance["truncated_share"] = findings["truncated_share"] if run.provenance["precision"] else None
+
+
+def _reporter(lease: JobLease) -> Progress:
+    started = time.monotonic()
+    return lambda share: lease.note(share_done=share, seconds=time.monotonic() - started)

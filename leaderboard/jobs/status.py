@@ -1,11 +1,12 @@
 """Where an unfinished run stands, for the person waiting on it."""
 
+from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, Min, Q, Sum
 
-from leaderboard.jobs.models import Job, Stage, Worker
-from leaderboard.submissions.models import WORKING, Run
+from leaderboard.jobs.models import SCORING_STAGES, Job, Worker
+from leaderboard.submissions.models import WORKING, Needs, Run
 
 
 class Status(NamedTuple):
@@ -30,13 +31,14 @@ class Status(NamedTuple):
 
 
 def status_of(run: Run) -> Status:
-    shards = Q(stage=Stage.SHARD)
+    shards = Q(stage__in=SCORING_STAGES)
     totals = run.jobs.aggregate(
         texts=Sum(F("share_done") * (F("stop") - F("start")), filter=shards, default=0.0),
         seconds=Sum("seconds", filter=shards & Q(share_done__gt=0), default=0.0),
+        whole=Sum(F("stop") - F("start"), filter=shards, default=0),
         workers=Count("token"),
     )
-    share = totals["texts"] / run.release.hidden_texts
+    share = totals["texts"] / (totals["whole"] or 1)
     if totals["workers"]:
         left = totals["seconds"] * (1 - share) / share / totals["workers"] if share else None
         return Status(None, "", int(100 * share), left)
@@ -44,15 +46,32 @@ def status_of(run: Run) -> Status:
 
 
 def _runs_ahead(run: Run) -> int:
-    earlier = Q(repeat=False) | Q(pk__lt=run.pk) if run.repeat else Q(repeat=False, pk__lt=run.pk)
-    return Run.objects.filter(earlier, state__in=WORKING).exclude(pk__in=Job.leased().values("run")).count()
+    """Users take turns, so each other user gets about as many runs in first as this one's owner does."""
+    waiting = Run.objects.filter(state__in=WORKING).exclude(pk__in=Job.leased().values("run"))
+    if run.repeat:
+        return waiting.filter(Q(repeat=False) | Q(pk__lt=run.pk)).count()
+    owner = run.submission.owner
+    own = waiting.filter(repeat=False, submission__owner=owner, pk__lt=run.pk).count()
+    others = waiting.filter(repeat=False).exclude(submission__owner=owner).order_by()
+    queues = others.values_list("submission__owner", "submission__owner__served_at").annotate(Count("pk"), Min("pk"))
+
+    def turn(served_at: datetime | None, first: int) -> tuple[float, int]:
+        return served_at.timestamp() if served_at else 0, first
+
+    mine = turn(owner.served_at if owner else None, run.pk)
+    return own + sum(min(count, own + (turn(served_at, first) < mine)) for _, served_at, count, first in queues)
 
 
 def _waiting_for(run: Run) -> str:
     if not Worker.alive().exists():
         return "No suitable worker: none is running."
-    if not Worker.suitable_for(run).exists():
-        return "No suitable worker: this detector needs one with a working sandbox."
+    if not Worker.suitable_for(run, on_any_hardware=True).exists():
+        wanted = {"a GPU": run.submission.needs == Needs.GPU, "a working sandbox": run.submission.needs_sandbox}
+        return f"No suitable worker: this detector needs one with {' and '.join(w for w in wanted if wanted[w])}."
+    if not (suitable := Worker.suitable_for(run)).exists():
+        return "No suitable worker: none has the hardware that it began on. It will start again on another."
+    if not suitable.filter(paused="").exists():
+        return "No suitable worker: they are short of disk space."
     if run.failure:
         return f"{run.failure.title}. It will be tried again."
     return "Waiting for a worker to be free."

@@ -1,12 +1,15 @@
 """A worker for runs: it takes work until there is none."""
 
+import errno
 import logging
 import os
+import time
 import traceback
 
 from evaluator.errors import Failure, Reason
+from evaluator.sandbox import devices
 from leaderboard.jobs.leases import JobLease, claim
-from leaderboard.jobs.models import Job, Stage
+from leaderboard.jobs.models import PUBLIC_STAGES, Job, Queue
 from leaderboard.jobs.presence import Presence
 from leaderboard.jobs.stages import Stages
 from leaderboard.leasing import LeaseLostError
@@ -18,27 +21,32 @@ from leaderboard.studies.working import StudyLease
 
 logger = logging.getLogger(__name__)
 
+# How long a loaded run keeps its worker while other users wait. Changing over costs a load.
+TURN_SECONDS = 300
+
 AnyLease = JobLease | BuildLease | StudyLease
 
 
 class JobRunner(Presence):
     def __init__(self) -> None:
-        super().__init__()
-        if self.sandbox_problem:
-            logger.warning("This worker will take no code or pickled weights. %s", self.sandbox_problem)
+        super().__init__(Queue.GPU if devices.visible_gpus() else Queue.CPU)
+        if self.worker.sandbox_problem:
+            logger.warning("This worker will take no code or pickled weights. %s", self.worker.sandbox_problem)
         elif os.geteuid() == 0:
             logger.warning("This worker runs as root. Use an unprivileged user before taking strangers' code.")
         self._lease: AnyLease | None = None
-        self._stages = Stages(self.folder, not self.sandbox_problem, self._watch)
+        self._stages = Stages(self.folder, not self.worker.sandbox_problem, self._watch)
 
     def drain(self) -> None:
         """New runs go first, then builds, repeated runs, the upkeep of results, and studies."""
         try:
-            while not self.stopping.is_set():
+            while not self.stopping.is_set() and self.has_room():
                 lease: AnyLease | None = self._claim_job() or building.claim(self.name) or self._claim_job(repeat=True)
                 if lease is None:
                     self._stages.unload()  # an idle detector would be an unwatched one
-                    if upkeep.do_some(lambda: self.stopping.is_set() or Job.waiting().exists()):
+                    if upkeep.do_some(
+                        lambda: self.stopping.is_set() or Job.waiting().filter(self.worker.takes()).exists()
+                    ):
                         continue
                     if (lease := working.claim(self.name)) is None:
                         return
@@ -47,6 +55,7 @@ class JobRunner(Presence):
             self._stages.unload()
 
     def attempt(self, lease: AnyLease) -> None:
+        logger.debug("Taking %s", lease.work, extra={"worker": self.name, "work": str(lease.work)})
         self._lease = lease
         try:
             if isinstance(lease, JobLease):
@@ -70,23 +79,30 @@ class JobRunner(Presence):
             lease.renew()
 
     def _claim_job(self, *, repeat: bool = False) -> JobLease | None:
-        return claim(self.name, has_sandbox=not self.sandbox_problem, loaded_run=self._stages.loaded_run, repeat=repeat)
+        keep = time.monotonic() - self._stages.loaded_at < TURN_SECONDS
+        return claim(self.worker, loaded_run=self._stages.loaded_run, keep=keep, repeat=repeat)
 
     def _do_job(self, lease: JobLease) -> None:
         try:
             self._stages.do(lease)
-        except Failure as failure:
-            printed = self._stages.unload()
-            public = lease.work.stage in (Stage.TRAIN, Stage.CHECK)
-            if public and (not failure.reason.platform or failure.reason is Reason.MISSING_PACKAGE):
-                lease.fail(failure.reason, detail=failure.detail, log=printed)
-            else:
-                lease.fail(failure.reason, staff_log=f"{printed}\n{failure}")
         except LeaseLostError:
             raise
-        except Exception:
-            logger.exception("The %s failed", lease.work)
-            lease.fail(Reason.INTERNAL, staff_log=self._stages.unload() + traceback.format_exc())
+        except Exception as error:
+            is_full = not self.has_room() or (
+                isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            )
+            printed = self._stages.unload()
+            if is_full:  # whatever went wrong, the detector is not to blame
+                lease.fail(Reason.DISK_FULL, staff_log=f"{printed}\n{error}")
+            elif not isinstance(error, Failure):
+                logger.exception("The %s failed", lease.work)
+                lease.fail(Reason.INTERNAL, staff_log=printed + traceback.format_exc())
+            elif lease.work.stage in PUBLIC_STAGES and (
+                not error.reason.platform or error.reason is Reason.MISSING_PACKAGE
+            ):
+                lease.fail(error.reason, detail=error.detail, log=printed)
+            else:
+                lease.fail(error.reason, staff_log=f"{printed}\n{error}")
 
     def _watch(self) -> None:
         if self.stopping.is_set() or (self._lease and self._lease.lost.is_set()):

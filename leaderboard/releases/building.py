@@ -7,6 +7,7 @@ import logging
 import shutil
 import sys
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,12 +21,14 @@ import fixtures
 from evaluator.errors import InputError
 from evaluator.packages import uploads
 from evaluator.releases import folder
+from evaluator.releases.groups import key_fingerprint
 from evaluator.releases.recipe import read_recipe
 from evaluator.sandbox.process import kill_group
 from leaderboard.accounts.models import User
-from leaderboard.celery import wake
+from leaderboard.home import split_key
 from leaderboard.hosting.supervisor import start
 from leaderboard.jobs.runs import PATIENCE
+from leaderboard.jobs.waking import wake
 from leaderboard.leasing import MOST_SETBACKS, NO_LEASE, Lease, LeaseLostError
 from leaderboard.releases import files, publishing
 from leaderboard.releases.models import Build
@@ -38,14 +41,20 @@ class BuildLease(Lease[Build]):
 
 
 def request_build(user: User, shipped: str, uploaded: Sequence[UploadedFile]) -> Build:
-    with transaction.atomic():
-        made = Build.objects.create(created_by=user, shipped=shipped)
-        made.files = [
-            default_storage.save(f"builds/{made.pk}/{n}/{file.name}", file) for n, file in enumerate(uploaded)
-        ]
-        made.save(update_fields=["files"])
-        transaction.on_commit(wake)
+    stored = [default_storage.save(f"builds/{uuid.uuid4().hex}/{file.name}", file) for file in uploaded]
+    made = Build.objects.create(
+        created_by=user, shipped=shipped, files=stored, key_fingerprint=key_fingerprint(split_key())
+    )
+    transaction.on_commit(wake, robust=True)
     return made
+
+
+def remove_spent_uploads() -> None:
+    """However a build ended. Uploads can hold private text."""
+    for pk, names in Build.objects.filter(done=True).exclude(files=[]).values_list("pk", "files"):
+        for name in names:
+            default_storage.delete(name)
+        Build.objects.filter(pk=pk).update(files=[])
 
 
 def claim(worker: str) -> BuildLease | None:
@@ -79,9 +88,7 @@ def build(lease: BuildLease, scratch: Path, watch: Callable[[], None]) -> None:
         lease.finish(error=f"The platform failed ({type(error).__name__}). The cause is in the worker's log.")
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        if Build.objects.filter(pk=lease.work.pk, done=True).exists():  # uploads can hold private text
-            for stored in lease.work.files:
-                default_storage.delete(stored)
+        remove_spent_uploads()
 
 
 def _unpack(work: Build, scratch: Path) -> Path:
@@ -96,6 +103,8 @@ def _unpack(work: Build, scratch: Path) -> Path:
 
 
 def _run_recipe(lease: BuildLease, inputs: Path, scratch: Path, watch: Callable[[], None]) -> Path:
+    if lease.work.key_fingerprint not in ("", key_fingerprint(split_key())):
+        raise InputError("The worker has another split key than the site. Give both the same DETECTBOARD_SPLIT_KEY.")
     recipe, sources = _recipe_and_sources(lease.work, inputs)
     command = [
         sys.executable,

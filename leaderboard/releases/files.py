@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -26,6 +26,10 @@ def stored_name(digest: str, name: str) -> str:
     return f"releases/{digest}/{name}"
 
 
+def stored_names(digest: str, manifest: dict[str, Any]) -> list[str]:
+    return [stored_name(digest, name) for name in (*NAMES, *[DOWNLOAD] * bool(sharing.shareable_suites(manifest)))]
+
+
 def store(built: folder.Release, digest: str) -> None:
     def save(name: str, file: IO[bytes]) -> None:
         default_storage.delete(stored := stored_name(digest, name))  # what an interrupted attempt left
@@ -41,8 +45,8 @@ def store(built: folder.Release, digest: str) -> None:
 
 
 def remove(release: Release) -> None:
-    for name in (*NAMES, DOWNLOAD):
-        default_storage.delete(stored_name(release.digest, name))
+    for name in stored_names(release.digest, release.manifest):
+        default_storage.delete(name)
     shutil.rmtree(home("cache") / release.digest, ignore_errors=True)
 
 

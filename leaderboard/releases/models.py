@@ -119,6 +119,7 @@ class Build(Leasable):
     files = models.JSONField(default=list, help_text="The uploads' names in storage.")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    key_fingerprint = models.CharField(max_length=64, blank=True, help_text="Of the split key that the site has.")
     log = models.TextField(blank=True)
     error = models.TextField(blank=True)
     release = models.ForeignKey(Release, models.SET_NULL, null=True, related_name="builds")

@@ -21,15 +21,19 @@ def hidden_texts(release: Release) -> list[str]:
     return _in_secret_order(release, release.order_secret)
 
 
+def scores_of(run: Run, stage: Stage) -> np.ndarray:
+    stored = run.jobs.filter(stage=stage).order_by("start").values_list("scores", flat=True)
+    return np.frombuffer(b"".join(bytes(scores or b"") for scores in stored), SCORE_TYPE)
+
+
 def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
     """Its results by slice, and the findings about the run as a whole."""
     release, reading = files.fetch(run.release), run.reading
-    shards = list(run.jobs.filter(stage=Stage.SHARD).order_by("start"))
-    values = np.frombuffer(b"".join(bytes(shard.scores or b"") for shard in shards), SCORE_TYPE)
+    shards = list(run.jobs.filter(stage=Stage.SHARD).defer("scores"))
+    values = scores_of(run, Stage.SHARD)
     score_of = dict(zip(hidden_texts(run.release), values.tolist(), strict=True))
     findings: dict[str, Any] = {"threshold": None}
-    if dev := run.jobs.filter(stage=Stage.CHECK).values_list("scores", flat=True).first():
-        scores = np.frombuffer(dev, SCORE_TYPE).tolist()
+    if scores := scores_of(run, Stage.DEV).tolist():
         findings = public_findings(release, dict(zip(release.examples("dev")[0], scores, strict=True)), reading)
     split = release.split("test")
     found = report(release, split, np.array([score_of[text] for text in split.texts]), reading, findings["threshold"])

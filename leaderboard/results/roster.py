@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     calibrated: bool
     attempts: int
     flag: str
+    upstream: str
     device: str
     texts_per_second: float | None
     metrics: Summary = {}
@@ -52,6 +53,7 @@ _FIELDS = {
     "family": "submission__family",
     "licence": "submission__licence",
     "flag": "submission__flag",
+    "upstream": "submission__upstream",
     "parameters": "provenance__parameters",
     "device": "provenance__device",
     "texts_per_second": "findings__speed",

@@ -12,13 +12,14 @@ from leaderboard.releases.models import Edition, Release
 from leaderboard.results import ranking
 from leaderboard.results.models import Result
 from leaderboard.results.recording import results_of
+from leaderboard.submissions import upstream
 from leaderboard.submissions.models import Run, Runs, State
 
 logger = logging.getLogger(__name__)
 
 
 def is_due() -> bool:
-    return _without_findings().exists() or Edition.unprepared() is not None
+    return _without_findings().exists() or Edition.unprepared() is not None or upstream.due().exists()
 
 
 def do_some(interrupted: Callable[[], bool]) -> bool:
@@ -27,6 +28,8 @@ def do_some(interrupted: Callable[[], bool]) -> bool:
         _complete(run)
     elif edition := Edition.unprepared():
         _prepare_boards(edition, interrupted)
+    elif submission := upstream.due().first():
+        upstream.check(submission)
     else:
         return False
     return True

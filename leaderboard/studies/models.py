@@ -4,7 +4,7 @@ from django.db import models, transaction
 
 from detectors.registry import BUILTINS
 from evaluator.studies.steps import steps
-from leaderboard.celery import wake
+from leaderboard.jobs.waking import wake
 from leaderboard.leasing import NO_LEASE, Leasable
 from leaderboard.releases.models import Edition, Release
 
@@ -44,4 +44,4 @@ class Study(Leasable):
             kept = {step: outcome for step, outcome in study.found.items() if "failed" not in outcome}
             cls.objects.filter(pk=study.pk).update(**NO_LEASE, done=False, setbacks=0, baselines=baselines, found=kept)
             Edition.renew()
-            transaction.on_commit(wake)
+            transaction.on_commit(wake, robust=True)

@@ -17,7 +17,7 @@ from evaluator.packages.spec import Spec
 from evaluator.packages.weights import UnclearClassesError, pin_weights
 from evaluator.releases.folder import file_hash
 from leaderboard.accounts.models import Team, User
-from leaderboard.submissions.models import FAMILIES, Submission, Visibility
+from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
 
 HUMAN_LOGIT = "none"
 
@@ -40,6 +40,7 @@ class SubmissionForm(forms.Form):
     licence = forms.RegexField(
         r"^[\w.+ -]*\Z", max_length=50, required=False, strip=True, help_text="Such as mit. By default, the Hub's."
     )
+    needs = forms.ChoiceField(label="It needs", required=False, choices=Needs.choices)
     team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="name", empty_label="Just me")
     private = forms.BooleanField(
         label="Keep the result private until I publish it",
@@ -60,7 +61,7 @@ class SubmissionForm(forms.Form):
         fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
         fields |= {"visibility": Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC, "owner": self.user}
         fields |= {"name": " ".join(fields["name"].split()), "licence": fields["licence"].lower()}
-        self.submission = Submission(**fields)
+        self.submission = Submission(**fields | {"needs": fields["needs"] or Needs.ANY})
         try:
             self.spec = self.pin()
         except (InputError, Failure) as error:

@@ -5,6 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from detectors.registry import BUILTINS
 from evaluator.errors import Reason
@@ -28,6 +29,17 @@ class Visibility(models.TextChoices):
     PUBLIC = "public"
     PRIVATE = "private"
     WITHDRAWN = "withdrawn"
+
+
+class Needs(models.TextChoices):
+    ANY = "any", "A GPU if there is one"
+    GPU = "gpu", "A GPU"
+    CPU = "cpu", "Only a CPU"
+
+
+class Upstream(models.TextChoices):
+    CHANGED = "changed"
+    GONE = "gone"
 
 
 def belongs_to(user: Any, path: str = "") -> models.Q:
@@ -54,7 +66,11 @@ class Submission(models.Model):
     spec = models.JSONField()
     upload = models.FileField(upload_to=upload_path, max_length=300, blank=True)
     upload_sha256 = models.CharField(max_length=64, blank=True)
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True, help_text="Equal for identical detectors.")
     needs_sandbox = models.BooleanField()
+    needs = models.CharField(max_length=3, choices=Needs, default=Needs.ANY)
+    upstream = models.CharField(max_length=10, choices=Upstream, blank=True, help_text="What became of it on the Hub.")
+    upstream_checked_at = models.DateTimeField(default=timezone.now, db_index=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -79,6 +95,11 @@ class Submission(models.Model):
     def describe(self, spec: Spec) -> None:
         """Fill in from the spec, keeping a family or licence that the submitter declared."""
         self.spec, self.needs_sandbox = spec.to_json(), spec.needs_sandbox
+        self.fingerprint = spec.fingerprint(self.upload_sha256)
+        if member := spec.member:
+            self.needs = (
+                Needs.GPU if member.needs_gpu else Needs.ANY if member.models or member.family == "CNN" else Needs.CPU
+            )
         self.licence = self.licence or (spec.repo.licence if spec.repo else "")
         self.family = spec.member.family if spec.member else self.family or ("Other" if spec.entry else "Encoder")
 
@@ -145,6 +166,7 @@ class Run(models.Model):
     public_check = models.JSONField(null=True)
     provenance = models.JSONField(default=dict)
     trained = models.CharField(max_length=100, blank=True, help_text="Where a baseline's training is in storage.")
+    hardware = models.CharField(max_length=200, blank=True, help_text="The class of worker that all its shards need.")
     attempted = models.BooleanField(default=False, help_text="Whether it has been given hidden text.")
     findings = models.JSONField(null=True, help_text="Its threshold, public figures, mistakes and speed, once ranked.")
     mail_due = models.DateTimeField(null=True, db_index=True, help_text="When to tell its owner where it stands.")

@@ -1,5 +1,6 @@
 from typing import cast
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
@@ -12,6 +13,7 @@ from evaluator.metrics.names import METRICS, OVERALL
 from evaluator.scoring.check import INVERTED_ADVICE
 from fixtures import EXAMPLES
 from leaderboard.accounts.models import User
+from leaderboard.accounts.rates import count_use
 from leaderboard.jobs.status import status_of
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
@@ -26,11 +28,21 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
     user, form_class, refusal = cast(User, request.user), CodeForm if kind == "code" else ModelForm, None
     form = form_class(user, request.POST, request.FILES) if request.method == "POST" else form_class(user)
     try:
-        entering.check_quota(user)
+        if form.is_bound:
+            count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
+        else:
+            entering.check_quota(user)
         if kind == "code":
             entering.check_sandbox()
         if form.is_valid():
-            return redirect(entering.enter(form.submission, form.spec).submission)
+            run, is_new = entering.enter(form.submission, form.spec)
+            if not is_new:
+                messages.info(
+                    request, "The same detector has been submitted before, so this is its result. It cost no quota."
+                )
+            return redirect(
+                run.submission if managing.own_runs(user).filter(pk=run.pk).exists() else f"/entries/{run.pk}/"
+            )
     except InputError as error:
         refusal = str(error)
         form = form_class(user, initial=request.POST.dict())  # keeps what was typed, without asking the Hub about it

@@ -3,7 +3,6 @@
 import logging
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +29,8 @@ SECONDS = 120
 
 
 class TrialRunner(Presence):
-    queue = Queue.TRIALS
-
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(Queue.TRIALS)
         self._loaded: dict[int, tuple[Scorer, Path]] = {}
 
     def answer(self, pk: str, text: str) -> None:
@@ -77,8 +74,8 @@ class TrialRunner(Presence):
             self._unload(next(iter(self._loaded)))
         (folder := self.folder / str(run.pk)).mkdir(parents=True, exist_ok=True)
         spec = fetch_spec(run, folder)
-        limits = replace(Limits(), call_seconds=SECONDS, load_seconds=SECONDS)
-        confinement = Confinement("plain" if self.sandbox_problem else "sandbox", limits, (settings.HOME,))
+        limits = Limits(**settings.DETECTOR_LIMITS | {"call_seconds": SECONDS, "load_seconds": SECONDS})
+        confinement = Confinement("plain" if self.worker.sandbox_problem else "sandbox", limits, (settings.HOME,))
         scorer = Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=folder))), confinement)
         self._loaded[run.pk] = scorer, folder
         scorer.load("fp32")
@@ -87,5 +84,5 @@ class TrialRunner(Presence):
 
     def _unload(self, run: int) -> None:
         if loaded := self._loaded.pop(run, None):
-            loaded[0].process.close()
+            loaded[0].close()
         shutil.rmtree(self.folder / str(run), ignore_errors=True)

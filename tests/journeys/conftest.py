@@ -25,7 +25,10 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
-        yield context.new_page()
+        page, refused = context.new_page(), []
+        page.on("console", lambda message: "Content Security Policy" in message.text and refused.append(message.text))
+        yield page
+    assert refused == []
 
 
 @pytest.fixture(params=["embedded", "postgresql-redis"])
@@ -34,6 +37,6 @@ def site(request, tmp_path, hub, sandbox):
     environment = hub.environment | {"DETECTBOARD_SHARD_TEXTS": "200", "DETECTBOARD_LEASE_SECONDS": "5"}
     with ExitStack() as stack:
         if request.param != "embedded":
-            environment["DATABASE_URL"] = stack.enter_context(services.postgresql())
-            environment["CELERY_BROKER_URL"] = stack.enter_context(services.redis())
+            environment["DATABASE_URL"] = stack.enter_context(services.Postgresql()).url
+            environment["CELERY_BROKER_URL"] = stack.enter_context(services.Redis()).url
         yield stack.enter_context(Site(tmp_path, **environment).serving())

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from django.core.cache import caches
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -40,10 +42,11 @@ def worker(release, sandbox):
 
 @pytest.fixture
 def submit_code(client, user, release):
-    """Submit a module through the form, and return its run."""
+    """Submit a module through the form, and return its run. Each differs in a comment, so that each is run."""
+    serial = itertools.count()
 
     def submit(source, **fields):
-        upload = SimpleUploadedFile("detector (1).py", source.encode())
+        upload = SimpleUploadedFile("detector (1).py", f"{source}\n# {next(serial)}".encode())
         response = client.post("/submit/code/", {"upload": upload, "entry": "detector:score"} | fields)
         assert response.status_code == 302, response.text
         return Run.objects.latest("pk")

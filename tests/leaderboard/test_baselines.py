@@ -41,7 +41,7 @@ def test_training_is_given_public_text_only(release, worker, starter, monkeypatc
     written, write = [], Path.write_text
     monkeypatch.setattr(Path, "write_text", lambda path, text: written.append(text) or write(path, text))
     baselines.enter_chosen(release, ["tfidf"])
-    worker.attempt(leases.claim("worker", has_sandbox=True, repeat=True))
+    worker.attempt(leases.claim(worker.worker, repeat=True))
     public, hidden = (
         [t[:60] for t in starter.examples(s)[0] if t.isascii() and '"' not in t] for s in ("train", "test")
     )

@@ -5,8 +5,8 @@ import pytest
 from django.utils import timezone
 
 from evaluator.errors import Reason
-from leaderboard.jobs import leases, reconciler
-from leaderboard.jobs import worker as worker_module
+from evaluator.sandbox import devices
+from leaderboard.jobs import leases, presence, reconciler, waking
 from leaderboard.jobs.models import Job, Worker
 from leaderboard.jobs.status import status_of
 from leaderboard.jobs.worker import JobRunner
@@ -25,7 +25,7 @@ def state(run):
 
 
 def claim(name="other"):
-    return leases.claim(name, has_sandbox=True)
+    return leases.claim(Worker(name=name, hardware=devices.hardware_class()))
 
 
 def do_jobs(worker, count):
@@ -133,7 +133,7 @@ def test_a_platform_failure_waits_and_is_tried_again(client, user, worker, hub, 
 
 def test_a_lost_message_is_sent_again_but_only_to_an_idle_worker(submit_code, worker, monkeypatch):
     sent = []
-    monkeypatch.setattr(reconciler, "wake", lambda: sent.append(1))
+    monkeypatch.setattr(waking, "send_wake_up", lambda queue: sent.append(1))
     submit_code(PLAIN), submit_code(PLAIN)
     reconciler.reconcile()
     claim(worker.name)
@@ -168,15 +168,16 @@ def test_cancelling_stops_the_worker(submit_code, worker, client):
     assert (state(run), claim(), run.results.count()) == (State.CANCELLED, None, 0)
 
 
-def test_status_gives_the_position_then_progress_and_time_left(submit_code, worker, release):
+def test_status_gives_the_position_then_progress_and_time_left(submit_code, worker, release, starter):
     first, second, third = (submit_code(PLAIN) for _ in range(3))
     assert [status_of(run).position for run in (first, second, third)] == [1, 2, 3]
     do_jobs(worker, 1)
     claim().report(share_done=0.5, seconds=10)
     worker._stages.unload()
-    status = status_of(first)
-    assert (status.position, status.percent) == (None, 100 * 100 // release.hidden_texts)
-    assert status.seconds_left == pytest.approx((release.hidden_texts - 100) / 10)
+    status, whole = status_of(first), release.hidden_texts + len(starter.examples("dev")[0])
+    done = Job.leased().get().stop / 2
+    assert (status.position, status.percent) == (None, int(100 * done / whole))
+    assert status.seconds_left == pytest.approx(10 * (whole - done) / done)
     assert status_of(second).position == 1
     Worker.objects.update(seen_at=PAST)
     assert "No suitable worker" in status_of(second).waiting_for
@@ -184,7 +185,7 @@ def test_status_gives_the_position_then_progress_and_time_left(submit_code, work
 
 def test_without_a_sandbox_safetensors_run_and_code_does_not(submit_code, client, hub, trained_model, monkeypatch):
     waiting = submit_code(PLAIN)
-    monkeypatch.setattr(worker_module, "sandbox_problem", lambda: "bubblewrap is not installed.")
+    monkeypatch.setattr(presence, "sandbox_problem", lambda: "bubblewrap is not installed.")
     (runner := JobRunner()).beat()
     hub.push("lab/model", trained_model)
     client.post("/submit/", {"model": "lab/model"})

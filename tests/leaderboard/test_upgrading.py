@@ -34,7 +34,7 @@ def test_a_database_of_the_first_version_keeps_its_board_and_finishes_its_runs(s
     worker.drain()
     before = dict(Result.objects.values_list("slice", "metrics"))
     # That version kept no dev scores and no slices by length, and fitted TF-IDF as it loaded it.
-    Job.objects.filter(stage="check").update(scores=None)
+    Job.objects.filter(stage__in=["dev", "verify"]).delete()
     Result.objects.filter(slice__contains="/length/").delete()
     baselines.enter_chosen(release, ["tfidf"])
     Job.objects.filter(stage="train").update(stage="check")

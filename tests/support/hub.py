@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -24,6 +25,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.repos, self.downloads, self.authorizations = {}, [], []
+        self.trouble = None  # a status to answer everything with, or "silence"
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -41,6 +43,12 @@ class Hub(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.authorizations += self.headers.get_all("Authorization", [])
+        if self.server.trouble == "silence":
+            while self.server.trouble:
+                time.sleep(0.1)
+            return None
+        if self.server.trouble:
+            return self.answer(self.server.trouble)
         path = unquote(urlsplit(self.path).path)
         match = INFO.fullmatch(path) or FILE.fullmatch(path)
         repo = match and self.server.repos.get(match["id"])

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis servers, started for the tests on free loopback ports."""
+"""PostgreSQL, Redis and S3 servers, started for the tests on free loopback ports."""
 
 import os
 import shutil
@@ -6,8 +6,10 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+import urllib.request
 from pathlib import Path
+
+import psycopg
 
 from tests.support.needs import program
 
@@ -26,34 +28,69 @@ def wait_for(condition, seconds=90):
     return value
 
 
-@contextmanager
-def redis():
-    port = free_port()
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            server.kill()
+class Service:
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
 
 
-@contextmanager
-def postgresql():
-    search = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
-    tools, port = Path(program("initdb", path=search)).parent, free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
+class Redis(Service):
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
 
-        def run(tool, *arguments):
-            subprocess.run(
-                [tools / tool, "-D", folder, *arguments], user=user, cwd="/", check=True, stdout=subprocess.DEVNULL
-            )
+    def start(self):
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.server = subprocess.Popen(command, stdout=subprocess.DEVNULL)
 
-        if user:
-            shutil.chown(folder, user)
-        run("initdb", "--auth=trust", "--username=detectboard", "--encoding=UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "--wait", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -c fsync=off")
-        try:
-            yield f"postgresql://detectboard@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+    def stop(self):
+        self.server.kill()
+        self.server.wait()
+
+
+class Postgresql(Service):
+    def __init__(self):
+        search = os.pathsep.join([*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]])
+        self.tools, self.port = Path(program("initdb", path=search)).parent, free_port()
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        self.url, self.folder = f"postgresql://detectboard@127.0.0.1:{self.port}/postgres", tempfile.mkdtemp()
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._run("initdb", "--auth=trust", "--username=detectboard", "--encoding=UTF8", "--no-locale", "--no-sync")
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
+        self._run("pg_ctl", "start", "--wait", "--log", f"{self.folder}/log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def query(self, sql):
+        with psycopg.connect(self.url) as connection:
+            return connection.execute(sql).fetchall()
+
+    def _run(self, tool, *arguments):
+        command = [self.tools / tool, "-D", self.folder, *arguments]
+        subprocess.run(command, user=self.user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+
+
+class S3(Service):
+    def start(self):
+        from moto.server import ThreadedMotoServer
+
+        self.server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+        self.server.start()
+        self.environment = {"DETECTBOARD_S3_BUCKET": "detectboard", "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+        self.environment |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
+        self.environment |= {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
+        urllib.request.urlopen(urllib.request.Request(f"http://127.0.0.1:{port}/detectboard", method="PUT")).close()
+
+    def stop(self):
+        self.server.stop()

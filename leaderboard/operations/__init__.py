@@ -1,0 +1,1 @@
+"""Watching over a deployment, and keeping it safe: health, metrics, diagnosis and backups."""

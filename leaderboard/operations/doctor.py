@@ -1,0 +1,110 @@
+"""What is wrong with this host's setup, and what to do about it."""
+
+import importlib.util
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core import checks, mail
+
+from evaluator.errors import InputError
+from evaluator.hub import cache
+from evaluator.packages.builtins import require
+from evaluator.releases.groups import key_fingerprint
+from evaluator.sandbox import devices
+from evaluator.sandbox.selfcheck import sandbox_problem
+from leaderboard.home import home, split_key
+from leaderboard.jobs.models import Job, Queue, Worker
+from leaderboard.operations import probes
+from leaderboard.releases import files
+from leaderboard.releases.models import Release
+
+
+class Finding(NamedTuple):
+    """`level` is "ok", "warning" or "error"."""
+
+    check: str
+    level: str
+    message: str
+
+
+def examine() -> Iterator[Finding]:
+    scores_here = importlib.util.find_spec("torch") is not None
+    yield (schema := _try("Database", probes.migrations, "It answers, and is up to date."))
+    yield _try("Broker", probes.broker, "It answers.")
+    yield _try("Storage", probes.storage, "It can be written.")
+    yield _try("Disk", _disk)
+    if schema.level == "ok":
+        yield _try("Release", _release)
+        yield _try("Split key", _split_key, "It is the one that the releases were built with.", "warning")
+        yield _try("Workers", _workers, level="warning")
+    if scores_here:
+        yield _try("Sandbox", _sandbox, "It confines code.")
+        yield _try("User", _unprivileged, "It is not root.", "warning")
+        yield _try("Hardware", lambda: ", ".join(gpu.model for gpu in devices.all_gpus()) or devices.hardware_class())
+        yield _try("Extras", lambda: require(["pyphen", "spacy", "en_core_web_sm", "shap"]), "Installed.", "warning")
+        yield _try("Model cache", _model_cache)
+    if settings.PUBLIC_URL:
+        yield _try("Public settings", _deployment_checks, "Django's deployment checks pass.")
+        yield _try("Mail", _mail, "The server answers.")
+
+
+def _try(name: str, probe: Callable[[], object], fine: str = "", level: str = "error") -> Finding:
+    said: list[object] = []
+    problem = probes.problem(lambda: said.append(probe()))
+    return Finding(name, level, problem) if problem else Finding(name, "ok", fine or str(said[0]))
+
+
+def _disk() -> str:
+    free = f"{(size := shutil.disk_usage(home('work')).free) / 1e9:.1f} GB are free in {home()}."
+    if size < settings.LEAST_FREE_BYTES:
+        raise InputError(f"{free} Workers pause until there is more.")
+    return free
+
+
+def _release() -> str:
+    if (release := Release.current()) is None:
+        raise InputError("None is current. Run `detectboard setup`, or publish one.")
+    files.fetch(release)
+    return f"{release} is current, and its files match their hashes."
+
+
+def _split_key() -> None:
+    used = set(Release.public().values_list("manifest__key_fingerprint", flat=True))
+    if used and key_fingerprint(split_key()) not in used:
+        raise InputError("No published release was built with this host's key. Set DETECTBOARD_SPLIT_KEY.")
+
+
+def _workers() -> str:
+    counts = ", ".join(f"{Worker.alive(queue).count()} on {queue}" for queue in Queue.values)
+    if not Worker.alive().exists():
+        raise InputError(f"None takes runs, and {Job.waiting().count()} jobs wait. Start `detectboard worker`.")
+    return f"{counts}."
+
+
+def _sandbox() -> None:
+    if problem := sandbox_problem():
+        raise InputError(f"{problem} In a container, see docs/docker.md.")
+
+
+def _unprivileged() -> None:
+    if os.geteuid() == 0:
+        raise InputError("It is root. Run workers as an unprivileged user before taking strangers' code.")
+
+
+def _model_cache() -> str:
+    return f"It holds {sum(cache.sizes().values()) / 1e9:.1f} of {settings.MODEL_CACHE_BYTES / 1e9:g} GB."
+
+
+def _deployment_checks() -> None:
+    if found := checks.run_checks(include_deployment_checks=True):
+        raise InputError(" ".join(str(each.msg) for each in found))
+
+
+def _mail() -> None:
+    if "console" in settings.EMAIL_BACKEND:
+        raise InputError("Nobody can finish signing up, because mail is only printed. Set DETECTBOARD_MAIL_URL.")
+    with mail.get_connection():
+        pass

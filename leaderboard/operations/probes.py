@@ -1,0 +1,40 @@
+"""Whether each thing that the site depends on answers. A probe raises if it does not."""
+
+import uuid
+from collections.abc import Callable
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from evaluator.errors import InputError
+from leaderboard.celery import app
+from leaderboard.releases.models import Edition
+
+
+def database() -> None:
+    Edition.current()
+
+
+def migrations() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise InputError("The database is not up to date. Run `detectboard setup`.")
+
+
+def broker() -> None:
+    with app.connection_for_write() as opened:
+        opened.ensure_connection(max_retries=0)
+
+
+def storage() -> None:
+    default_storage.delete(default_storage.save(f"probes/{uuid.uuid4().hex}", ContentFile(b"probe")))
+
+
+def problem(probe: Callable[[], object]) -> str | None:
+    try:
+        probe()
+    except Exception as error:
+        return str(error).strip() or type(error).__name__
+    return None

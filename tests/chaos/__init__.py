@@ -1,0 +1,1 @@
+"""Submissions under faults: `python -m tests.chaos [--submissions N] [--seed N]`."""
