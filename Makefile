@@ -17,10 +17,8 @@ lint: .venv/.installed-dev
 	DETECTBOARD_HOME=.mypy_cache/home $(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed
-	$(BIN)/python -m benchmarks.metrics
-	$(BIN)/python -m benchmarks.scoring $(HC3)
-	$(BIN)/python -m benchmarks.release_build
+bench: .venv/.installed-dev sandbox
+	$(BIN)/python -m benchmarks $(CORPORA) $(ONLY)
 
 sandbox: .venv/.installed
 	@$(BIN)/python -m evaluator.sandbox.install

@@ -1,33 +1,36 @@
 """The built-in families on HC3 texts, each beside a plain version that takes one text at a time in fp32.
 
-    python -m benchmarks.baselines HC3_FOLDER [--texts N] [NAME ...]
-
 Both sides score the same texts, with their models already loaded.
 """
 
-import argparse
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
-from sklearn.metrics import roc_auc_score
 
-from benchmarks import direct
+from benchmarks import direct, inputs
 from benchmarks.plain import Plain, PlainStylometric
-from benchmarks.scoring import sample
-from benchmarks.timing import timed
+from benchmarks.table import Row, drift, timed
 from detectors.examples import Examples, Labelled
 from detectors.features.classical import Classical
 from detectors.features.names import STYLOMETRIC
 from detectors.features.stylometric import Stylometric
+from evaluator.metrics.bootstrap import measure
 from evaluator.packages.builtins import pin_builtin
 
-# Each member, and the share of the texts that it gets: the slower, the fewer.
-SHARES = {"perplexity": 1, "log-rank": 1, "fast-detectgpt": 1, "binoculars": 0.5, "contrast": 0.25}
-SHARES |= {"judge-zero-shot": 0.25, "judge-few-shot": 0.125, "judge-cot": 0.125, "stylometric-xgboost": 0.5}
+# Each member, with its texts and its target. The slower it is, the fewer texts it gets.
+MEMBERS = {
+    **{"perplexity": (96, "4"), "log-rank": (64, "3.5"), "fast-detectgpt": (64, "4"), "binoculars": (48, "4")},
+    **{
+        "contrast": (24, "3.5"),
+        "judge-zero-shot": (24, "3.5"),
+        "judge-few-shot": (12, "3.5"),
+        "judge-cot": (12, "3.5"),
+    },
+    "stylometric-xgboost": (64, "3"),
+}
 # SmolLM2's answers differ so little between texts that 16 bits reorder them, and the public check picks fp32.
 IN_FP32 = ("judge-zero-shot", "judge-few-shot", "judge-cot")
 STAND_INS = {"contrast": ["openai-community/gpt2-medium"]}
@@ -50,35 +53,22 @@ def sides(name: str, examples: Examples, scratch: Path) -> tuple[Callable[..., A
     return detector, lambda text: theirs.likelihood(name, text)
 
 
-def compare(name: str, texts: list[str], labels: np.ndarray, examples: Examples) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        ours, theirs = sides(name, examples, Path(scratch))
+def compare(name: str, texts: list[str], labels: np.ndarray, examples: Examples) -> Row:
+    ours, theirs = sides(name, examples, inputs.scratch())
     expected, their_seconds = timed(lambda: list(map(theirs, texts)))
     scores, seconds = timed(lambda: direct.in_calls(ours, texts))
-    drift = roc_auc_score(labels, scores) - roc_auc_score(labels, expected)
-    print(
-        f"{name}, {len(texts)} texts: plain {len(texts) / their_seconds:.2f} texts/s, "
-        f"Detectboard {len(texts) / seconds:.2f}, {their_seconds / seconds:.2f}x; "
-        f"AUROC drift {drift:+.4f}, rank correlation {spearmanr(scores, expected)[0]:.4f}",
-        flush=True,
-    )
+    sign = 1 if getattr(ours, "higher_is_machine", name.startswith("judge")) else -1
+    notes = f"{len(texts) / seconds:.1f} texts/s; rank correlation {spearmanr(scores, expected)[0]:.3f}. "
+    notes += drift(*(measure(labels, sign * np.array(each)).values for each in (scores, expected)))
+    return Row(f"`{name}`, {len(texts)} texts", "A one-text fp32 loop", their_seconds, seconds, MEMBERS[name][1], notes)
 
 
-def main(folder: Path, count: int, names: list[str]) -> None:
-    texts, labels = sample(folder, 5000)
+def rows(corpora: Path) -> Iterator[Row]:
+    texts, labels = inputs.hc3(corpora, 5000)
     _, seconds = timed(lambda: Classical()(texts))
-    words = np.mean([len(text.split()) for text in texts])
-    print(f"classical features, {len(texts):,} texts of {words:.0f} words: {len(texts) / seconds:,.0f} texts/s")
+    yield Row(
+        "Classical features, 5,000 texts", "", None, seconds, "3,000 texts/s", f"{len(texts) / seconds:,.0f} texts/s"
+    )
     examples = Examples(Labelled(texts[-200:], labels[-200:].tolist(), texts[-200:]))
-    for name in names or SHARES:
-        size = round(count * SHARES[name])
-        compare(name, texts[:size], labels[:size], examples)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--texts", type=int, default=128)
-    parser.add_argument("names", nargs="*", metavar="NAME")
-    arguments = parser.parse_intermixed_args()
-    main(arguments.folder, arguments.texts, arguments.names)
+    for name, (count, _) in MEMBERS.items():
+        yield compare(name, texts[:count], labels[:count], examples)

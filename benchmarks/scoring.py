@@ -1,78 +1,82 @@
-"""A Hub classifier on HC3 texts, beside `transformers.pipeline` at its defaults.
+"""A Hub classifier on distinct texts, beside `transformers.pipeline` at its defaults.
 
-    python -m benchmarks.scoring HC3_FOLDER [--texts N] [--model ID]
-
-Both sides score the same distinct texts. Detectboard's side is a whole `evaluate --sandbox`, timed by stage.
+Detectboard's side is a whole `evaluate --sandbox`, timed by stage.
 """
 
-import argparse
-import random
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 import torch
 import transformers
 
-from benchmarks.timing import timed
+from benchmarks import inputs
+from benchmarks.table import Row, drift, timed
 from detectors import hardware
-from evaluator.corpora.sources import read_source
+from detectors.packed import PackedLinear
 from evaluator.metrics.bootstrap import measure
-from evaluator.metrics.names import METRICS
+from evaluator.packages.spec import Spec
 from evaluator.packages.weights import pin_weights
-from evaluator.releases.context import Context
-from evaluator.releases.recipe import Source
 from evaluator.scoring.check import CHECK_TEXTS
 from evaluator.scoring.local import LocalRun
 
+ROBERTA = "openai-community/roberta-base-openai-detector"
+# Another architecture, which detects nothing and which nothing was tuned on.
+DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
-def sample(folder: Path, count: int) -> tuple[list[str], np.ndarray]:
-    rows = read_source("hc3", Source(layout="hc3"), Context(b"", folder, folder)).rows
-    chosen = random.Random(1).sample(sorted({row.text: row.label for row in rows if row.text}.items()), count)
-    return [text for text, _ in chosen], np.array([label for _, label in chosen])
+
+def piped(pipeline: Any, spec: Spec, texts: list[str], **options: Any) -> np.ndarray:
+    """The probability of the machine classes."""
+    names = {pipeline.model.config.id2label[index] for index in spec.machine_classes or []}
+    outputs = pipeline(
+        texts,
+        truncation=True,
+        top_k=None,
+        function_to_apply="sigmoid" if pipeline.model.config.num_labels == 1 else "softmax",
+        **options,
+    )
+    return np.array([min(1, sum(c["score"] for c in classes if c["label"] in names)) for classes in outputs])
 
 
 def ceiling(pipeline: transformers.Pipeline, texts: list[str], dtype: torch.dtype) -> float:
     """Texts per second if the model did nothing but its linear layers, at this machine's best rate for them."""
     layers = [module for module in pipeline.model.base_model.modules() if isinstance(module, torch.nn.Linear)]
     tokens = sum(map(len, pipeline.tokenizer(texts, truncation=True)["input_ids"])) / len(texts)
-    left, right = torch.randn(1024, 768).to(dtype), torch.randn(3072, 768).to(dtype)
-    best = min(timed(lambda: torch.nn.functional.linear(left, right))[1] for _ in range(100))
+    left, layer = torch.randn(1024, 768).to(dtype), PackedLinear(torch.randn(3072, 768), None, dtype)
+    best = min(timed(lambda: layer(left))[1] for _ in range(100))
     return (1024 * 768 * 3072 / best) / (tokens * sum(layer.weight.numel() for layer in layers))
 
 
-def main(folder: Path, count: int, model: str, machine_classes: list[int] | None) -> None:
-    texts, labels = sample(folder, count)
-    spec = pin_weights(model, machine_classes)
-    transformers.logging.set_verbosity_error()
+def compare(
+    title: str, model: str, texts: list[str], labels: np.ndarray, target: str, *, sandbox: bool = True
+) -> Iterator[Row]:
+    spec = pin_weights(Path(model) if Path(model).is_dir() else model, [0])
     pipeline, loading = timed(lambda: transformers.pipeline("text-classification", model))
-    outputs, theirs = timed(lambda: pipeline(texts, truncation=True, top_k=None))
-    names = {pipeline.model.config.id2label[index] for index in spec.machine_classes or []}
-    expected = np.array([sum(c["score"] for c in classes if c["label"] in names) for classes in outputs])
+    expected, theirs = timed(lambda: piped(pipeline, spec, texts))
 
     stages: dict[str, float] = {}
-    run = LocalRun(spec, sandbox=True, on_stage=lambda stage: stages.update({stage: time.perf_counter()}))
+    run = LocalRun(spec, sandbox=sandbox, on_stage=lambda stage: stages.update({stage: time.perf_counter()}))
     outcome, whole = timed(lambda: run.score(texts, labels))
     checked = max(CHECK_TEXTS, outcome.check.fidelity.texts if outcome.check.fidelity else 0)
-    ours = (count - checked) / (time.perf_counter() - stages["Scoring"])  # the check's own texts are not scored again
+    # The check's own texts are not scored again.
+    ours = (time.perf_counter() - stages["Scoring"]) * len(texts) / (len(texts) - checked)
 
-    precision, device = outcome.provenance["precision"], outcome.provenance["device"]
-    print(f"{model} on {count:,} HC3 texts; {device}; {torch.get_num_threads()} threads; {precision}")
-    print(f"Scoring: pipeline {count / theirs:.1f} texts/s, Detectboard {ours:.1f}, {ours * theirs / count:.2f}x")
-    theirs += loading
-    print(f"With loading, sandbox and checks: {theirs:.0f} s against {whole:.0f} s, {theirs / whole:.2f}x")
-    if device.startswith("cpu"):
-        limit = ceiling(pipeline, texts, hardware.DTYPES[precision])
-        print(f"Matrix-multiply ceiling: {limit:.1f} texts/s, of which Detectboard reaches {ours / limit:.0%}")
-    probabilities = outcome.check.reading.probabilities(outcome.scores)
-    drift = measure(labels, outcome.scores, probabilities).values - measure(labels, expected, expected).values
-    print("Drift:", ", ".join(f"{metric.label} {value:+.4f}" for metric, value in zip(METRICS, drift, strict=True)))
+    precision, probabilities = outcome.provenance["precision"], outcome.check.reading.probabilities(outcome.scores)
+    notes = f"{precision} on {outcome.provenance['device'].partition(':')[0]}; {len(texts) / ours:.1f} texts/s"
+    if outcome.provenance["device"].startswith("cpu"):
+        notes += f", {len(texts) / ours / ceiling(pipeline, texts, hardware.DTYPES[precision]):.0%} of the ceiling"
+    notes += ". " + drift(
+        measure(labels, outcome.scores, probabilities).values, measure(labels, expected, expected).values
+    )
+    yield Row(title, "`pipeline`, defaults", theirs, ours, target, notes)
+    yield Row("The same with loading, sandbox and checks", "`pipeline`, defaults", theirs + loading, whole, "")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--texts", type=int, default=1000)
-    parser.add_argument("--model", default="openai-community/roberta-base-openai-detector")
-    parser.add_argument("--machine-class", type=int, action="append")
-    main(*vars(parser.parse_args()).values())
+def rows(corpora: Path) -> Iterator[Row]:
+    transformers.logging.set_verbosity_error()
+    yield from compare("RoBERTa, 600 HC3 texts", ROBERTA, *inputs.hc3(corpora, 600), "4")
+    news = inputs.release("corpora", corpora).labelled("test", pc.field("domain") == "xsum").balanced_sample(200, 1)
+    yield from compare("DistilBERT, 400 news texts", DISTILBERT, news.texts, np.array(news.labels), "4")

@@ -2,10 +2,12 @@
 
 import torch
 
-from detectors import layouts
+from detectors import first_token, layouts
 from detectors.neural.attribution import explain_tokens
 from detectors.pretrained import Pretrained
 from detectors.protocol import Evidence, PrecisionOption, Scale
+
+PROBES = ["A short text.", "A text that goes on for longer than the other."]
 
 
 class Classifier(Pretrained):
@@ -35,7 +37,12 @@ class Classifier(Pretrained):
         self.scale: Scale = "raw" if unnormalised else "logit"
         if self.pad_id is None or self._padding_moves_scores():
             self.batcher.budget = 0  # one text at a time
+        # fp32 takes no shortcut, so that the comparison with it vouches for them all.
+        spared = (
+            [] if precision == "fp32" else first_token.layers_that_need_one_token(self.model.base_model, self._probe)
+        )
         self.place(precision)
+        first_token.run_on_first_token(self.model.base_model, spared if self.precision != "fp32" else [])
 
     def __call__(self, texts: list[str]) -> list[float]:
         if not texts:
@@ -63,9 +70,12 @@ class Classifier(Pretrained):
             return logits[:, 0] if self.machine else -logits[:, 0]
         return logits[:, self.machine].logsumexp(1) - logits[:, self.human].logsumexp(1)
 
+    def _probe(self) -> torch.Tensor:
+        return self.model(**self.inputs(self.encode(PROBES[1:]), [0])).logits
+
     def _padding_moves_scores(self) -> bool:
         """Some architectures read the last position or ignore the mask. Their scores would depend on the batch."""
-        encoding = self.encode(["A short text.", "A text that goes on for longer than the other."])
+        encoding = self.encode(PROBES)
         with torch.inference_mode():
             alone, padded = (self.model(**self.inputs(encoding, batch)).logits for batch in ([0], [0, 1]))
         return not torch.allclose(alone[0], padded[0], rtol=1e-4, atol=1e-4)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers.activations import GELUTanh, NewGELUActivation
+from transformers.activations import GELUActivation, GELUTanh, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from detectors import packed
@@ -16,6 +16,10 @@ DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfl
 
 # Plain attention holds a length x length matrix per head, so longer inputs keep the fused kernel.
 LONGEST_PLAIN_ATTENTION = 1024
+
+# A linear layer and the activation that follows it, as BERT's family, GPT-2 and DistilBERT name them.
+FEED_FORWARD = (("dense", "intermediate_act_fn"), ("c_fc", "act"), ("lin1", "activation"))
+GELUS = {GELUActivation: "none", GELUTanh: "tanh"}
 
 
 def best_device() -> torch.device:
@@ -45,6 +49,7 @@ def place(model: Any, device: torch.device, precision: Precision, max_tokens: in
     body = model.base_model
     tune_layers(body, device, precision)
     if precision != "fp32":
+        _fuse_activations(body)
         body.forward = _with_autocast(body.forward, device, DTYPES[precision])
         if device.type == "cpu" and max_tokens <= LONGEST_PLAIN_ATTENTION:
             # Two batched products beat torch's fused CPU kernel in bf16.
@@ -69,6 +74,15 @@ def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -
             setattr(module, name, packed.PackedLinear(weight, layer.bias, DTYPES[precision]))
         else:
             child.to(DTYPES[precision])
+
+
+def _fuse_activations(body: nn.Module) -> None:
+    for module in list(body.modules()):
+        for first, second in FEED_FORWARD:
+            layer, activation = getattr(module, first, None), type(getattr(module, second, None))
+            if isinstance(layer, packed.PackedLinear) and activation in GELUS:
+                layer.apply_gelu(GELUS[activation])
+                setattr(module, second, nn.Identity())
 
 
 def _unpack_unless_it_runs(body: Any) -> None:

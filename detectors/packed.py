@@ -22,13 +22,22 @@ class PackedLinear(nn.Module):
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().to(dtype).contiguous(), 1024)
+        self.then: tuple[str, list[float], str] = ("none", [], "")
         self.bias = None if bias is None else bias.detach().to(dtype)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return _WithGradient.apply(inputs, self) if inputs.requires_grad else self.multiply(inputs)
+        return (
+            _WithGradient.apply(inputs, self)
+            if inputs.requires_grad and self.then[0] == "none"
+            else self.multiply(inputs)
+        )
 
     def multiply(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs.to(self.weight.dtype), self.weight, self.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(inputs.to(self.weight.dtype), self.weight, self.bias, *self.then)
+
+    def apply_gelu(self, approximation: str) -> None:
+        """In the same pass as the product. The layer then gives no gradients."""
+        self.then = ("gelu", [], approximation)
 
     def unpacked(self) -> nn.Linear:
         layer: Any = nn.Linear(1, 1, bias=False)

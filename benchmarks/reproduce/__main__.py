@@ -20,7 +20,7 @@ from benchmarks import direct
 from benchmarks.reproduce import published
 from benchmarks.reproduce.conditions import CELLS, Corpus, budget, corpora
 from benchmarks.reproduce.sharing import share_work
-from benchmarks.timing import timed
+from benchmarks.table import timed
 from detectors.examples import Labelled
 from detectors.registry import BUILTINS
 from evaluator.errors import Failure, InputError

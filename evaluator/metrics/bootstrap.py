@@ -1,6 +1,8 @@
 """Intervals from resampling whole groups."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -11,7 +13,8 @@ from evaluator.metrics.names import METRICS
 RESAMPLES = 1000
 SEED = 42
 # Draws handled at once: few enough to stay in the CPU's cache, which also bounds memory.
-CHUNK = 250_000
+CHUNK, LARGEST_CHUNK = 250_000, 4_000_000
+MOST_THREADS = 4
 
 
 class Interval(TypedDict):
@@ -57,23 +60,33 @@ def number_groups(groups: Sequence[str]) -> tuple[np.ndarray, int]:
     return np.fromiter((numbers[group] for group in groups), np.intp, len(groups)), len(numbers)
 
 
-def draws(groups: int, seed: int, resamples: int = RESAMPLES) -> Iterator[np.ndarray]:
-    """How often each group is drawn in each resample, a few resamples at a time."""
-    generator = np.random.default_rng(seed)
-    step = max(1, CHUNK // groups)
+def draws(groups: int, seed: int, resamples: int, chunk: int) -> Iterator[np.ndarray]:
+    """The groups drawn in each resample, a few resamples at a time. The size of a chunk does not change them."""
+    generator, step = np.random.default_rng(seed), max(1, chunk // groups)
     for start in range(0, resamples, step):
-        counts = np.empty((min(step, resamples - start), groups), dtype=np.int32)
-        for row in counts:
-            row[:] = np.bincount(generator.integers(groups, size=groups), minlength=groups)
-        yield counts
+        yield generator.integers(groups, size=(min(step, resamples - start), groups))
 
 
 def bootstrap(curves: Sequence[Curve], groups: int, seed: int = SEED, resamples: int = RESAMPLES) -> list[Estimate]:
     """Estimate every curve from the same draws, so that replicates can be averaged and subtracted."""
-    chunks = [[curve.metrics(counts) for curve in curves] for counts in draws(groups, seed, resamples)]
-    whole = np.ones((1, groups), dtype=np.int32)
+
+    def measure_chunk(drawn: np.ndarray) -> list[np.ndarray]:
+        counts = np.empty(drawn.shape, dtype=np.int32)
+        for row, picks in zip(counts, drawn, strict=True):
+            row[:] = np.bincount(picks, minlength=groups)
+        return [curve.metrics(counts) for curve in curves]
+
+    # Slices hold few of the groups, so they need more resamples at once for NumPy's overhead to be small.
+    chunk = min(LARGEST_CHUNK, CHUNK * groups * len(curves) // sum(curve.size for curve in curves))
+    threads, chunks = min(MOST_THREADS, _cores()), []
+    with ThreadPoolExecutor(threads) as pool:
+        for drawn in draws(groups, seed, resamples, chunk):
+            chunks.append(pool.submit(measure_chunk, drawn))
+            if len(chunks) > threads:
+                chunks[-threads - 1].result()  # drawing must not run far ahead, or it would fill the memory
+    whole, none = np.ones((1, groups), dtype=np.int32), np.empty((0, len(METRICS)))
     return [
-        Estimate(curve.metrics(whole)[0], np.concatenate([chunk[index] for chunk in chunks]))
+        Estimate(curve.metrics(whole)[0], np.concatenate([none, *(chunk.result()[index] for chunk in chunks)]))
         for index, curve in enumerate(curves)
     ]
 
@@ -87,3 +100,7 @@ def measure(
     """The metrics of one set of scores, with every text weighing the same. Without groups, each text is its own."""
     numbers, count = (np.arange(len(labels)), len(labels)) if groups is None else number_groups(groups)
     return bootstrap([Curve(labels, scores, probabilities, numbers, balanced=False)], count)[0]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

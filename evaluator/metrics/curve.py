@@ -25,7 +25,7 @@ class Curve:
         *,
         balanced: bool,
     ) -> None:
-        self.balanced = balanced
+        self.balanced, self.size = balanced, len(labels)
         order = np.argsort(-scores, kind="stable")
         machine, human = order[labels[order] == 1], order[labels[order] == 0]
         self.machine_groups, self.human_groups = groups[machine], groups[human]

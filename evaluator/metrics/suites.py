@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from evaluator.metrics.bootstrap import Estimate, bootstrap, number_groups
+from evaluator.metrics.bootstrap import RESAMPLES, Estimate, bootstrap, number_groups
 from evaluator.metrics.curve import Curve
 from evaluator.metrics.names import OVERALL
 from evaluator.metrics.reading import Reading
 from evaluator.releases.folder import Release, Split
 
 
-def measure_suites(release: Release, split: Split, scores: np.ndarray, reading: Reading) -> dict[str, Estimate]:
+def measure_suites(
+    release: Release, split: Split, scores: np.ndarray, reading: Reading, resamples: int = RESAMPLES
+) -> dict[str, Estimate]:
     """Estimates by slice key, after `OVERALL`. `scores` holds the detector's own number for each row of `split`."""
     oriented, probabilities = reading.oriented(scores), reading.probabilities(scores)
     groups, count = number_groups(split.groups)
@@ -17,5 +19,5 @@ def measure_suites(release: Release, split: Split, scores: np.ndarray, reading: 
     for part, rows in release.rows_by_slice(split).items():
         chances = None if probabilities is None else probabilities[rows]
         curves[part.key] = Curve(split.labels[rows], oriented[rows], chances, groups[rows], balanced=True)
-    estimates = dict(zip(curves, bootstrap(list(curves.values()), count, release.seed), strict=True))
+    estimates = dict(zip(curves, bootstrap(list(curves.values()), count, release.seed, resamples), strict=True))
     return {OVERALL: Estimate.mean([estimates[name] for name in release.ranked_suites]), **estimates}

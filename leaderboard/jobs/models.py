@@ -39,6 +39,7 @@ class Job(Leasable):
     outages = models.PositiveSmallIntegerField(default=0, help_text="Attempts that met something down or full.")
     seconds = models.FloatField(default=0, help_text="Spent on the share done.")
     scores = models.BinaryField(null=True, help_text="Little-endian doubles, as the detector gave them.")
+    reused = models.PositiveIntegerField(default=0, help_text="Texts whose scores an earlier release had.")
     truncated = models.PositiveIntegerField(default=0)
 
     class Meta:

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from django.conf import settings
@@ -29,6 +30,7 @@ from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
 from leaderboard.results.models import Result
 from leaderboard.results.recording import hidden_texts, results_of, scores_of
+from leaderboard.results.reuse import Earlier, earlier_scores
 from leaderboard.submissions.models import Needs, Run
 
 
@@ -117,17 +119,14 @@ class Stages:
     def _dev(self, lease: JobLease, run: Run) -> None:
         scorer = self._as_checked(run, afresh=self._saw_hidden)
         texts = files.fetch(run.release).examples("dev")[0][lease.work.start : lease.work.stop]
-        new = [text for text in texts if text not in self._checked]
-        known = self._checked | dict(zip(new, scorer.score(new, _reporter(lease)).values.tolist(), strict=True))
-        with lease.finishing(scores=np.array([known[text] for text in texts], SCORE_TYPE).tobytes(), share_done=1):
+        output = _score(lease, scorer, texts, Earlier(earlier_scores(run, Stage.DEV).scores | self._checked))
+        with lease.finishing(**output):
             scorer.process.take_log()
 
     def _shard(self, lease: JobLease, run: Run) -> None:
         scorer, texts = self._as_checked(run), hidden_texts(run.release)[lease.work.start : lease.work.stop]
-        self._saw_hidden, started = True, time.monotonic()
-        scores, truncated = scorer.score(texts, _reporter(lease))
-        output = {"scores": scores.astype(SCORE_TYPE).tobytes(), "truncated": truncated, "share_done": 1}
-        with lease.finishing(**output, seconds=time.monotonic() - started) as run:
+        self._saw_hidden = True
+        with lease.finishing(**_score(lease, scorer, texts, earlier_scores(run, Stage.SHARD))) as run:
             run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
 
     def _verify(self, lease: JobLease, run: Run) -> None:
@@ -142,8 +141,20 @@ class Stages:
         results, findings = results_of(run)
         with lease.finishing() as run:
             Result.objects.bulk_create(results)
-            run.findings = findings
+            run.findings = findings | {"speed": findings["speed"] or earlier_scores(run, Stage.SHARD).speed}
             run.provenance["truncated_share"] = findings["truncated_share"] if run.provenance["precision"] else None
+
+
+def _score(lease: JobLease, scorer: Scorer, texts: list[str], earlier: Earlier) -> dict[str, Any]:
+    """A job's output. Reused texts are taken to be truncated as often as on the release that they come from."""
+    new, started = [text for text in texts if text not in earlier.scores], time.monotonic()
+    scores, truncated = scorer.score(new, _reporter(lease))
+    fresh, reused = dict(zip(new, scores.tolist(), strict=True)), len(texts) - len(new)
+    return {
+        "scores": np.array([fresh[t] if t in fresh else earlier.scores[t] for t in texts], SCORE_TYPE).tobytes(),
+        "truncated": truncated + round(earlier.truncated_share * reused),
+        **{"reused": reused, "seconds": time.monotonic() - started, "share_done": 1},
+    }
 
 
 def _reporter(lease: JobLease) -> Progress:

@@ -37,11 +37,12 @@ def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
         findings = public_findings(release, dict(zip(release.examples("dev")[0], scores, strict=True)), reading)
     split = release.split("test")
     found = report(release, split, np.array([score_of[text] for text in split.texts]), reading, findings["threshold"])
-    seconds = sum(shard.seconds for shard in shards)
+    seconds, scored = sum(s.seconds for s in shards), len(values) - sum(s.reused for s in shards)
     findings |= {
         "exposure": exposure_gap(release.suites, {key: each.estimate for key, each in found.items()}),
         # Two digits, since a detector chooses its own running time too.
-        "speed": float(f"{len(values) / seconds:.2g}") if seconds else None,
+        "speed": float(f"{scored / seconds:.2g}") if seconds and scored else None,
+        "reused_share": round(1 - scored / len(values), HIDDEN_DECIMALS),
         "truncated_share": round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS),
     }
     return [Result.of(run, key, each) for key, each in found.items()], findings

@@ -34,7 +34,9 @@ side = st.lists(score, min_size=1, max_size=45)
 def test_point_values_and_resamples_match_scikit_learn(human, machine, balanced, seed):
     labels, scores = np.repeat([0, 1], [len(human), len(machine)]), np.array(human + machine, dtype=float)
     groups = np.random.default_rng(seed).integers(12, size=len(labels))
-    counts = np.vstack([np.ones(12, dtype=np.int32), next(draws(12, seed, 2))])
+    counts = np.vstack(
+        [np.ones(12, dtype=np.int32), *(np.bincount(row, minlength=12) for row in next(draws(12, seed, 2, 99)))]
+    )
     for row, found in zip(
         counts, Curve(labels, scores, scores, groups, balanced=balanced).metrics(counts), strict=True
     ):
@@ -129,3 +131,11 @@ def test_a_reference_counts_in_its_own_slice_only_and_each_attack_faces_the_suit
     assert [auroc[f"humanized/attack/{level}"] for level in ("L0", "L1", "L2")] == [0, 1, 0.5]
     l1, l2 = ((split.columns["attack"] == level).sum() for level in ("L1", "L2"))
     assert auroc["humanized"] == pytest.approx((l1 + l2 / 2) / (l1 + l2))
+
+
+@given(st.integers(1, 500), st.integers(1, 3000))
+def test_the_draws_are_those_of_one_resample_at_a_time_whatever_the_chunk(groups, chunk):
+    """Stored replicates are compared with new ones, so the draws can never change."""
+    generator = np.random.default_rng(7)
+    expected = [generator.integers(groups, size=groups) for _ in range(9)]
+    assert np.array_equal(np.concatenate(list(draws(groups, 7, 9, chunk))), expected)

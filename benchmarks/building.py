@@ -1,20 +1,18 @@
 """The time and memory of `release build`, audit included, on filler text.
 
-    python -m benchmarks.release_build [TEXTS]
-
 The filler is random words from the starter's paragraphs, in pairs of about 110 and 170 words. Its labels mean nothing.
 """
 
 import json
 import os
-import resource
 import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from benchmarks.timing import timed
+from benchmarks import inputs
+from benchmarks.table import Row, timed
 from evaluator.corpora import sotu
 
 DOMAINS = 5
@@ -36,24 +34,15 @@ def write_filler(folder: Path, texts: int) -> None:
     (folder / "recipe.toml").write_text(RECIPE)
 
 
-def main(texts: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        write_filler(Path(folder), texts)
-        command = [
-            sys.executable,
-            "-m",
-            "leaderboard",
-            "release",
-            "build",
-            f"{folder}/recipe.toml",
-            "--out",
-            f"{folder}/out",
-        ]
-        environment = os.environ | {"DETECTBOARD_HOME": f"{folder}/home", "DATABASE_URL": ""}
-        _, seconds = timed(lambda: subprocess.run(command, env=environment, check=True))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-    print(f"{texts:,} texts: {seconds:.0f} s, {peak / 1e9:.2f} GB")
+def build(texts: int) -> Row:
+    write_filler(folder := inputs.scratch(), texts)
+    command = [sys.executable, "-m", "leaderboard", "release", "build", folder / "recipe.toml", "--out", folder / "out"]
+    environment = os.environ | {"DETECTBOARD_HOME": f"{folder}/home", "DATABASE_URL": ""}
+    child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    (_, status, usage), seconds = timed(lambda: os.wait4(child.pid, 0))
+    assert status == 0
+    return Row(f"Building a release of {texts:,} texts", "", None, seconds, "180 s", f"{usage.ru_maxrss / 1e6:.1f} GB")
 
 
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 135_000)
+def rows(corpora: Path) -> Iterator[Row]:
+    yield build(135_000)

@@ -1,0 +1,50 @@
+"""Fills a benchmark's board with entries that measure no detector. Their results have the size of real ones."""
+
+import numpy as np
+from django.db import transaction
+
+from benchmarks.slices import noisy_scores
+from benchmarks.table import timed
+from evaluator.metrics.reading import Reading
+from evaluator.metrics.report import report
+from evaluator.packages.spec import Spec
+from leaderboard.accounts.models import User
+from leaderboard.releases import files
+from leaderboard.releases.models import Edition, Release
+from leaderboard.results import ranking, upkeep
+from leaderboard.results.models import Result
+from leaderboard.submissions.models import Run, State, Submission
+
+
+def fill(count: int) -> None:
+    """Prints the seconds that the last entry took to get its rank, and that the other slices then took."""
+    release, generator = Release.objects.get(), np.random.default_rng(0)
+    split = (opened := files.fetch(release)).split("test")
+    reports = report(opened, split, noisy_scores(split), Reading(), 0.7)
+    results, owner = [Result.of(Run(), key, each) for key, each in reports.items()], User.objects.get()
+    summaries = {result.slice: result.metrics for result in results}
+
+    def add(number: int) -> None:
+        submission = Submission.objects.create(
+            owner=owner, name=f"Filler {number}", spec=Spec("code").to_json(), needs_sandbox=True
+        )
+        facts = {
+            "provenance": {"device": "none"},
+            "findings": {},
+            "public_check": {"reading": {"scale": "probability"}},
+        }
+        run = Run.objects.create(submission=submission, release=release, state=State.RANKED, attempted=True, **facts)
+        shift, order = round(generator.uniform(-0.1, 0.1), 4), generator.permutation(1000)
+        for result in results:
+            metrics = {
+                k: f and {end: round(v + shift, 4) for end, v in f.items()} for k, f in summaries[result.slice].items()
+            }
+            result.pk, result.run, result.metrics = None, run, metrics
+            result.replicates = reports[result.slice].estimate.replicates[order].tobytes()
+        Result.objects.bulk_create(results)
+        Edition.renew()
+
+    with transaction.atomic():
+        for number in range(count - 1):
+            add(number)
+    print(timed(lambda: (add(count), ranking.board(release)))[1], timed(lambda: upkeep.do_some(lambda: False))[1])

@@ -1,0 +1,92 @@
+"""A real site, reconciler and workers in a new home, driven through the API."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any, Self
+
+import psutil
+
+from benchmarks import inputs
+from evaluator.releases.folder import Release
+from leaderboard.cli.server import Server, UnreachableError
+
+WITHOUT_BASELINES = """
+from leaderboard.accounts.models import Token, User
+from leaderboard.studies.models import Study
+from leaderboard.submissions.models import Submission
+Submission.objects.filter(owner=None).delete(), Study.objects.all().delete()
+print(Token.issue(User.objects.get_or_create(username="bench", is_staff=True)[0], "bench"))
+"""
+
+
+class Deployment:
+    """With `one_core`, each worker is held to a core of its own."""
+
+    def __init__(self, release: Release, workers: int = 1, *, one_core: bool = False) -> None:
+        self.environment = {k: v for k, v in os.environ.items() if k not in ("DATABASE_URL", "CELERY_BROKER_URL")}
+        self.environment = {k: v for k, v in self.environment.items() if not k.startswith("DETECTBOARD_")}
+        self.environment["DETECTBOARD_HOME"] = str(inputs.scratch())
+        self.processes: list[subprocess.Popen] = []
+        self.workers, self.one_core = workers, one_core
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.url = f"http://127.0.0.1:{free.getsockname()[1]}"
+        self.publish(release)
+
+    def __enter__(self) -> Self:
+        self.start("web", "--bind", self.url.removeprefix("http://"))
+        self.start("reconciler")
+        self.start_workers()
+        while True:
+            with suppress(UnreachableError):
+                self.api.json("releases")
+                break
+        time.sleep(3 * bool(self.workers))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for process in self.processes:
+            process.terminate()
+            process.wait()
+
+    def run(self, *arguments: Any) -> str:
+        command = [sys.executable, "-m", "leaderboard", *arguments]
+        return subprocess.run(command, env=self.environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def start(self, *arguments: str, **environment: str) -> subprocess.Popen:
+        command, quiet = [sys.executable, "-m", "leaderboard", *arguments], subprocess.DEVNULL
+        self.processes.append(subprocess.Popen(command, env=self.environment | environment, stdout=quiet, stderr=quiet))
+        return self.processes[-1]
+
+    def start_workers(self) -> None:
+        for core in range(self.workers):
+            worker = self.start("worker", **{"OMP_NUM_THREADS": "1"} if self.one_core else {})
+            if self.one_core:
+                psutil.Process(worker.pid).cpu_affinity([psutil.Process().cpu_affinity()[core]])
+
+    def publish(self, release: Release) -> None:
+        self.run("release", "publish", release.folder, "--reason", "A benchmark.")
+        self.api = Server(self.url, re.findall(r"dtb_\S+", self.run("manage", "shell", "-c", WITHOUT_BASELINES))[0])
+
+    def rank(self, model: str, machine_class: int = 0) -> dict[str, Any]:
+        """Submit a Hub model, and return its entry once it has ranked."""
+        fields = {"model": model, "machine_classes": machine_class}
+        return self.wait(self.api.json("submissions/model", "POST", data=fields)["id"])
+
+    def wait(self, submission: int) -> dict[str, Any]:
+        while (found := self.api.json(f"submissions/{submission}"))["state"] != "ranked":
+            assert not found["failure"], found["failure"]
+            if found["state"] == "confirm":  # some of these models are no detectors at all
+                self.api.json(f"submissions/{submission}/confirm", "POST")
+            time.sleep(1)
+        return self.api.json(f"entries/{found['entry']}")
+
+    def seconds_by_stage(self, run: int) -> dict[str, float]:
+        """Spent in the detector's calls."""
+        query = f"for job in Job.objects.filter(run={run}): print('job', job.stage, job.seconds)"
+        found = re.findall(r"job (\w+) (\S+)", self.run("manage", "shell", "-c", query))
+        return {name: sum(float(seconds) for stage, seconds in found if stage == name) for name, _ in found}

@@ -1,0 +1,36 @@
+"""The texts and releases that benchmarks run on."""
+
+import atexit
+import random
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import fixtures
+from evaluator.corpora.sources import read_source
+from evaluator.releases.build import build_release
+from evaluator.releases.context import Context
+from evaluator.releases.folder import Release
+from evaluator.releases.recipe import Source, read_recipe
+
+
+def scratch() -> Path:
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="detectboard-bench-"), ignore_errors=True)
+    return Path(folder)
+
+
+def hc3(corpora: Path, count: int) -> tuple[list[str], np.ndarray]:
+    """Distinct texts, as published."""
+    rows = read_source("hc3", Source(layout="hc3"), Context(b"", corpora / "hc3", corpora)).rows
+    chosen = random.Random(1).sample(sorted({row.text: row.label for row in rows if row.text}.items()), count)
+    return [text for text, _ in chosen], np.array([label for _, label in chosen])
+
+
+@cache
+def release(name: str, corpora: Path) -> Release:
+    recipe, folder = fixtures.RECIPES[name], scratch()
+    context = Context(b"benchmarks", recipe.parent if name == "starter" else corpora, folder)
+    return build_release(read_recipe(recipe), folder / name, context)

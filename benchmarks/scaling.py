@@ -1,0 +1,20 @@
+"""One large run on two single-core workers, beside one."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.deployment import Deployment
+from benchmarks.releases import MINILM
+from benchmarks.table import Row, timed
+
+
+def rows(corpora: Path) -> Iterator[Row]:
+    found = []
+    for workers in (1, 2):
+        with Deployment(inputs.release("corpora", corpora), workers, one_core=True) as site:
+            entry, seconds = timed(lambda site=site: site.rank(MINILM))
+            found.append((entry["standing"]["metrics"], seconds, sum(site.seconds_by_stage(entry["id"]).values())))
+    (alone, one, scoring), (shared, two, _) = found
+    notes = f"{scoring:.0f} s of the one's time is scoring; the figures {'are equal' if alone == shared else 'differ'}"
+    yield Row("The corpora release, MiniLM, two single-core workers", "One", one, two, "1.8", notes)

@@ -1,0 +1,74 @@
+"""A release's figures on every slice: point values beside RAID's evaluation, and the whole report at a large size."""
+
+import json
+import subprocess
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import inputs
+from benchmarks.table import Row, timed
+from evaluator.metrics.reading import Reading
+from evaluator.metrics.report import report
+from evaluator.metrics.suites import measure_suites
+from evaluator.releases.folder import Split
+
+RAID = Path(__file__).parents[1] / ".venv/raid"
+RAIDS_SIDE = """
+import json, sys, time, pandas, raid
+frame = pandas.DataFrame(json.load(sys.stdin))
+results = frame[["id", "score"]].to_dict("records")
+facets = ("model", "attack", "decoding", "repetition_penalty")
+started = time.perf_counter()
+found = raid.run_evaluation(results, frame)["scores"]
+whole = {s["domain"]: s["auroc"] for s in found if {s[facet] for facet in facets} == {"all"}}
+print(json.dumps([time.perf_counter() - started, len(found), whole]))
+"""
+
+
+def noisy_scores(split: Split) -> np.ndarray:
+    """These measure no detector. A text always gets the same one."""
+    return np.array([zlib.crc32(text.encode()) / 2**32 for text in split.texts]) * 0.7 + 0.3 * split.labels
+
+
+def raid(split: Split, scores: np.ndarray) -> list:
+    if not (python := RAID / "bin/python").exists():  # it needs old versions of NumPy and scikit-learn
+        subprocess.run([sys.executable, "-m", "venv", RAID], check=True)
+        subprocess.run(
+            [python, "-m", "pip", "install", "--quiet", "raid-bench==0.2.0"], check=True, capture_output=True
+        )
+    columns = {"id": list(range(len(scores))), "score": scores.tolist(), "domain": split.columns["suite"].tolist()}
+    columns["model"] = np.where(split.labels, split.columns["generator"], "human").tolist()
+    columns["attack"] = [attack or "none" for attack in split.columns["attack"]]
+    columns |= {"decoding": ["sampling"] * len(scores), "repetition_penalty": ["no"] * len(scores)}
+    done = subprocess.run(
+        [python, "-c", RAIDS_SIDE], input=json.dumps(columns), text=True, capture_output=True, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def rows(corpora: Path) -> Iterator[Row]:
+    release = inputs.release("corpora", corpora)
+    split = release.split("test")
+    their_seconds, their_slices, aurocs = raid(split, scores := noisy_scores(split))
+    found, seconds = timed(lambda: measure_suites(release, split, scores, Reading(), resamples=0))
+    gap = max(abs(found[suite].values[0] - aurocs[suite]) for suite in ("hc3", "eli5", "cross-llm"))
+    notes = f"{len(found)} slices of five metrics, against RAID's {their_slices} of two; AUROC differs by {gap:.0e}"
+    yield Row(
+        f"All slices, point values, {len(scores):,} texts",
+        "RAID's `run_evaluation`",
+        their_seconds,
+        seconds,
+        "20",
+        notes,
+    )
+
+    rows = np.arange(50_000) % len(scores)
+    groups = [f"{n // len(scores)}{split.groups[row]}" for n, row in enumerate(rows)]
+    columns = {name: column[rows] for name, column in split.columns.items()}
+    large = Split([f"{n} {split.texts[row]}" for n, row in enumerate(rows)], split.labels[rows], groups, columns)
+    found, seconds = timed(lambda: report(release, large, noisy_scores(large), Reading(), 0.7))
+    yield Row("All slices, intervals and curves, 50,000 texts", "", None, seconds, "15 s", f"{len(found)} slices")

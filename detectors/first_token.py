@@ -1,0 +1,47 @@
+"""Most classifiers read only their first token's last state, so most of the last layer's work is never used."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import torch
+from torch import nn
+
+# A layer has six linear maps or so, and two of them (keys and values) need every token.
+LAST_LAYERS = 7
+
+
+def layers_that_need_one_token(body: nn.Module, logits: Callable[[], torch.Tensor]) -> list[str]:
+    """Found by trial rather than by name, so that it holds for any architecture."""
+    linear = {name: each for name, each in body.named_modules() if type(each) is nn.Linear and "pooler" not in name}
+    called: list[str] = []
+    with torch.inference_mode():
+        with ExitStack() as hooks:
+            for name, layer in linear.items():
+                hooks.enter_context(layer.register_forward_pre_hook(lambda *_, name=name: called.append(name)))
+            expected = logits()
+        found: list[str] = []
+        for name in (name for name in called[-LAST_LAYERS:] if called.count(name) == 1):  # ALBERT shares its layers
+            with suppress(RuntimeError, IndexError), run_on_first_token(body, [*found, name]):
+                if torch.allclose(logits(), expected, rtol=1e-5, atol=1e-5 * expected.abs().max().item()):
+                    found.append(name)
+    return found
+
+
+def run_on_first_token(body: nn.Module, names: Iterable[str]) -> ExitStack:
+    """Until the returned stack is closed. The other tokens get the first one's output, as a view that costs nothing."""
+    hooks = ExitStack()
+    for name in names:
+        shapes: list[torch.Size] = []
+
+        def narrow(layer: nn.Module, inputs: tuple[Any, ...], shapes: list[torch.Size] = shapes) -> tuple[Any, ...]:
+            shapes[:] = [inputs[0].shape[:-1]]
+            return (inputs[0][:, :1],)
+
+        def widen(layer: nn.Module, inputs: Any, output: torch.Tensor, shapes: list[torch.Size] = shapes) -> Any:
+            return output.expand(*shapes[0], -1)
+
+        layer = body.get_submodule(name)
+        hooks.enter_context(layer.register_forward_pre_hook(narrow))
+        hooks.enter_context(layer.register_forward_hook(widen))
+    return hooks

@@ -1,0 +1,38 @@
+"""Scores that a detector has already given on an earlier release."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from leaderboard.jobs.models import Stage
+from leaderboard.releases import files
+from leaderboard.results.recording import hidden_texts, scores_of
+from leaderboard.submissions.models import Run, State
+
+# All that could change a pinned detector's scores.
+SETTINGS = ("precision", "versions", "wheels")
+
+
+class Earlier(NamedTuple):
+    scores: dict[str, float]
+    truncated_share: float = 0
+    speed: float | None = None
+
+
+def earlier_scores(run: Run, stage: str) -> Earlier:
+    """A hidden text's score is reused for hidden text only, since dev scores are published in detail."""
+    # A baseline that is trained, or that asks an endpoint, is another detector on each release.
+    same = run.submission.runs.filter(state=State.RANKED, trained="", hardware=run.hardware).exclude(
+        release=run.release
+    )
+    for earlier in same.select_related("release").defer("log", "staff_log")[:3]:
+        if all(earlier.provenance.get(name) == run.provenance.get(name) for name in SETTINGS):
+            return _stored(earlier, earlier.release.order_secret, Stage(stage))
+    return Earlier({})
+
+
+@lru_cache(maxsize=2)
+def _stored(run: Run, release_secret: str, stage: Stage) -> Earlier:
+    texts = hidden_texts(run.release) if stage == Stage.SHARD else files.fetch(run.release).examples("dev")[0]
+    findings, scores = run.findings or {}, scores_of(run, stage).tolist()
+    known = dict(zip(texts, scores, strict=True)) if scores else {}
+    return Earlier(known, findings.get("truncated_share", 0), findings.get("speed"))
