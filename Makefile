@@ -9,7 +9,7 @@ run: .venv/.installed sandbox
 	@exec $(BIN)/detectboard serve --port $(PORT) $(if $(RELEASE),--release $(RELEASE))
 
 test: .venv/.installed-dev sandbox
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

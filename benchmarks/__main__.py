@@ -16,6 +16,7 @@ NAMES = [
     "slices",
     "scoring",
     "baselines",
+    "independence",
     "finetuning",
     "releases",
     "scaling",

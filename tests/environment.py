@@ -14,9 +14,11 @@ os.environ["DETECTBOARD_HOME"] = tempfile.mkdtemp(prefix="detectboard-tests-")
 os.environ["DETECTBOARD_SPLIT_KEY"] = "the tests' split key"
 # Playwright keeps an event loop running in the main thread, which Django would take for asynchronous code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+if os.environ.get("PYTEST_XDIST_WORKER"):  # the tests run side by side, and threads that share a core only spin
+    os.environ["OMP_NUM_THREADS"] = "1"
 atexit.register(shutil.rmtree, os.environ["DETECTBOARD_HOME"], ignore_errors=True)
 
-if os.environ.pop("TEST_ON_POSTGRESQL", None):
+if os.environ.get("TEST_ON_POSTGRESQL"):
     from tests.support import services
 
     atexit.register((servers := ExitStack()).close)

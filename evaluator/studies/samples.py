@@ -10,6 +10,7 @@ from evaluator.metrics.bootstrap import measure
 from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.releases.folder import Release, Split
 from evaluator.releases.slices import FEWEST_GROUPS, Slice
+from evaluator.scoring.scorer import shuffled
 
 SUITE_GROUPS = 300
 GENERATOR_GROUPS = 200
@@ -17,7 +18,7 @@ GENERATOR_GROUPS = 200
 
 def by_suite(release: Release, split: Split) -> dict[str, Labelled]:
     rows_of = release.rows_by_slice(split)
-    return {suite: _first_groups(split, rows_of[Slice(suite)], SUITE_GROUPS) for suite in release.ranked_suites}
+    return {suite: _some_groups(split, rows_of[Slice(suite)], SUITE_GROUPS) for suite in release.ranked_suites}
 
 
 def by_generator(release: Release, split: Split, fewest: int = FEWEST_GROUPS) -> dict[str, Labelled]:
@@ -32,8 +33,8 @@ def by_generator(release: Release, split: Split, fewest: int = FEWEST_GROUPS) ->
     for names in spelt.values():
         own = plain & (split.labels == 1) & np.isin(columns["generator"], names)
         humans = plain & (split.labels == 0) & np.isin(places, list(set(places[own])))
-        machine = _first_groups(split, np.flatnonzero(own), GENERATOR_GROUPS, one_each=True)
-        human = _first_groups(split, np.flatnonzero(humans), len(machine.texts), one_each=True)
+        machine = _some_groups(split, np.flatnonzero(own), GENERATOR_GROUPS, one_each=True)
+        human = _some_groups(split, np.flatnonzero(humans), len(machine.texts), one_each=True)
         if len(human.texts) >= fewest:
             found[names[0]] = Labelled(
                 human.texts + machine.texts, human.labels + machine.labels, human.groups + machine.groups
@@ -45,10 +46,9 @@ def auroc(test: Labelled, scores: Any) -> Any:
     return measure(np.array(test.labels), np.asarray(scores), None, test.groups).summary(HIDDEN_DECIMALS)["auroc"]
 
 
-def _first_groups(split: Split, rows: np.ndarray, count: int, *, one_each: bool = False) -> Labelled:
-    """Groups are named by hashes, so the first in order are a fair sample."""
+def _some_groups(split: Split, rows: np.ndarray, count: int, *, one_each: bool = False) -> Labelled:
     members = defaultdict(list)
     for row in rows.tolist():
         members[split.groups[row]].append(row)
-    chosen = [row for group in sorted(members)[:count] for row in members[group][: 1 if one_each else None]]
+    chosen = [row for group in shuffled(members)[:count] for row in members[group][: 1 if one_each else None]]
     return Labelled([split.texts[r] for r in chosen], split.labels[chosen].tolist(), [split.groups[r] for r in chosen])

@@ -3,7 +3,7 @@ import socket
 import sys
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -173,6 +173,18 @@ def test_the_channel_accepts_nothing_but_the_numbers_asked_for(status, count, tr
     except Failure:
         complete = False
     assert complete == ((status, count, len(reply)) == (0, 2, child.HEADER.size + 16) and truncated <= 2)
+
+
+@given(
+    st.binary(max_size=60)
+    | st.builds(lambda n, body: child.HEADER.pack(0, n, 0) + body, st.integers(0, 2**32 - 1), st.binary())
+)
+def test_any_bytes_are_an_answer_of_an_allowed_size_or_incomplete_or_a_named_failure(reply):
+    with suppress(Failure):
+        if is_complete(reply, range(1, 6, 4)):
+            assert len(reply) - child.HEADER.size in (8, 40)
+        else:
+            assert len(reply) < child.HEADER.size + 40
 
 
 def test_the_self_check_notices_a_sandbox_that_confines_nothing(monkeypatch):

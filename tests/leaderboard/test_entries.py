@@ -9,7 +9,7 @@ import pytest
 
 from evaluator.metrics.public import public_findings
 from evaluator.metrics.reading import Reading
-from evaluator.releases.folder import Release
+from evaluator.releases.folder import Release, Split
 from evaluator.studies import generalisation, samples
 from leaderboard.studies.models import Study
 from tests.support.code import NOISE, WORD_LENGTH
@@ -116,3 +116,10 @@ def test_a_studys_tests_share_no_group_with_its_training(starter):
     assert not {g for part in trains.values() for g in part.groups} & {
         g for part in tests.values() for g in part.groups
     }
+
+
+def test_a_studys_sample_does_not_follow_the_names_of_groups():
+    """A name starts with what the group is anchored on, which goes with its source."""
+    groups = [f"{kind}{number}" for kind in "qt" for number in range(200)]
+    chosen = samples._some_groups(Split(groups, np.zeros(400, int), groups, {}), np.arange(400), 100)
+    assert 30 < sum(group.startswith("q") for group in chosen.groups) < 70
