@@ -56,7 +56,7 @@ def rows(corpora: Path) -> Iterator[Row]:
             ("The API, unpaged", "/api/v1/leaderboard?"),
         ):
             paths, connection = [start + query for query in queries], http.client.HTTPConnection(host)
-            first = np.percentile([get(connection, path) for path in paths], 95)
+            median, first = np.percentile([get(connection, path) for path in paths], [50, 95])
             rate(host, paths)  # so that both processes have seen every page
-            notes = f"First requests for {len(paths)} slices. Then {rate(host, paths):,.0f} requests/s"
+            notes = f"{len(paths)} first requests, median {median:.3f} s. Then {rate(host, paths):,.0f} requests/s"
             yield Row(f"{title}, 95th percentile", "", None, first, "0.1 s; 500/s", notes)

@@ -14,7 +14,7 @@ def rows(corpora: Path) -> Iterator[Row]:
     for workers in (1, 2):
         with Deployment(inputs.release("corpora", corpora), workers, one_core=True) as site:
             entry, seconds = timed(lambda site=site: site.rank(MINILM))
-            found.append((entry["standing"]["metrics"], seconds, sum(site.seconds_by_stage(entry["id"]).values())))
-    (alone, one, scoring), (shared, two, _) = found
-    notes = f"{scoring:.0f} s of the one's time is scoring; the figures {'are equal' if alone == shared else 'differ'}"
+            found.append((seconds, sum(site.seconds_by_stage(entry["id"]).values())))
+    (one, scoring), (two, _) = found
+    notes = f"{scoring:.0f} s of the one's time is scoring"
     yield Row("The corpora release, MiniLM, two single-core workers", "One", one, two, "1.8", notes)

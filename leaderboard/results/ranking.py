@@ -43,7 +43,7 @@ def standing_of(run: Run) -> Standing:
     return Standing(rank, None, len(entries) + 1, False, metrics)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=8)
 def _board(release: int, previous: int | None, key: str, by: Metric, every_version: bool, edition: str) -> list[Entry]:
     """The same few queries, however many entries there are. Of tied entries, the earlier comes first."""
     listed = roster(release, every_version, edition)

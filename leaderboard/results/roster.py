@@ -64,7 +64,7 @@ _FIELDS = {
 }
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def roster(release: int, every_version: bool, edition: str) -> dict[int, Entry]:
     """By run. A detector is its owner's or team's entries of one name, and stands as its latest listed version.
 

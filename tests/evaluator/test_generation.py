@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from detectors import openai_api
 from evaluator.errors import InputError
-from evaluator.generation import endpoint
 from evaluator.generation.rewriting import pieces, rewrite
 from evaluator.generation.screening import rejection, tidy
 from evaluator.generation.tasks import TASKS
@@ -78,7 +78,7 @@ def test_a_rewrite_that_lost_the_meaning_is_tried_again_with_another_seed(writer
 
 
 def test_an_interrupted_generation_resumes(writer, monkeypatch):
-    monkeypatch.setattr(endpoint, "PAUSES", (0, 0))
+    monkeypatch.setattr(openai_api, "PAUSES", (0, 0))
     questions = [f"Question {number}?" for number in range(10)]
     with Endpoint(lambda prompt: 503 if "9" in prompt else UNRELATED) as server:
         with pytest.raises(InputError, match=r"answered 503.*building again resumes"):

@@ -42,12 +42,13 @@ def worker(release, sandbox):
 
 @pytest.fixture
 def submit_code(client, user, release):
-    """Submit a module through the form, and return its run. Each differs in a comment, so that each is run."""
+    """Submit a module through the form, and return its run. Each has a name and a comment of its own."""
     serial = itertools.count()
 
     def submit(source, **fields):
-        upload = SimpleUploadedFile("detector (1).py", f"{source}\n# {next(serial)}".encode())
-        response = client.post("/submit/code/", {"upload": upload, "entry": "detector:score"} | fields)
+        name = f"Detector {next(serial)}"
+        upload = SimpleUploadedFile("detector (1).py", f"{source}\n# {name}".encode())
+        response = client.post("/submit/code/", {"upload": upload, "entry": "detector:score", "name": name} | fields)
         assert response.status_code == 302, response.text
         return Run.objects.latest("pk")
 

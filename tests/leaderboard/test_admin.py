@@ -74,12 +74,12 @@ def test_a_release_built_elsewhere_is_audited_afresh(upload, starter, tmp_path):
     assert (draft.state, changed.manifest["audit"]["failures"], len(draft.audit["failures"])) == ("draft", [], 3)
 
 
-def test_a_shipped_recipe_reads_an_uploaded_zip_of_its_sources(upload, pairs, tmp_path):
+def test_a_shipped_recipe_reads_an_uploaded_zip_of_its_sources(upload, pairs, tmp_path, settings):
     lines = "\n".join(map(json.dumps, releases.hc3_records(pairs)))
     built = upload(write_zip(tmp_path / "data.zip", {"HC3 copy/medicine.jsonl": lines}), shipped="hc3")
     assert (built.error, built.release.name) == ("", "hc3")
     assert "Matching lengths" in built.log
-    assert not default_storage.exists(built.files[0])
+    assert not list(settings.MEDIA_ROOT.glob("builds/*/data.zip"))
 
 
 @pytest.mark.parametrize(
@@ -108,3 +108,17 @@ def test_a_build_whose_worker_is_lost_is_taken_again_up_to_a_limit(db):
         Build.objects.update(leased_until=timezone.now() - timedelta(minutes=1))
         reconciler.reconcile()
     assert (building.claim("worker"), Build.objects.get().state) == (None, "failed")
+
+
+def test_a_cancelled_build_leaves_no_upload(admin_client, admin_user):
+    made = building.request_build(admin_user, "", [SimpleUploadedFile("private.csv", b"text")])
+    admin_client.post(f"/admin/releases/build/{made.pk}/change/")
+    reconciler.tidy()
+    assert not default_storage.exists(made.files[0])
+
+
+def test_a_worker_with_another_split_key_builds_nothing(admin_user, worker, monkeypatch):
+    building.request_build(admin_user, "starter", [])
+    monkeypatch.setenv("DETECTBOARD_SPLIT_KEY", "another key")
+    worker.drain()
+    assert "another split key" in Build.objects.get().error

@@ -6,9 +6,12 @@ import zlib
 
 import pytest
 from django.conf import settings
+from sklearn.metrics import roc_auc_score
 
 from evaluator.errors import Reason
+from leaderboard.jobs.models import Stage
 from leaderboard.releases import files
+from leaderboard.results.recording import hidden_texts, scores_of
 from leaderboard.submissions.models import State
 from tests.support.code import NOISE
 
@@ -74,8 +77,9 @@ def test_a_workers_detector_finds_no_release_database_secret_or_other_upload(sub
     assert "DETECTBOARD" not in run.log
 
 
-def test_the_order_of_hidden_texts_says_nothing_of_their_labels(submit_code, worker):
+def test_the_order_of_hidden_texts_says_nothing_of_their_labels(submit_code, worker, starter):
     run = submit_code("def score(texts): return [i / 64 for i in range(len(texts))]")
     worker.drain()
-    auroc = run.results.get(slice="overall").metrics["auroc"]
-    assert auroc["value"] == pytest.approx(0.5, abs=0.13)
+    label_of = dict(zip((split := starter.split("test")).texts, split.labels, strict=True))
+    labels = [label_of[text] for text in hidden_texts(run.release)]
+    assert roc_auc_score(labels, scores_of(run, Stage.SHARD)) == pytest.approx(0.5, abs=0.13)

@@ -7,6 +7,7 @@ import fixtures
 from evaluator.errors import InputError, Reason
 from evaluator.releases import folder
 from leaderboard.jobs import leases
+from leaderboard.jobs.models import Worker
 from leaderboard.releases.models import Release
 from leaderboard.releases.publishing import add_draft, discard, publish, retire
 from leaderboard.submissions.models import Run
@@ -33,6 +34,7 @@ def test_publishing_keeps_the_old_board_and_re_evaluates_behind_new_submissions(
     assert {run.submission for run in release.runs.filter(repeat=True)} == {run.submission for run in entries}
 
     release.runs.filter(repeat=False).delete()
+    release.study.delete()
     newcomer = submit_code(f"def score(texts): return {NOISE}")
     worker.drain()
     assert release.runs.earliest("finished_at") == newcomer
@@ -94,7 +96,7 @@ def test_retiring_keeps_the_board_and_hands_over_to_the_release_before(client, r
         (release, None),
         (second, Reason.RELEASE_RETIRED),
     ]
-    assert leases.claim("worker", has_sandbox=True).work.run.release == release
+    assert leases.claim(Worker(name="worker")).work.run.release == release
 
 
 def test_only_a_draft_can_be_discarded(release, draft, settings):

@@ -79,7 +79,8 @@ def test_the_quota_counts_all_but_the_platforms_failures(client, submit_code, se
     submit_code(PLAIN)
     Run.objects.update(state=State.FAILED, reason="WORKER_LOST")
     client.post(f"/submissions/{submit_code(PLAIN).submission_id}/cancel/")
-    assert "limit of 1 submissions" in client.post("/submit/", {"model": "lab/model"}).text
+    third = {"upload": SimpleUploadedFile("detector.py", PLAIN.encode()), "entry": "detector:score"}
+    assert "limit of 1 submissions" in client.post("/submit/code/", third).text
 
 
 def test_a_failed_check_shows_its_log_and_what_to_do(client, submit_code, worker):
