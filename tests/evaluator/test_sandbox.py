@@ -105,7 +105,8 @@ def test_the_parents_environment_cannot_be_seen(only_works_outside, monkeypatch)
 
 
 def test_the_parents_process_cannot_be_seen(only_works_outside):
-    assert only_works_outside(f"assert b'pytest' in open('/proc/{os.getpid()}/cmdline', 'rb').read()")
+    own = Path("/proc/self/cmdline").read_bytes()
+    assert only_works_outside(f"assert open('/proc/{os.getpid()}/cmdline', 'rb').read() == {own!r}")
 
 
 def test_only_scratch_can_be_written_and_none_of_it_survives(start):
