@@ -51,6 +51,8 @@ class Training:
                 f"Training needs at least {FEWEST_PER_CLASS} texts of each class, "
                 f"and there are {human:,} human and {machine:,} machine texts."
             )
+        if len(set(examples.train.texts)) == 1:
+            raise InputError(f"Every text is {examples.train.texts[0]!r:.60}, so there is nothing to learn from.")
         settings = member.settings | dict(self.settings)
         record = {"human": human, "machine": machine, "seed": self.seed, "settings": settings}
         record["versions"] = provenance.versions()

@@ -80,7 +80,8 @@ def test_a_mistake_is_named_before_any_training(detectboard, data_file, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("rows", "message"), [("a b,1\n" * 9, "0 human and 9 machine"), ("the,0\nof,1\n" * 5, "stop words")]
+    ("rows", "message"),
+    [("a b,1\n" * 9, "0 human and 9 machine"), ("the,0\nof,1\n" * 5, "stop words"), (",0\n,1\n" * 5, "Every text is")],
 )
 def test_unfit_texts_leave_nothing_behind(detectboard, tmp_path, rows, message):
     (data := tmp_path / "data.csv").write_text("text,label\n" + rows)
