@@ -14,7 +14,7 @@ from leaderboard.caching import shareable
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import citing, comparison, exports, ranking
-from leaderboard.results.selection import one_of, select
+from leaderboard.results.selection import metric_of, select
 from leaderboard.results.views.entry import entry_for, slices_of
 from leaderboard.studies.models import Study
 from leaderboard.studies.tables import tables_of
@@ -87,8 +87,8 @@ def entry(request: HttpRequest, id: int) -> dict[str, Any]:
 @router.get("/compare", response=schemas.Comparison)
 def compare(request: HttpRequest, entry: Query[list[int]], metric: str = "auroc") -> dict[str, Any]:
     """Paired differences from the first of two to four entries, on every slice."""
-    runs, metrics = comparison.chosen_runs(Run.objects.entries(request.user), entry), {m.key: m for m in METRICS}
-    by = metrics[one_of({"metric": metric}, "metric", metrics, "auroc")]
+    runs = comparison.chosen_runs(Run.objects.entries(request.user), entry)
+    by = metric_of({"metric": metric}, "metric")
     return {"entries": [run.pk for run in runs], "metric": by.key, "slices": comparison.compare(runs, by)}
 
 

@@ -63,18 +63,22 @@ def select(query: Mapping[str, Any], release_name: str | None = None) -> Selecti
     suite = one_of(query, "suite", [key for key, part in catalogue.items() if not part["facet"]], OVERALL)
     within = [key.partition("/")[2] for key, part in catalogue.items() if part["suite"] == suite and part["facet"]]
     part = catalogue["/".join(filter(None, [suite, one_of(query, "slice", within, "")]))]
-    metrics = {metric.key: metric for metric in METRICS}
     return Selection(
         release,
         catalogue,
         part,
-        metrics[one_of(query, "sort", metrics, "auroc" if part["machine"] else "brier")],
+        metric_of(query, "sort", "auroc" if part["machine"] else "brier"),
         one_of(query, "view", VIEWS, "ranking"),
         one_of(query, "threshold", THRESHOLDS, "dev"),
         one_of(query, "versions", ["latest", "all"], "latest") == "all",
         (query.get("q") or "")[:100],
         {name: value for name in FILTERS if (value := query.get(name))},
     )
+
+
+def metric_of(query: Mapping[str, Any], name: str, default: str = "auroc") -> Metric:
+    metrics = {metric.key: metric for metric in METRICS}
+    return metrics[one_of(query, name, metrics, default)]
 
 
 def one_of(query: Mapping[str, Any], name: str, known: Collection[str], default: str) -> str:

@@ -7,7 +7,7 @@ from leaderboard.caching import shareable
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.results import comparison, curves, ranking
 from leaderboard.results.models import Result
-from leaderboard.results.selection import one_of, release_named
+from leaderboard.results.selection import metric_of, one_of, release_named
 from leaderboard.submissions.models import Run
 
 
@@ -30,8 +30,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         "picked": (picked + [0] * comparison.MOST)[: comparison.MOST],
     }
     if len(runs) >= comparison.FEWEST:
-        metrics = {metric.key: metric for metric in METRICS}
-        by = metrics[one_of(request.GET, "metric", metrics, "auroc")]
+        by = metric_of(request.GET, "metric")
         rows = comparison.compare(runs, by)
         suites = {key: part for key, part in catalogue_of(release).items() if not part["facet"] and part["machine"]}
         shown = one_of(request.GET, "suite", suites, OVERALL)
