@@ -1,6 +1,8 @@
 """Batches of similar length under a token budget."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any, TypeVar
 
 import torch
@@ -9,10 +11,13 @@ T = TypeVar("T")
 
 
 class Batcher:
-    """Runs a model over items, longest first, and halves its budget for good whenever memory runs out."""
+    """Runs a model over items, longest first, and halves its budget for good whenever memory runs out.
 
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
+    `streams` batches run at once, each in a thread of its own.
+    """
+
+    def __init__(self, budget: int, streams: int = 1) -> None:
+        self.budget, self.streams = budget, streams
 
     def run(self, lengths: Sequence[int], forward: Callable[[list[int]], torch.Tensor]) -> list[Any]:
         """Like `each`, for a number or a row of numbers per item."""
@@ -24,18 +29,49 @@ class Batcher:
         order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
         outputs: dict[int, T] = {}
         while len(outputs) < len(order):
-            longest = lengths[order[len(outputs)]]
-            batch = order[len(outputs) : len(outputs) + max(1, self.budget // longest)]
+            batches = list(self._cut(order[len(outputs) :], lengths))
+            # A text over the budget runs alone, since two might not fit in memory. So does an odd batch out.
+            alone = sum(lengths[batch[0]] > self.budget for batch in batches)
+            alone += (len(batches) - alone) % self.streams
             try:
-                with torch.inference_mode():
-                    outputs |= dict(zip(batch, forward(batch), strict=True))
+                with closing(_results(forward, batches[:alone], batches[alone:], self.streams)) as results:
+                    for batch in batches:
+                        outputs |= dict(zip(batch, next(results), strict=True))
             except (MemoryError, RuntimeError) as error:
                 if not _out_of_memory(error):
                     raise
-                if len(batch) == 1:
+                longest = lengths[batch[0]]
+                if len(batch) == 1 and (self.streams == 1 or longest > self.budget):
                     raise MemoryError(f"One text of {longest} tokens does not fit in memory.") from error
                 self.budget = len(batch) // 2 * longest
         return [outputs[index] for index in range(len(order))]
+
+    def _cut(self, order: list[int], lengths: Sequence[int]) -> Iterator[list[int]]:
+        start = 0
+        while start < len(order):
+            yield (batch := order[start : start + max(1, self.budget // lengths[order[start]])])
+            start += len(batch)
+
+
+def _results(
+    forward: Callable[[list[int]], T], alone: list[list[int]], together: list[list[int]], streams: int
+) -> Generator[T]:
+    """Batches that run together share out torch's threads."""
+    forward, threads = torch.inference_mode()(forward), torch.get_num_threads()
+    yield from map(forward, alone)
+    if streams == 1:
+        yield from map(forward, together)
+        return
+    try:
+        with ThreadPoolExecutor(streams, initializer=_take_threads, initargs=(max(1, threads // streams),)) as pool:
+            yield from pool.map(forward, together)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _take_threads(count: int) -> None:
+    torch.get_num_threads()  # a thread's first call resets its count to the process's
+    torch.set_num_threads(count)
 
 
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> torch.Tensor:

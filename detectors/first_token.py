@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from typing import Any
+from functools import partial
 
 import torch
 from torch import nn
@@ -30,18 +30,12 @@ def layers_that_need_one_token(body: nn.Module, logits: Callable[[], torch.Tenso
 
 def run_on_first_token(body: nn.Module, names: Iterable[str]) -> ExitStack:
     """Until the returned stack is closed. The other tokens get the first one's output, as a view that costs nothing."""
-    hooks = ExitStack()
-    for name in names:
-        shapes: list[torch.Size] = []
+    undo = ExitStack()
+    for layer in map(body.get_submodule, names):
+        layer.forward = partial(_on_first_token, layer.forward)
+        undo.callback(delattr, layer, "forward")
+    return undo
 
-        def narrow(layer: nn.Module, inputs: tuple[Any, ...], shapes: list[torch.Size] = shapes) -> tuple[Any, ...]:
-            shapes[:] = [inputs[0].shape[:-1]]
-            return (inputs[0][:, :1],)
 
-        def widen(layer: nn.Module, inputs: Any, output: torch.Tensor, shapes: list[torch.Size] = shapes) -> Any:
-            return output.expand(*shapes[0], -1)
-
-        layer = body.get_submodule(name)
-        hooks.enter_context(layer.register_forward_pre_hook(narrow))
-        hooks.enter_context(layer.register_forward_hook(widen))
-    return hooks
+def _on_first_token(forward: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+    return forward(inputs[:, :1]).expand(*inputs.shape[:-1], -1)

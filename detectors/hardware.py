@@ -9,13 +9,10 @@ from torch import nn
 from transformers.activations import GELUActivation, GELUTanh, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from detectors import packed
+from detectors import attention, packed
 from detectors.protocol import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-
-# Plain attention holds a length x length matrix per head, so longer inputs keep the fused kernel.
-LONGEST_PLAIN_ATTENTION = 1024
 
 # A linear layer and the activation that follows it, as BERT's family, GPT-2 and DistilBERT name them.
 FEED_FORWARD = (("dense", "intermediate_act_fn"), ("c_fc", "act"), ("lin1", "activation"))
@@ -39,7 +36,12 @@ def token_budget(device: torch.device) -> int:
     return 32_768 if device.type == "cuda" else 1024
 
 
-def place(model: Any, device: torch.device, precision: Precision, max_tokens: int) -> None:
+def streams(device: torch.device) -> int:
+    """Batches to run at once. Cores that share one batch wait for each other at every step, and for Python."""
+    return 2 if device.type == "cpu" and torch.get_num_threads() % 2 == 0 else 1
+
+
+def place(model: Any, device: torch.device, precision: Precision) -> None:
     """Move an fp32 transformers model to the device, with its body's matrix products in `precision`.
 
     Embeddings, norms, the residual stream and the head stay in fp32: a bf16 head gives tied scores.
@@ -51,9 +53,8 @@ def place(model: Any, device: torch.device, precision: Precision, max_tokens: in
     if precision != "fp32":
         _fuse_activations(body)
         body.forward = _with_autocast(body.forward, device, DTYPES[precision])
-        if device.type == "cpu" and max_tokens <= LONGEST_PLAIN_ATTENTION:
-            # Two batched products beat torch's fused CPU kernel in bf16.
-            model.set_attn_implementation("eager")
+        if device.type == "cpu" and precision == fastest_precision(device):
+            attention.use_in(model)
     model.to(device).eval().requires_grad_(False)
     if precision == "fp32" and device.type == "cpu":
         _unpack_unless_it_runs(body)

@@ -61,7 +61,8 @@ class Pretrained:
 
     def place(self, precision: PrecisionOption) -> None:
         self.precision = hardware.fastest_precision(self.device) if precision == "fastest" else precision
-        hardware.place(self.model, self.device, self.precision, self.max_tokens)
+        hardware.place(self.model, self.device, self.precision)
+        self.batcher.streams = hardware.streams(self.device)
 
     def encode(self, texts: list[str], **options: Any) -> Encoding:
         """Tokenise as an encoder reads, and count the texts that were cut short."""

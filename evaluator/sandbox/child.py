@@ -81,6 +81,8 @@ class Host:
     def load(self, entry: str, options: dict[str, Any], own: bool) -> Sequence[float]:
         self.detector, self.own = None, own
         gc.collect()
+        if own:  # importing torch and transformers makes a million objects, and no garbage
+            gc.set_threshold(100_000)
         module_name, _, name = entry.partition(":")
         self.status = "IMPORT_FAILED"
         module = importlib.import_module(module_name)

@@ -27,6 +27,8 @@ WATCH_SECONDS, LONGEST_GAP = 0.1, 2
 LONGEST_LOG = 2**20
 # Settings of the numerical libraries: all that a child learns of its parent's environment.
 PASSED_ON = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE")
+# By default glibc hands each large array back to the kernel, and a model then faults its pages in again at every layer.
+ALLOCATOR = {"mmap_threshold": 2**25, "trim_threshold": 2**28, "top_pad": 2**26}
 
 
 @dataclass(frozen=True)
@@ -220,6 +222,7 @@ def _environment(workspace: Workspace, confinement: Confinement) -> dict[str, st
         "USER": "nobody",
         "LANG": "C.UTF-8",
         "PYTHONHASHSEED": "0",
+        "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in ALLOCATOR.items()),
         "HF_HUB_CACHE": str(workspace.hub_cache),
         "HF_HUB_OFFLINE": "1",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",

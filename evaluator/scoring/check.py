@@ -62,14 +62,9 @@ class Checker:
         return self._truncated.get(self.scorer.precision, 0)
 
     def run(self, *, may_reduce: bool, calibrate: bool) -> Check:
-        try:
-            self.scorer.load("fastest" if may_reduce else "fp32")
-        except Failure as failure:
-            if not (may_reduce and self.scorer.spec.tuned and failure.reason is Reason.LOAD_FAILED):
-                raise
-            self.scorer.process.take_log()
-            self.scorer.load("fp32")  # the architecture may be one that cannot be narrowed
-        compared = None if self.scorer.precision not in ("bf16", "fp16") else self._choose_precision()
+        self.scorer.load("fp32")
+        has_choice = may_reduce and self.scorer.spec.tuned and self.scorer.precision == "fp32"
+        compared = self._choose_precision() if has_choice else None
         reading = self.scorer.reading
         calibrate = calibrate and reading.scale == "raw"
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
@@ -84,25 +79,27 @@ class Checker:
         )
 
     def _choose_precision(self) -> fidelity.Fidelity | None:
-        """Compare the reduced precision now loaded with fp32, and keep it only if it is harmless."""
+        """Compare fp32, which is loaded, with the fastest precision, and keep that only if it is harmless."""
         compared = None
         for size in fidelity.SAMPLE_SIZES:
+            exact = self._score_first(size)
             try:
+                self.scorer.load("fastest")
+                if self.scorer.precision == "fp32":
+                    return None
                 reduced = self._score_first(size)
             except Failure as failure:
-                if failure.reason not in (Reason.NOT_FINITE, Reason.RAISED):
+                if failure.reason not in (Reason.LOAD_FAILED, Reason.NOT_FINITE, Reason.RAISED):
                     raise
-                break  # the model overflows, or has a layer that cannot run narrow
-            self.scorer.load("fp32")
-            exact = self._score_first(size)
+                self.scorer.process.take_log()  # the model overflows, or has a layer that cannot run narrow
+                self.scorer.load("fp32")
+                break
             compared = fidelity.compare(self.sample.labels[:size], exact, reduced, self.scorer.reading)
-            last = not compared.keeps_order or size >= min(len(self.sample.texts), fidelity.SAMPLE_SIZES[-1])
-            if last and not compared.harmless:
-                return compared
-            self.scorer.load("fastest")
             if compared.harmless:
-                return compared
-        self.scorer.load("fp32")
+                break
+            self.scorer.load("fp32")
+            if not compared.keeps_order or size >= len(self.sample.texts):
+                break
         return compared
 
     def _score_first(self, count: int) -> np.ndarray:

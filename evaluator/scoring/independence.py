@@ -1,4 +1,4 @@
-"""Whether a score depends on its own text alone: some hidden texts again, in a new process and in other company."""
+"""Whether a score depends on its own text alone: some hidden texts again, in other company."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ NOISE = 1e-5
 
 
 def verify(scorer: Scorer, texts: Sequence[str], scores: np.ndarray, secret: bytes) -> float:
-    """The share of the sample that moved. `scorer` must not have scored anything yet."""
+    """The share of the sample that moved. A detector that could remember its answers must be newly started."""
     score_of, sample = dict(zip(texts, scores.tolist(), strict=True)), shuffled(texts, secret)[: sum(CALLS)]
     calls = np.split(np.array(sample, dtype=object), np.cumsum(CALLS))
     again = np.concatenate([scorer.score(call.tolist()).values for call in calls])

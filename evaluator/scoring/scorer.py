@@ -46,8 +46,7 @@ class Scorer:
     ) -> None:
         if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
             confinement = replace(confinement, mode="user")
-        self.spec, self.options, self.sandboxed = spec, workspace.options, confinement.mode == "sandbox"
-        self.parameters, self._holds = workspace.parameters(), workspace.holds
+        self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.process = Process(workspace, confinement, watch)
 
     def __enter__(self) -> Self:
@@ -58,11 +57,11 @@ class Scorer:
 
     def close(self) -> None:
         self.process.close()
-        self._holds.close()
+        self.workspace.holds.close()
 
     def load(self, precision: str | None = "fp32", entry: str | None = None) -> None:
         """Build the detector, replacing any built before. Only the tuned path has a precision to choose."""
-        options = self.options | ({"precision": precision} if self.spec.tuned else {})
+        options = self.workspace.options | ({"precision": precision} if self.spec.tuned else {})
         request = {
             "do": "load",
             "entry": entry or self.spec.entry_point,

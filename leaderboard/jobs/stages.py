@@ -29,7 +29,7 @@ from leaderboard.jobs.leases import JobLease
 from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
 from leaderboard.results.models import Result
-from leaderboard.results.recording import hidden_texts, results_of, scores_of
+from leaderboard.results.recording import results_of, scores_of, texts_of
 from leaderboard.results.reuse import Earlier, earlier_scores
 from leaderboard.submissions.models import Needs, Run
 
@@ -118,19 +118,20 @@ class Stages:
 
     def _dev(self, lease: JobLease, run: Run) -> None:
         scorer = self._as_checked(run, afresh=self._saw_hidden)
-        texts = files.fetch(run.release).examples("dev")[0][lease.work.start : lease.work.stop]
-        output = _score(lease, scorer, texts, Earlier(earlier_scores(run, Stage.DEV).scores | self._checked))
+        output = _score(lease, scorer, Earlier(earlier_scores(run, Stage.DEV).scores | self._checked))
         with lease.finishing(**output):
             scorer.process.take_log()
 
     def _shard(self, lease: JobLease, run: Run) -> None:
-        scorer, texts = self._as_checked(run), hidden_texts(run.release)[lease.work.start : lease.work.stop]
+        scorer = self._as_checked(run)
         self._saw_hidden = True
-        with lease.finishing(**_score(lease, scorer, texts, earlier_scores(run, Stage.SHARD))) as run:
+        with lease.finishing(**_score(lease, scorer, earlier_scores(run, Stage.SHARD))) as run:
             run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
 
     def _verify(self, lease: JobLease, run: Run) -> None:
-        scorer, texts = self._as_checked(run, afresh=True), hidden_texts(run.release)
+        # Code could remember its answers and give them again. Weights cannot.
+        scorer = self._as_checked(run, afresh=run.submission.pinned().needs_sandbox)
+        texts = texts_of(run.release, Stage.SHARD)
         self._saw_hidden = True
         independence.verify(scorer, texts, scores_of(run, Stage.SHARD), secrets.token_bytes())
         with lease.finishing() as run:
@@ -145,8 +146,10 @@ class Stages:
             run.provenance["truncated_share"] = findings["truncated_share"] if run.provenance["precision"] else None
 
 
-def _score(lease: JobLease, scorer: Scorer, texts: list[str], earlier: Earlier) -> dict[str, Any]:
+def _score(lease: JobLease, scorer: Scorer, earlier: Earlier) -> dict[str, Any]:
     """A job's output. Reused texts are taken to be truncated as often as on the release that they come from."""
+    job = lease.work
+    texts = texts_of(job.run.release, job.stage)[job.start : job.stop]
     new, started = [text for text in texts if text not in earlier.scores], time.monotonic()
     scores, truncated = scorer.score(new, _reporter(lease))
     fresh, reused = dict(zip(new, scores.tolist(), strict=True)), len(texts) - len(new)

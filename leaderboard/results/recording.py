@@ -16,9 +16,9 @@ from leaderboard.results.models import Result
 from leaderboard.submissions.models import Run
 
 
-def hidden_texts(release: Release) -> list[str]:
-    """The distinct texts, in the secret order that shards are cut from."""
-    return _in_secret_order(release, release.order_secret)
+def texts_of(release: Release, stage: str) -> list[str]:
+    """The distinct texts that a stage's jobs are cut from. Hidden ones are in a secret order."""
+    return _texts(release, release.order_secret, stage)
 
 
 def scores_of(run: Run, stage: Stage) -> np.ndarray:
@@ -31,10 +31,10 @@ def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
     release, reading = files.fetch(run.release), run.reading
     shards = list(run.jobs.filter(stage=Stage.SHARD).defer("scores"))
     values = scores_of(run, Stage.SHARD)
-    score_of = dict(zip(hidden_texts(run.release), values.tolist(), strict=True))
+    score_of = dict(zip(texts_of(run.release, Stage.SHARD), values.tolist(), strict=True))
     findings: dict[str, Any] = {"threshold": None}
     if scores := scores_of(run, Stage.DEV).tolist():
-        findings = public_findings(release, dict(zip(release.examples("dev")[0], scores, strict=True)), reading)
+        findings = public_findings(release, dict(zip(texts_of(run.release, Stage.DEV), scores, strict=True)), reading)
     split = release.split("test")
     found = report(release, split, np.array([score_of[text] for text in split.texts]), reading, findings["threshold"])
     seconds, scored = sum(s.seconds for s in shards), len(values) - sum(s.reused for s in shards)
@@ -48,6 +48,8 @@ def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
     return [Result.of(run, key, each) for key, each in found.items()], findings
 
 
-@lru_cache(maxsize=2)
-def _in_secret_order(release: Release, secret: str) -> list[str]:
+@lru_cache(maxsize=4)
+def _texts(release: Release, secret: str, stage: str) -> list[str]:
+    if stage == Stage.DEV:
+        return files.fetch(release).examples("dev")[0]
     return shuffled(files.fetch(release).table("test", ["text"])["text"].to_pylist(), secret.encode())

@@ -4,8 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from leaderboard.jobs.models import Stage
-from leaderboard.releases import files
-from leaderboard.results.recording import hidden_texts, scores_of
+from leaderboard.results.recording import scores_of, texts_of
 from leaderboard.submissions.models import Run, State
 
 # All that could change a pinned detector's scores.
@@ -32,7 +31,6 @@ def earlier_scores(run: Run, stage: str) -> Earlier:
 
 @lru_cache(maxsize=2)
 def _stored(run: Run, release_secret: str, stage: Stage) -> Earlier:
-    texts = hidden_texts(run.release) if stage == Stage.SHARD else files.fetch(run.release).examples("dev")[0]
     findings, scores = run.findings or {}, scores_of(run, stage).tolist()
-    known = dict(zip(texts, scores, strict=True)) if scores else {}
+    known = dict(zip(texts_of(run.release, stage), scores, strict=True)) if scores else {}
     return Earlier(known, findings.get("truncated_share", 0), findings.get("speed"))

@@ -1,10 +1,15 @@
 """What makes a model faster must not change what it says."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
-from detectors import first_token, packed
+from detectors import attention, first_token, packed
 from detectors.classifier import Classifier
 from tests.support.models import save_model
 
@@ -44,3 +49,32 @@ def test_a_packed_layer_gives_the_product_its_gradient_and_the_activation(approx
     torch.testing.assert_close(
         layer(inputs.detach()), torch.nn.functional.gelu(plain(inputs), approximate=approximation)
     )
+
+
+@pytest.mark.skipif(not packed.AVAILABLE, reason="oneDNN is used on x86-64 only")
+@given(
+    st.tuples(st.integers(1, 3), st.integers(1, 9), st.sampled_from([9, 40, attention.MOST_KEYS + 1])),
+    st.sampled_from([1, 2, 4]),
+    st.sampled_from(["none", "causal", "additive", "boolean", "biased"]),
+    st.sampled_from([None, 0.3]),
+)
+def test_attention_is_the_librarys(sizes, key_heads, masking, scaling):
+    torch.manual_seed(0)
+    texts, tokens, keys = sizes
+    inputs = torch.randn(texts, 4, tokens, 8), *torch.randn(2, texts, key_heads, keys, 8)
+    seen = (torch.rand(texts, 1, tokens, keys) < 0.7).index_fill(3, torch.tensor(0), True)
+    mask = {"additive": torch.where(seen, 0, -1e30), "boolean": seen}.get(masking)
+    options = {"scaling": scaling, "position_bias": torch.randn(1, 4, tokens, keys) if masking == "biased" else None}
+    module = SimpleNamespace(is_causal=masking == "causal", num_key_value_groups=4 // key_heads)
+    ours, theirs = (each(module, *inputs, mask, **options)[0] for each in (attention.attend, sdpa_attention_forward))
+    torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize(("kind", "config"), [("bert", {}), ("gpt2", {}), ("llama", {"num_key_value_heads": 1})])
+def test_texts_on_either_side_of_the_longest_plain_attention_keep_their_scores(tmp_path, examples, kind, config):
+    folder = str(save_model(tmp_path, examples[0], kind, max_position_embeddings=1100, num_hidden_layers=2, **config))
+    words = " ".join(examples[0]).split()
+    texts = [" ".join(words[size : 2 * size]) for size in (5, 9, 60, 300, 310, 320, 700, 1100)]
+    exact, reduced = (Classifier(folder, [1], precision) for precision in ("fp32", "bf16"))
+    assert reduced(texts) == pytest.approx(exact(texts), abs=0.15)
+    assert reduced.truncated == 1

@@ -13,16 +13,17 @@ from evaluator.scoring.scorer import Scores
 class Model:
     """In place of a scorer: a model whose bf16 scores are its fp32 ones, changed by `reduce`."""
 
-    spec, reading = Spec("classifier"), Reading("logit")
+    spec, reading, process = Spec("classifier"), Reading("logit"), Mock()
 
     def __init__(self, reduce, separation):
         self.labels = np.arange(600) % 2
         self.texts = [f"text {index}" for index in range(600)]
         exact = np.random.default_rng(0).normal(separation * (self.labels - 0.5))
         self.scores = {"fp32": exact, "bf16": reduce(exact)}
-        self.calls = []
+        self.calls, self.loads = [], 0
 
     def load(self, precision):
+        self.loads += 1
         self.precision = "bf16" if precision == "fastest" else precision
 
     def score(self, texts):
@@ -54,12 +55,11 @@ def test_reduced_precision_is_kept_only_where_harmless(reduce, separation, preci
     assert model.precision == precision
     assert bool(check.fidelity and check.fidelity.harmless) == (precision == "bf16")
     assert len(model.calls) == len(set(model.calls))
+    assert precision == "fp32" or model.loads == 2
 
 
 def test_a_model_that_cannot_be_narrowed_runs_in_fp32():
     class Unusual(Model):
-        process = Mock()
-
         def load(self, precision):
             if precision != "fp32":
                 raise Failure(Reason.LOAD_FAILED)
@@ -68,3 +68,13 @@ def test_a_model_that_cannot_be_narrowed_runs_in_fp32():
     model = Unusual(noise(0), 1)
     Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False)
     assert {precision for precision, _ in model.calls} == {"fp32"}
+
+
+def test_a_host_without_16_bits_compares_nothing():
+    class Wide(Model):
+        def load(self, precision):
+            super().load("fp32")
+
+    model = Wide(noise(0), 1)
+    assert Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False).fidelity is None
+    assert len(model.calls) == len(set(model.calls))

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from evaluator.errors import Reason
 from leaderboard.jobs.models import Stage
 from leaderboard.releases import files
-from leaderboard.results.recording import hidden_texts, scores_of
+from leaderboard.results.recording import scores_of, texts_of
 from leaderboard.submissions.models import State
 from tests.support.code import NOISE
 
@@ -81,5 +81,5 @@ def test_the_order_of_hidden_texts_says_nothing_of_their_labels(submit_code, wor
     run = submit_code("def score(texts): return [i / 64 for i in range(len(texts))]")
     worker.drain()
     label_of = dict(zip((split := starter.split("test")).texts, split.labels, strict=True))
-    labels = [label_of[text] for text in hidden_texts(run.release)]
+    labels = [label_of[text] for text in texts_of(run.release, Stage.SHARD)]
     assert roc_auc_score(labels, scores_of(run, Stage.SHARD)) == pytest.approx(0.5, abs=0.13)
