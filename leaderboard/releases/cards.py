@@ -4,6 +4,7 @@ from typing import Any
 
 from evaluator.releases.audit import LENGTH_BINS, LIMITS
 from evaluator.releases.folder import HIDDEN
+from leaderboard.latex import bibtex_entry, latex_text
 from leaderboard.releases.models import Release
 
 # A length plot's geometry, in its SVG's units
@@ -20,14 +21,13 @@ def card_of(release: Release) -> dict[str, Any]:
 
 
 def citation(release: Release, address: str) -> str:
-    """A BibTeX entry. Of the characters in a release's name, only the underscore means anything to LaTeX."""
-    fields = {
-        "title": "Detectboard release " + release.name.replace("_", r"\_"),
-        "year": release.published_at and release.published_at.year,
-        "url": address,
-        "note": f"SHA-256 of the hidden split begins {release.manifest['files'][HIDDEN]:.16}",
-    }
-    return f"@misc{{detectboard-{release.name},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"
+    return bibtex_entry(
+        f"detectboard-{release.name}",
+        title=latex_text(f"Detectboard release {release.name}"),
+        year=release.published_at and release.published_at.year,
+        url=address,
+        note=f"SHA-256 of the hidden split begins {release.manifest['files'][HIDDEN]:.16}",
+    )
 
 
 def _bars(histogram: dict[str, list[int]]) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from evaluator.hub.repos import Repo
-from leaderboard.results.exports import latex_text
+from leaderboard.latex import bibtex_entry, latex_text
 from leaderboard.submissions.models import Run
 
 
@@ -13,13 +13,13 @@ def bibtex(run: Run, address: str) -> str:
     author = (
         submission.team.name if submission.team else submission.owner.username if submission.owner else "Detectboard"
     )
-    fields = {
-        "title": "{" + latex_text(f"{submission.name} on Detectboard release {run.release.name}") + "}",
-        "author": "{" + latex_text(author) + "}",
-        "year": (run.finished_at or run.created_at).year,
-        "url": address,
-    }
-    return f"@misc{{detectboard-entry-{run.pk},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"
+    return bibtex_entry(
+        f"detectboard-entry-{run.pk}",
+        title="{" + latex_text(f"{submission.name} on Detectboard release {run.release.name}") + "}",
+        author="{" + latex_text(author) + "}",
+        year=(run.finished_at or run.created_at).year,
+        url=address,
+    )
 
 
 def command(run: Run) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from django.http import HttpResponse
 
 from evaluator.metrics.names import METRICS, TARGET_FPRS
+from leaderboard.latex import latex_text
 from leaderboard.results import ranking
 from leaderboard.results.plots import suite_figures
 from leaderboard.results.roster import Entry
@@ -17,10 +18,6 @@ from leaderboard.results.selection import Selection
 
 Row = dict[str, Any]
 
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-}
 _BOUNDS = {"value": "", "low": "_low", "high": "_high"}
 
 
@@ -42,10 +39,6 @@ def download(selection: Selection, form: str) -> HttpResponse:
     )
     headers = {"Content-Disposition": f'attachment; filename="{name}.{suffix}"'}
     return HttpResponse(write(rows_of(selection)), content_type=f"{content_type}; charset=utf-8", headers=headers)
-
-
-def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
 
 def markdown_text(text: str) -> str:
