@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evaluator.attacks.suites import derive
 from evaluator.corpora.rows import CLASSES, Corpus
+from evaluator.destination import check_destination
 from evaluator.errors import InputError
 from evaluator.releases import cleaning, groups, suites, writing
 from evaluator.releases.context import Context
@@ -16,7 +17,7 @@ from evaluator.releases.recipe import Recipe, Suite
 def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
     if not any(suite.ranked for suite in recipe.suites):
         raise InputError("The recipe needs at least one ranked suite.")
-    writing.check_destination(out)
+    check_destination(out)
     sources = gather(recipe, (name for suite in recipe.suites for name in suite.sources + suite.human_sources), context)
     context.on_stage("Cleaning")
     for corpus in sources.values():

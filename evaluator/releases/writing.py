@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 
 from evaluator.attacks.suites import UNATTACKED
 from evaluator.corpora.rows import CLASSES, Corpus
-from evaluator.errors import InputError
 from evaluator.releases import slices
 from evaluator.releases.audit import audit
 from evaluator.releases.folder import FORMAT, HIDDEN, MANIFEST, PUBLIC, SCHEMA, SPLITS, Release, Split, file_hash
@@ -19,15 +18,6 @@ from evaluator.releases.groups import key_fingerprint, keyed
 from evaluator.releases.recipe import Recipe, Suite
 
 ROWS_AT_ONCE = 20_000
-
-
-def check_destination(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} already exists. A release is never overwritten: choose a new or empty folder.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
 
 
 def write_release(

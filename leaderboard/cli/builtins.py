@@ -1,12 +1,12 @@
 """`detectboard detectors` and `detectboard train`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from detectors.registry import BUILTINS
+from evaluator.destination import check_destination
 from evaluator.errors import InputError
 from leaderboard.cli import options
 from leaderboard.cli.output import print_json, print_table, progress_bar
@@ -58,7 +58,7 @@ def train(
     spec = pin_builtin(
         name, list(map(source_of, model or [])), {k: v for k, v in chosen.items() if k in member.options}
     )
-    _check_new(out)
+    check_destination(out, replaced=True)
     with progress_bar(lines=True) as bar:
         own = {key: value for key, value in chosen.items() if key in member.settings}
         record = Training(spec, own, seed, bar.stage, bar.progress, bar.log).write(examples, out.resolve())
@@ -66,15 +66,3 @@ def train(
         print_json({"name": name, "out": str(out), **record})
     else:
         print(f"Trained {name} on {record['human']:,} human and {record['machine']:,} machine texts, into {out}.")
-
-
-def _check_new(out: Path) -> None:
-    """Before training, so that a slip here does not cost the run."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is not an empty folder. Choose another, so that nothing is overwritten.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
-    if not os.access(out.resolve().parent, os.W_OK):
-        raise InputError(f"{out} cannot be written.")
