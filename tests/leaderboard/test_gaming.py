@@ -3,6 +3,7 @@ import json
 import tracemalloc
 import zipfile
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -10,6 +11,7 @@ from django.utils import timezone
 
 from evaluator.errors import InputError, Reason
 from evaluator.packages import uploads
+from leaderboard.jobs import stages
 from leaderboard.submissions.models import Run, State, Submission
 from tests.support.code import NOISE
 
@@ -51,6 +53,23 @@ def test_scores_that_depend_on_more_than_their_text_do_not_rank(submit_code, wor
     worker.drain()
     run.refresh_from_db()
     assert (run.state, run.failure) == (state, Reason.UNSTABLE if state == State.FAILED else None)
+
+
+def test_code_cannot_pass_the_second_look_by_remembering_its_answers(submit_code, worker):
+    run = submit_code(
+        "import random\nseen = {}\ndef score(texts): return [seen.setdefault(t, random.random()) for t in texts]"
+    )
+    worker.drain()
+    run.refresh_from_db()
+    assert run.failure is Reason.UNSTABLE
+
+
+def test_weights_get_their_second_look_without_another_start(client, user, worker, hub, trained_model, monkeypatch):
+    monkeypatch.setattr(stages, "Scorer", started := Mock(wraps=stages.Scorer))
+    hub.push("lab/model", trained_model)
+    client.post("/submit/", {"model": "lab/model"})
+    worker.drain()
+    assert (Run.objects.get().provenance["verified"], started.call_count) == (True, 1)
 
 
 def test_a_model_that_changes_or_goes_keeps_its_result_and_is_marked(client, user, stranger, worker, hub):
