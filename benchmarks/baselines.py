@@ -1,11 +1,10 @@
 """The built-in families on HC3 texts, each beside a plain version that takes one text at a time in fp32.
 
-Both sides score the same texts, with their models already loaded.
+Both sides score the same texts, with their models already loaded. Ours runs in a child process, as a worker has it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -35,31 +34,42 @@ MEMBERS = {
 IN_FP32 = ("judge-zero-shot", "judge-few-shot", "judge-cot")
 STAND_INS = {"contrast": ["openai-community/gpt2-medium"]}
 
+Timed = tuple[np.ndarray, float]
 
-def sides(name: str, examples: Examples, scratch: Path) -> tuple[Callable[..., Any], Callable[[str], Any]]:
-    spec = pin_builtin(name, STAND_INS.get(name, ()))
+
+def stylometric(models: list[str], texts: list[str]) -> tuple[Timed, Timed]:
+    """Both give the one feature that precision can move most."""
+    ours, plain, column = Stylometric(models, "fastest"), PlainStylometric(models), STYLOMETRIC.index("perplexity_mean")
+    return (
+        timed(lambda: -np.nan_to_num(ours(texts)[:, column])),
+        timed(lambda: -np.nan_to_num([plain.features(text)[column] for text in texts])),
+    )
+
+
+def sides(name: str, texts: list[str], examples: Examples) -> tuple[Timed, Timed]:
+    """Our scores and the peer's, higher meaning machine, each with its seconds."""
+    spec, scratch = pin_builtin(name, STAND_INS.get(name, ())), inputs.scratch()
     models = direct.options_of(spec, scratch)["models"]
     if name.startswith("stylometric"):
-        ours, plain = Stylometric(models, "fastest"), PlainStylometric(models)
-        column = STYLOMETRIC.index("perplexity_mean")  # the one that precision can move most
-        return lambda texts: np.nan_to_num(ours(texts)[:, column]), lambda t: np.nan_to_num(plain.features(t)[column])
+        return stylometric(models, texts)
     trained = direct.train(spec, examples, scratch) if spec.trains else None
-    detector = direct.build(spec, scratch, trained, "fp32" if name in IN_FP32 else "fastest")
-    theirs = Plain(models)
-    if name == "judge-cot":
-        return detector, lambda text: detector.combine(theirs.judge(detector, text), theirs.reply(detector, text))
-    if name.startswith("judge"):
-        return detector, lambda text: theirs.judge(detector, text)
-    return detector, lambda text: theirs.likelihood(name, text)
+    with direct.start(spec, scratch, trained, "fp32" if name in IN_FP32 else "fastest") as scorer:
+        ours = timed(lambda: scorer.reading.oriented(scorer.score(texts).values))
+    plain, judge = Plain(models), direct.build(spec, scratch, trained, "fp32") if name.startswith("judge") else None
+
+    def theirs(text: str) -> float:
+        if judge is None:
+            return plain.likelihood(name, text)
+        logit = plain.judge(judge, text)
+        return judge.combine(logit, plain.reply(judge, text)) if name == "judge-cot" else logit
+
+    return ours, timed(lambda: scorer.reading.oriented(np.array(list(map(theirs, texts)))))
 
 
 def compare(name: str, texts: list[str], labels: np.ndarray, examples: Examples) -> Row:
-    ours, theirs = sides(name, examples, inputs.scratch())
-    expected, their_seconds = timed(lambda: list(map(theirs, texts)))
-    scores, seconds = timed(lambda: direct.in_calls(ours, texts))
-    sign = 1 if getattr(ours, "higher_is_machine", name.startswith("judge")) else -1
+    (scores, seconds), (expected, their_seconds) = sides(name, texts, examples)
     notes = f"{len(texts) / seconds:.1f} texts/s; rank correlation {spearmanr(scores, expected)[0]:.3f}. "
-    notes += drift(*(measure(labels, sign * np.array(each)).values for each in (scores, expected)))
+    notes += drift(*(measure(labels, each).values for each in (scores, expected)))
     return Row(f"`{name}`, {len(texts)} texts", "A one-text fp32 loop", their_seconds, seconds, MEMBERS[name][1], notes)
 
 

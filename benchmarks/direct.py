@@ -10,7 +10,8 @@ from detectors.examples import Examples
 from evaluator.packages.spec import Spec
 from evaluator.packages.trained import write_manifest
 from evaluator.packages.workspace import stage
-from evaluator.scoring.scorer import TEXTS_PER_CALL
+from evaluator.sandbox.process import Confinement
+from evaluator.scoring.scorer import TEXTS_PER_CALL, Scorer
 from evaluator.scoring.training import SEED
 
 
@@ -22,6 +23,13 @@ def build(spec: Spec, scratch: Path, trained: Path | None = None, precision: str
     entry = pkgutil.resolve_name(spec.entry_point)
     tuning = {"precision": precision} if spec.tuned else {}
     return entry(**options_of(spec, scratch, trained), **tuning) if isinstance(entry, type) else entry
+
+
+def start(spec: Spec, scratch: Path, trained: Path | None = None, precision: str = "fastest") -> Scorer:
+    """Loaded in a child process instead, as a worker has it."""
+    scorer = Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=scratch)), trained=trained), Confinement("plain"))
+    scorer.load(precision)
+    return scorer
 
 
 def train(spec: Spec, examples: Examples, scratch: Path, **settings: Any) -> Path:

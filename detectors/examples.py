@@ -2,7 +2,8 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from detectors.protocol import UnfitDataError
@@ -11,6 +12,16 @@ VALIDATION_SHARE = 0.1
 
 # Training is a generator of the share done, so that whoever runs it can show progress or stop.
 Training = Iterator[float]
+
+
+def taking_turns(labels: Sequence[int]) -> list[int]:
+    """An order of rows in which any prefix holds both classes, while both last.
+
+    >>> taking_turns([1, 1, 1, 0])
+    [3, 0, 1, 2]
+    """
+    sides = ([row for row, label in enumerate(labels) if label == side] for side in (0, 1))
+    return [row for row in chain.from_iterable(zip_longest(*sides)) if row is not None]
 
 
 class Labelled(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from detectors.examples import Examples, Training
-from detectors.features.estimators import ESTIMATORS
+from detectors.features.estimators import ESTIMATORS, standardised
 from detectors.protocol import Evidence, RunsModel
 from detectors.storage import load_arrays, save_arrays
 
@@ -31,16 +31,12 @@ class FeatureDetector(RunsModel):
         self.runner = extractor(features, **model_options)
 
     def __call__(self, texts: list[str]) -> list[float]:
-        return self.estimator(self._standardised(self.runner(texts))).tolist() if texts else []
+        return self.estimator(standardised(self.runner(texts), self.arrays)).tolist() if texts else []
 
     def explain(self, text: str) -> Evidence:
         table = self.runner([text])
-        base, values = self.estimator.shap(self._standardised(table)[0])
+        base, values = self.estimator.shap(standardised(table, self.arrays)[0])
         return Evidence(base, [(n, n, value, table[0, n]) for n, value in enumerate(values)])
-
-    def _standardised(self, table: np.ndarray) -> np.ndarray:
-        filled = np.where(np.isnan(table), self.arrays["medians"], table)
-        return (filled - self.arrays["centre"]) / self.arrays["spread"]
 
 
 def train(

@@ -8,6 +8,10 @@ import numpy as np
 from detectors.storage import Arrays
 
 
+def standardised(table: np.ndarray, arrays: Arrays) -> np.ndarray:
+    return (np.where(np.isnan(table), arrays["medians"], table) - arrays["centre"]) / arrays["spread"]
+
+
 class Linear:
     def __init__(self, arrays: Arrays) -> None:
         self.weights, self.bias = arrays["weights"], float(arrays["bias"])

@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 
+from detectors.features.estimators import standardised
+
 PLATT_FOLDS = 5
 BACKGROUND_ROWS = 50
 
@@ -19,9 +21,9 @@ def fit(estimator: str, table: np.ndarray, labels: Sequence[int], seed: int, **s
     medians = np.ma.median(np.ma.masked_invalid(table), axis=0).filled(0)
     filled = np.where(np.isnan(table), medians, table)
     centre, spread = filled.mean(0), np.where(np.ptp(filled, axis=0) > 0, filled.std(0), 1)
-    rows = (filled - centre) / spread
+    scaling = {"medians": medians, "centre": centre, "spread": spread}
     fitter: Any = {"lr": _logistic, "svm": _kernel, "rf": _forest, "xgboost": _boosted}[estimator]
-    return {"medians": medians, "centre": centre, "spread": spread} | fitter(rows, np.array(labels), seed, **settings)
+    return scaling | fitter(standardised(table, scaling), np.array(labels), seed, **settings)
 
 
 def _logistic(rows: np.ndarray, labels: np.ndarray, seed: int, iterations: int, c: float, balanced: bool) -> Any:

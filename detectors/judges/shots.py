@@ -1,22 +1,18 @@
 """The labelled examples that a few-shot judge is shown. A text always gets the same ones."""
 
 import hashlib
-from itertools import chain, zip_longest
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from detectors.examples import Labelled
+from detectors.examples import Labelled, taking_turns
 from detectors.judges.prompts import Shot
 
 POOL_PER_CLASS = 30
 
 
 def pool_of(train: Labelled, characters: int, seed: int) -> list[Shot]:
-    """The classes take turns, so that any fixed draw from the start holds both."""
-    sample = train.balanced_sample(POOL_PER_CLASS, seed)
-    shots = [(text[:characters], label) for text, label in zip(sample.texts, sample.labels, strict=True)]
-    sides = ([shot for shot in shots if shot[1] == label] for label in (0, 1))
-    return [shot for shot in chain.from_iterable(zip_longest(*sides)) if shot]
+    texts, labels, _ = train.balanced_sample(POOL_PER_CLASS, seed)
+    return [(texts[row][:characters], labels[row]) for row in taking_turns(labels)]
 
 
 class Retriever:

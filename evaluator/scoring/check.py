@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 
 import numpy as np
 
+from detectors.examples import taking_turns
 from evaluator.errors import Failure, Reason
 from evaluator.metrics.bootstrap import Interval, measure
 from evaluator.metrics.reading import Reading
@@ -40,8 +40,7 @@ class Sample:
     def __init__(self, texts: Sequence[str], labels: np.ndarray) -> None:
         label_of = dict(zip(texts, labels.tolist(), strict=True))
         order = shuffled(texts)
-        sides = ([text for text in order if label_of[text] == label] for label in (0, 1))
-        self.texts = [text for text in chain.from_iterable(zip_longest(*sides)) if text is not None]
+        self.texts = [order[row] for row in taking_turns([label_of[text] for text in order])]
         self.labels = np.array([label_of[text] for text in self.texts], dtype=np.int8)
 
 

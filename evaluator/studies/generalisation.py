@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from detectors.builtin import CLASSIFIER_ENTRY
 from detectors.examples import Examples, Labelled
-from detectors.features.estimators import ESTIMATORS
+from detectors.features.estimators import ESTIMATORS, standardised
 from detectors.features.fitting import fit
 from detectors.registry import BUILTINS
 from evaluator.metrics.report import rounded
@@ -29,6 +29,8 @@ from evaluator.studies.steps import EMBEDDINGS
 MATRIX_ESTIMATORS = ("lr", "svm", "rf")
 FEWEST_TO_TRAIN = 20
 
+Embed = Callable[[list[str]], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Generalisation:
@@ -40,9 +42,8 @@ class Generalisation:
 
     def do(self, step: str) -> dict[str, Any]:
         hidden = self.release.split("test")
-        generators = samples.by_generator(self.release, hidden)
         if step == EMBEDDINGS:
-            return self._embeddings(generators)
+            return self._embeddings(samples.by_generator(self.release, hidden))
         name, suite = step.split("/")
         own = pc.field("suite") == suite
         examples = Examples(self.release.labelled("train", own), self.release.labelled("dev", own))
@@ -58,7 +59,7 @@ class Generalisation:
                 }
 
             found = {"suites": tested(samples.by_suite(self.release, hidden))}
-            if suite == self.release.ranked_suites[0] and generators:
+            if suite == self.release.ranked_suites[0] and (generators := samples.by_generator(self.release, hidden)):
                 found["generators"] = tested(generators)
                 if spec.entry_point == CLASSIFIER_ENTRY:
                     found["shift"] = self._shift(scorer.embed, generators)
@@ -70,24 +71,20 @@ class Generalisation:
             return {}
         trains = samples.by_generator(self.release, self.release.split("train"), FEWEST_TO_TRAIN)
         with self._loaded(pin_builtin("embedding-lr"), None) as scorer:
-            texts = list(dict.fromkeys(text for part in (*trains.values(), *tests.values()) for text in part.texts))
-            vector_of = dict(zip(texts, scorer.embed(texts), strict=True))
-            found = {"shift": self._shift(scorer.embed, tests), "matrix": {name: {} for name in MATRIX_ESTIMATORS}}
+            embed = _remembering(scorer.embed)
+            embed([text for part in (*trains.values(), *tests.values()) for text in part.texts])
+            found = {"shift": self._shift(embed, tests), "matrix": {name: {} for name in MATRIX_ESTIMATORS}}
         for estimator, matrix in found["matrix"].items():
             for generator, train in trains.items():
-                table, settings = (
-                    np.array([vector_of[t] for t in train.texts]),
-                    BUILTINS[f"embedding-{estimator}"].settings,
-                )
+                table, settings = embed(train.texts), BUILTINS[f"embedding-{estimator}"].settings
                 arrays = {k: np.array(v) for k, v in fit(estimator, table, train.labels, SEED, **settings).items()}
                 score, matrix[generator] = ESTIMATORS[estimator](arrays), {}
                 for other, test in tests.items():
-                    rows = (np.array([vector_of[text] for text in test.texts]) - arrays["centre"]) / arrays["spread"]
-                    matrix[generator][other] = samples.auroc(test, score(rows))
+                    matrix[generator][other] = samples.auroc(test, score(standardised(embed(test.texts), arrays)))
                     self.watch()
         return found
 
-    def _shift(self, embed: Callable[[list[str]], np.ndarray], tests: dict[str, Labelled]) -> dict[str, Any]:
+    def _shift(self, embed: Embed, tests: dict[str, Labelled]) -> dict[str, Any]:
         machine = (pc.field("suite") == self.release.ranked_suites[0]) & (pc.field("label") == 1)
         source = self.release.labelled("train", machine).balanced_sample(samples.GENERATOR_GROUPS, SEED).texts
         written = {
@@ -104,3 +101,14 @@ class Generalisation:
         with Scorer(spec, workspace, Confinement("plain"), self.watch) as scorer:
             scorer.load("fp32", entry=None if trained else "detectors.features.embedding:Embedding")
             yield scorer
+
+
+def _remembering(embed: Embed) -> Embed:
+    known: dict[str, np.ndarray] = {}
+
+    def vectors(texts: list[str]) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, embed(new), strict=True))
+        return np.array([known[text] for text in texts])
+
+    return vectors
