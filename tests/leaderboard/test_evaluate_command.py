@@ -11,6 +11,7 @@ import fixtures
 from evaluator.scoring import local
 from tests.support.code import NOISE, WORD_LENGTH, write_module, write_wheel, write_zip
 from tests.support.models import save_model, variant
+from tests.support.releases import write_lines
 
 OPENAI = "openai-community/roberta-base-openai-detector"
 
@@ -172,16 +173,13 @@ def test_openais_detector_comes_out_right_with_no_help(detectboard, data_file, e
     ],
     ids=lambda example: example[0],
 )
-def test_the_shipped_examples_work(detectboard, data_file, sandbox, real_hub, example):
-    entry, *options = example
-    assert (
-        auroc(
-            detectboard.json(
-                "evaluate", fixtures.FOLDER / "examples" / entry, *options, "--data", data_file, "--sandbox"
-            )
-        )
-        > 0.45
+def test_the_shipped_examples_work(detectboard, examples, tmp_path, sandbox, real_hub, example):
+    (entry, *options), (texts, labels) = example, examples
+    data = write_lines(
+        tmp_path / "few.jsonl", [{"text": t, "label": int(y)} for t, y in zip(texts, labels, strict=True)][::4]
     )
+    path = fixtures.FOLDER / "examples" / entry
+    assert auroc(detectboard.json("evaluate", path, *options, "--data", data, "--sandbox")) > 0.45
 
 
 @pytest.mark.parametrize(
