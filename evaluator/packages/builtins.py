@@ -18,11 +18,7 @@ from evaluator.packages.spec import Model, Spec
 USUAL_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 MAY_BE_ZERO = {"decay", "warmup", "dropout", "clip", "depth", "dead_zone"}
 SHARES = {"dropout", "subsample", "dead_zone"}
-EXTRAS = {"spacy": "stylometry", "pyphen": "stylometry", "shap": "shap", "bitsandbytes": "four-bit"}
-SPACY_MODEL = (
-    "spaCy's English model is not installed. Install it with `python -m spacy download en_core_web_sm`, "
-    "or in a conda environment with `conda install -c conda-forge spacy-model-en_core_web_sm`."
-)
+SPACY_MODEL = "en_core_web_sm"
 
 
 def member_named(name: str) -> Builtin:
@@ -81,10 +77,12 @@ def check_endpoint(url: str) -> None:
 
 
 def require(modules: Sequence[str]) -> None:
-    for module in modules:
-        if importlib.util.find_spec(module) is None:
-            install = f"{module} is not installed. Install it with `pip install 'detectboard[{EXTRAS.get(module)}]'`."
-            raise Failure(Reason.MISSING_PACKAGE, install if module in EXTRAS else SPACY_MODEL)
+    """The advice names the packages, not Detectboard's extras: on PyPI, its name could be anyone's."""
+    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
+        packages = " ".join(module for module in missing if module != SPACY_MODEL)
+        steps = [f"`python -m pip install {packages}`"] * bool(packages)
+        steps += [f"`python -m spacy download {SPACY_MODEL}`"] * (SPACY_MODEL in missing)
+        raise Failure(Reason.MISSING_PACKAGE, f"In Detectboard's environment, run {' and then '.join(steps)}.")
 
 
 def _value(key: str, kind: type, text: str) -> Any:

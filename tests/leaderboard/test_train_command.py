@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import shutil
+import sys
 
 import pytest
 import transformers
@@ -125,3 +126,10 @@ def test_an_endpoint_scores_a_file_but_not_a_hidden_split(detectboard, data_file
         assert not server.requests
         assert detectboard.json(*command, "--data", data_file)["metrics"]["brier"]["value"] > 0
     assert "needs a url" in detectboard(*command[:2], "--data", data_file).error
+
+
+def test_every_missing_package_is_named_at_once(detectboard, data_file, tmp_path, monkeypatch, real_hub):
+    for module in ("pyphen", "spacy", "en_core_web_sm"):
+        monkeypatch.setitem(sys.modules, module, None)
+    error = detectboard("train", "stylometric-lr", "--data", data_file, "--out", tmp_path / "out").error
+    assert "`python -m pip install pyphen spacy` and then `python -m spacy download en_core_web_sm`" in error
