@@ -44,7 +44,7 @@ def train(spec: Spec, examples: Examples, scratch: Path, **settings: Any) -> Pat
 
 
 def in_calls(detector: Any, texts: list[str]) -> list[Any]:
-    """As a worker calls it: a few texts of similar length at a time."""
+    """A few texts of similar length at a time."""
     order = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
     calls = (order[start : start + TEXTS_PER_CALL] for start in range(0, len(texts), TEXTS_PER_CALL))
     found = {row: score for call in calls for row, score in zip(call, detector([texts[r] for r in call]), strict=True)}

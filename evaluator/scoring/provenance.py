@@ -18,7 +18,7 @@ def record(scorer: Scorer, check: Check) -> dict[str, Any]:
         "precision": scorer.precision,
         "fidelity": check.fidelity and check.fidelity._asdict(),
         "device": devices.name(on_gpu),
-        "parameters": scorer.workspace.parameters(),
+        "parameters": scorer.parameters,
         "sandbox": scorer.sandboxed,
         "versions": versions(),
     }

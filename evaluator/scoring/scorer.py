@@ -18,7 +18,9 @@ from evaluator.sandbox.child import DECLARATIONS
 from evaluator.sandbox.process import Confinement, Process
 
 TEXTS_PER_CALL = 64
-TEXTS_PER_GPU_CALL = 512
+MOST_TEXTS_PER_CALL = 512
+# Texts times parameters: about ten seconds on two cores.
+WORK_PER_CALL = 3 * 10**10
 WIDEST_VECTOR = 8192
 
 Progress = Callable[[float], None]
@@ -47,6 +49,7 @@ class Scorer:
         if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
             confinement = replace(confinement, mode="user")
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
+        self.parameters = workspace.parameters()
         self.process = Process(workspace, confinement, watch)
 
     def __enter__(self) -> Self:
@@ -82,14 +85,14 @@ class Scorer:
 
         Each call to the detector holds texts of similar length, which spares any detector most of its padding.
         """
-        size = TEXTS_PER_GPU_CALL if self.on_gpu else TEXTS_PER_CALL
+        size, seconds = self._call_limits()
         lengths = np.array([len(text) + 1 for text in texts])
         by_length = np.argsort(-lengths, kind="stable")
         values, truncated, done = np.empty(len(texts)), 0, 0
         for start in range(0, len(texts), size):
             call = np.sort(by_length[start : start + size])
             request = {"do": "score", "texts": [texts[index] for index in call]}
-            scores, cut = self.process.ask(request, len(call), self.process.limits.call_seconds)
+            scores, cut = self.process.ask(request, len(call), seconds)
             self._validate(scores, request["texts"])
             values[call], truncated, done = scores, truncated + cut, done + lengths[call].sum()
             progress(float(done / lengths.sum()))
@@ -97,12 +100,23 @@ class Scorer:
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A vector for each text, from one of Detectboard's own encoders."""
-        calls = (list(texts[start : start + TEXTS_PER_GPU_CALL]) for start in range(0, len(texts), TEXTS_PER_GPU_CALL))
+        calls = (
+            list(texts[start : start + MOST_TEXTS_PER_CALL]) for start in range(0, len(texts), MOST_TEXTS_PER_CALL)
+        )
         replies = (
             self.process.ask({"do": "embed", "texts": call}, range(WIDEST_VECTOR * len(call)), math.inf)[0]
             for call in calls
         )
         return np.concatenate(list(replies)).reshape(len(texts), -1)
+
+    def _call_limits(self) -> tuple[int, float]:
+        """The texts and seconds of one call. A small model gets more of both, since cores idle as each call ends."""
+        seconds = self.process.limits.call_seconds
+        if self.on_gpu:
+            return MOST_TEXTS_PER_CALL, seconds
+        affordable = WORK_PER_CALL // self.parameters if self.spec.tuned and self.parameters else 0
+        size = min(max(affordable, TEXTS_PER_CALL), MOST_TEXTS_PER_CALL)
+        return size, seconds * size / TEXTS_PER_CALL
 
     def _validate(self, scores: np.ndarray, texts: Sequence[str]) -> None:
         faults = [(Reason.NOT_FINITE, ~np.isfinite(scores))]
