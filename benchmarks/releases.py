@@ -1,6 +1,7 @@
 """A whole release from submission to ranked row, then again on a release that shares most of its texts."""
 
 import json
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -92,9 +93,10 @@ def compare(title: str, model: str, release: Release, *, large: bool) -> Iterato
         yield Row("The same through the queue", "`detectboard evaluate`", local, seconds, "0.95", notes)
         site.processes.pop().terminate()  # the worker, which would otherwise start on the new release's baselines
         site.publish(mostly_shared(release))
-        again, reusing = timed(
-            lambda: site.start_workers() or site.wait(site.api.json("submissions")["submissions"][0]["id"])
-        )
+        site.start_workers()  # the full run's worker was up before the clock started too
+        while (queued := site.api.json("submissions")["submissions"][0])["state"] == "queued":
+            time.sleep(0.05)
+        again, reusing = timed(lambda: site.wait(queued["id"]))
         scoring = sum(site.seconds_by_stage(again["id"]).values())
         notes = f"{again['findings']['reused_share']:.0%} reused; {scoring:.0f} s of scoring"
         yield Row("Again, on a release that shares 80% of its texts", "A full run", seconds, reusing, "4", notes)
