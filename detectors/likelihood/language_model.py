@@ -1,6 +1,6 @@
 """A causal language model, split into a body that runs on batches and a head that runs on a few tokens at a time."""
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from detectors.protocol import PrecisionOption
 
 
 class LanguageModel(Pretrained):
-    """`logits(states(ids))` gives the model's logits, up to a constant for each position.
+    """`whole_head()(states(ids))` gives the model's logits, up to a constant for each position.
 
     Logits for a whole batch would take tokens x vocabulary x 4 bytes, far more than anything else here.
     """
@@ -31,10 +31,6 @@ class LanguageModel(Pretrained):
         if self.head is None:
             return self.model(input_ids=ids, **inputs).logits
         return self.model.base_model(input_ids=ids, **inputs).last_hidden_state
-
-    def logits(self, states: torch.Tensor) -> torch.Tensor:
-        with torch.autocast(self.device.type, hardware.DTYPES.get(self.precision), self.precision in ("bf16", "fp16")):
-            return states if self.head is None else self._tuned_head(states)
 
     def chosen_logits(self, states: torch.Tensor, choices: list[list[int]]) -> torch.Tensor:
         """The highest logit among each choice's tokens, in fp32 and without the rest of the vocabulary."""
@@ -60,9 +56,11 @@ class LanguageModel(Pretrained):
             own, split = self.model(input_ids=ids).logits.float(), self.head(self.states(ids)).float()
         return torch.allclose(own, split, rtol=1e-5, atol=1e-5)
 
-    @cached_property
-    def _tuned_head(self) -> nn.Module:
+    def whole_head(self) -> Callable[[torch.Tensor], torch.Tensor]:
+        """From states to every token's logit. It holds a copy of the head's weights, so make it once."""
         head: Any = self.head
+        if head is None:
+            return nn.Identity()
         if self.precision == "nf4":
             return head
         # GPT-2's logits lie near -100, where bf16 has steps of 0.5. Taking off their mean changes no probability.
@@ -71,7 +69,12 @@ class LanguageModel(Pretrained):
         if head.bias is not None:
             centred.bias = nn.Parameter(head.bias.clone(), False)
         hardware.tune_layers(wrapped := nn.Sequential(centred), self.device, self.precision)
-        return wrapped
+
+        def logits(states: torch.Tensor) -> torch.Tensor:
+            with torch.autocast(self.device.type, hardware.DTYPES[self.precision], self.precision != "fp32"):
+                return wrapped(states)
+
+        return logits
 
 
 def _in_four_bits() -> dict[str, Any]:

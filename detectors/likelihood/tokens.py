@@ -33,6 +33,7 @@ class TokenReader:
         self.first, self.slide = self.models[0], slide
         if any(model.tokenizer.get_vocab() != self.first.tokenizer.get_vocab() for model in self.models[1:]):
             raise ValueError("The two models have different vocabularies, so their tokens cannot be compared.")
+        self.heads = [model.whole_head() for model in self.models]
         self.size = min(model.max_tokens for model in self.models)
         self.first.batcher.budget = min(model.batcher.budget for model in self.models)
         self.precision, self.on_gpu = self.first.precision, self.first.on_gpu
@@ -72,7 +73,7 @@ class TokenReader:
         table = []
         # Chunks of equal size, since a short last one would cost nearly as much as a full one.
         for tokens, *states in zip(*(c.tensor_split(-(-len(c) // held)) for c in columns), strict=True):
-            logits = [model.logits(part) for model, part in zip(self.models, states, strict=True)]
+            logits = [head(part) for head, part in zip(self.heads, states, strict=True)]
             table += [_reduce(names, *few) for few in zip(*(c.split(reduced) for c in (tokens, *logits)), strict=True)]
         return torch.cat(table).cpu().split([len(w.ids) - w.first_scored for w in windows])
 
