@@ -5,6 +5,8 @@ python -m benchmarks CORPORA [NAME ...]
 
 import argparse
 import importlib
+import subprocess
+import sys
 from pathlib import Path
 
 from benchmarks.table import HEADINGS
@@ -24,6 +26,14 @@ NAMES = [
     "building",
 ]
 
+PART = "import sys; from benchmarks.__main__ import print_rows; print_rows(*sys.argv[1:])"
+
+
+def print_rows(name: str, corpora: str) -> None:
+    for row in importlib.import_module(f"benchmarks.{name}").rows(Path(corpora)):
+        print(row, flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="The folder that the corpora recipe is built from.")
@@ -31,7 +41,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"There is no benchmark called {unknown.pop()}.")
-    print(f"On {devices.name(bool(devices.visible_gpus()))}.\n\n{HEADINGS}")
+    print(f"On {devices.name(bool(devices.visible_gpus()))}.\n\n{HEADINGS}", flush=True)
+    # A process for each, since a child reports its parent's peak memory as its own.
     for name in arguments.names or NAMES:
-        for row in importlib.import_module(f"benchmarks.{name}").rows(arguments.corpora.resolve()):
-            print(row, flush=True)
+        subprocess.run([sys.executable, "-c", PART, name, arguments.corpora.resolve()], check=True)
