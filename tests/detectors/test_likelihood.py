@@ -45,8 +45,8 @@ def test_a_long_text_has_each_token_scored_once(language_models, examples, lengt
 
 def test_logits_exist_for_a_few_tokens_at_a_time(language_models, examples):
     detector, sizes = Likelihood([str(language_models[0])], ["fast-detectgpt"]), []
-    logits = detector.runner.first.logits
-    detector.runner.first.logits = lambda states: sizes.append(len(states)) or logits(states)
+    logits = detector.runner.heads[0]
+    detector.runner.heads[0] = lambda states: sizes.append(len(states)) or logits(states)
     detector(examples[0][:40])
     assert sum(sizes) > 1000
     assert max(sizes) <= tokens.CHUNKS["cpu"][0]
