@@ -42,11 +42,12 @@ def piped(pipeline: Any, spec: Spec, texts: list[str], **options: Any) -> np.nda
 
 
 def ceiling(pipeline: transformers.Pipeline, texts: list[str], dtype: torch.dtype) -> float:
-    """Texts per second if the model did nothing but its linear layers, at this machine's best rate for them."""
+    """Texts per second if the model did nothing but its linear layers, at the best rate of either library."""
     layers = [module for module in pipeline.model.base_model.modules() if isinstance(module, torch.nn.Linear)]
     tokens = sum(map(len, pipeline.tokenizer(texts, truncation=True)["input_ids"])) / len(texts)
-    left, layer = torch.randn(1024, 768).to(dtype), PackedLinear(torch.randn(3072, 768), None, dtype)
-    best = min(timed(lambda: layer(left))[1] for _ in range(100))
+    left, plain = torch.randn(1024, 768).to(dtype), torch.nn.Linear(768, 3072, False, dtype=dtype).requires_grad_(False)
+    rivals = [plain, PackedLinear(plain.weight, None, dtype)] if torch.backends.mkldnn.is_available() else [plain]
+    best = min(timed(lambda layer=layer: layer(left))[1] for layer in rivals for _ in range(100))
     return (1024 * 768 * 3072 / best) / (tokens * sum(layer.weight.numel() for layer in layers))
 
 

@@ -34,6 +34,8 @@ def attend(
     causal = getattr(module, "is_causal", True) if options.get("is_causal") is None else options["is_causal"]
     additive = not causal if mask is None else mask.is_floating_point()
     if keys > MOST_KEYS or not additive or any(options.get(name) is not None for name in EXTRAS):
+        # The fused kernel is ten times slower on a query that is one token, repeated as a view.
+        query = query.contiguous() if query.stride(2) == 0 else query
         return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)
     if query.stride(2) == 0:  # the first token stands in for them all: see first_token.py
         query, mask = query[:, :, :1], mask if mask is None else mask[:, :, :1]

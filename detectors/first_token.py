@@ -29,7 +29,7 @@ def layers_that_need_one_token(body: nn.Module, logits: Callable[[], torch.Tenso
 
 
 def run_on_first_token(body: nn.Module, names: Iterable[str]) -> ExitStack:
-    """Until the returned stack is closed. The other tokens get the first one's output, as a view that costs nothing."""
+    """Until the returned stack is closed. The other tokens get the first one's output."""
     undo = ExitStack()
     for layer in map(body.get_submodule, names):
         layer.forward = partial(_on_first_token, layer.forward)
@@ -38,4 +38,6 @@ def run_on_first_token(body: nn.Module, names: Iterable[str]) -> ExitStack:
 
 
 def _on_first_token(forward: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
-    return forward(inputs[:, :1]).expand(*inputs.shape[:-1], -1)
+    repeated = forward(inputs[:, :1]).expand(*inputs.shape[:-1], -1)
+    # attention.py gains from a view. A GPU copies quickly, and its fused kernels are picky about strides.
+    return repeated.contiguous() if repeated.is_cuda else repeated

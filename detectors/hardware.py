@@ -28,7 +28,7 @@ def fastest_precision(device: torch.device) -> Precision:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return "bf16" if native and packed.AVAILABLE else "fp32"
+    return "bf16" if native and packed.is_faster() else "fp32"
 
 
 def token_budget(device: torch.device) -> int:
@@ -61,7 +61,7 @@ def place(model: Any, device: torch.device, precision: Precision) -> None:
 
 
 def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -> None:
-    pack = device.type == "cpu" and packed.AVAILABLE and precision in ("fp32", fastest_precision(device))
+    pack = device.type == "cpu" and packed.is_faster() and precision in ("fp32", fastest_precision(device))
     for name, child in module.named_children():
         if name == "pooler":  # part of the head, though BERT keeps it in the body
             child.forward = _in_fp32(child.forward)

@@ -1,7 +1,6 @@
-"""Linear layers that run on oneDNN. On AMD's CPUs it multiplies fp32 over twice as fast as torch's default does."""
+"""Linear layers that run on oneDNN."""
 
 import os
-import platform
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +12,10 @@ from torch import nn
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "32")
 
-AVAILABLE = torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
+
+def is_faster() -> bool:
+    """On AMD's CPUs it multiplies fp32 twice as fast as torch's default with AVX-512, and a sixth slower without."""
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class PackedLinear(nn.Module):

@@ -1,5 +1,6 @@
 """What makes a model faster must not change what it says."""
 
+import platform
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,8 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from detectors import attention, first_token, packed
 from detectors.classifier import Classifier
 from tests.support.models import save_model
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is used on x86-64 only")
 
 
 @pytest.mark.parametrize(
@@ -37,7 +40,7 @@ def test_only_layers_whose_other_tokens_go_unread_are_cut_to_one(tmp_path, examp
     assert Classifier(folder, [1], "bf16")(texts) == pytest.approx(expected, abs=0.15)
 
 
-@pytest.mark.skipif(not packed.AVAILABLE, reason="oneDNN is used on x86-64 only")
+@on_x86
 @pytest.mark.parametrize("approximation", ["none", "tanh"])
 def test_a_packed_layer_gives_the_product_its_gradient_and_the_activation(approximation):
     torch.manual_seed(0)
@@ -51,7 +54,19 @@ def test_a_packed_layer_gives_the_product_its_gradient_and_the_activation(approx
     )
 
 
-@pytest.mark.skipif(not packed.AVAILABLE, reason="oneDNN is used on x86-64 only")
+@on_x86
+@pytest.mark.parametrize("kind", ["bert", "gpt2", "llama", "mobilebert"])
+def test_layers_are_packed_only_with_avx512_and_score_the_same(tmp_path, examples, monkeypatch, kind):
+    folder, scores = str(save_model(tmp_path, examples[0], kind)), []
+    for capability, expected in (("AVX2", False), ("AVX512", True)):
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda capability=capability: capability)
+        detector = Classifier(folder, [1])
+        assert any(isinstance(layer, packed.PackedLinear) for layer in detector.model.modules()) == expected
+        scores.append(detector(examples[0][:12]))
+    assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+
+
+@on_x86
 @given(
     st.tuples(st.integers(1, 3), st.integers(1, 9), st.sampled_from([9, 40, attention.MOST_KEYS + 1])),
     st.sampled_from([1, 2, 4]),
