@@ -8,7 +8,7 @@ import fixtures
 from evaluator.releases.recipe import read_recipe
 from leaderboard.submissions.baselines import FIRST
 from tests.support import browsing
-from tests.support.releases import build, hc3_records, write_lines
+from tests.support.releases import build, hc3_records, rewritten, write_lines
 from tests.support.services import wait_for
 from tests.support.site import Site
 
@@ -16,13 +16,14 @@ PROJECT = Path(__file__).parents[2]
 
 
 def test_a_first_start_fills_the_board_and_a_second_keeps_it(tmp_path, page, real_hub):
-    """With real weights, on a part of the starter. The other journeys start from an empty home."""
+    """With real weights, on the openings of some starter texts. The other journeys start from an empty home."""
     site, recipe = Site(tmp_path), read_recipe(fixtures.RECIPES["starter"])
     sources = {name: source.model_copy(update={"sample": 150}) for name, source in recipe.sources.items()}
     part = build(
         fixtures.RECIPES["starter"], tmp_path / "part", changes={"sources": sources, "suites": recipe.suites[:1]}
     )
-    site.run("release", "publish", part.folder)
+    short = rewritten(part, tmp_path / "short", lambda row: row | {"text": " ".join(row["text"].split()[:30])})
+    site.run("release", "publish", short.folder)
     with site.serving():
         password = site.password
         assert "Demo data" in site.get("/")

@@ -154,11 +154,18 @@ def test_a_head_missing_from_the_weights_is_caught_on_loading(detectboard, data_
     assert "randomly initialised" in detectboard("evaluate", claimed, "--machine-class", 1, "--data", data_file).error
 
 
-def test_openais_detector_comes_out_right_with_no_help(detectboard, data_file, examples, tmp_path, real_hub):
+@pytest.fixture
+def few(examples, tmp_path):
+    """For real models, which are slow."""
+    records = [{"text": text, "label": int(label)} for text, label in zip(*examples, strict=True)]
+    return write_lines(tmp_path / "few.jsonl", records[::4])
+
+
+def test_openais_detector_comes_out_right_with_no_help(detectboard, few, examples, tmp_path, real_hub):
     result = detectboard.json(
-        "evaluate", f"https://huggingface.co/{OPENAI}", "--data", data_file, "--scores", tmp_path / "s.csv"
+        "evaluate", f"https://huggingface.co/{OPENAI}", "--data", few, "--scores", tmp_path / "s.csv"
     )
-    outputs = transformers.pipeline("text-classification", OPENAI, top_k=None)(examples[0][:12])
+    outputs = transformers.pipeline("text-classification", OPENAI, top_k=None)(examples[0][::4][:12])
     expected = [next(c["score"] for c in classes if c["label"] == "Fake") for classes in outputs]
     assert 1 / (1 + np.exp(-read_scores(tmp_path / "s.csv")[1][:12])) == pytest.approx(expected, abs=0.05)
     assert auroc(result) > 0.6
@@ -173,13 +180,10 @@ def test_openais_detector_comes_out_right_with_no_help(detectboard, data_file, e
     ],
     ids=lambda example: example[0],
 )
-def test_the_shipped_examples_work(detectboard, examples, tmp_path, sandbox, real_hub, example):
-    (entry, *options), (texts, labels) = example, examples
-    data = write_lines(
-        tmp_path / "few.jsonl", [{"text": t, "label": int(y)} for t, y in zip(texts, labels, strict=True)][::4]
-    )
+def test_the_shipped_examples_work(detectboard, few, sandbox, real_hub, example):
+    entry, *options = example
     path = fixtures.FOLDER / "examples" / entry
-    assert auroc(detectboard.json("evaluate", path, *options, "--data", data, "--sandbox")) > 0.45
+    assert auroc(detectboard.json("evaluate", path, *options, "--data", few, "--sandbox")) > 0.45
 
 
 @pytest.mark.parametrize(
