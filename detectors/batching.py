@@ -30,11 +30,12 @@ class Batcher:
         outputs: dict[int, T] = {}
         while len(outputs) < len(order):
             batches = list(self._cut(order[len(outputs) :], lengths))
-            # A text over the budget runs alone, since two might not fit in memory. So does an odd batch out.
-            alone = sum(lengths[batch[0]] > self.budget for batch in batches)
-            alone += (len(batches) - alone) % self.streams
+            # A text over the budget runs alone, since two might not fit in memory. So do an odd batch out and the last
+            # one, which is seldom full and would leave its cores idle.
+            alone = sum(lengths[batch[0]] > self.budget for batch in batches[:-1])
+            alone += (len(batches) - 1 - alone) % self.streams
             try:
-                with closing(_results(forward, batches[:alone], batches[alone:], self.streams)) as results:
+                with closing(_results(forward, batches, slice(alone, -1), self.streams)) as results:
                     for batch in batches:
                         outputs |= dict(zip(batch, next(results), strict=True))
             except (MemoryError, RuntimeError) as error:
@@ -54,19 +55,20 @@ class Batcher:
 
 
 def _results(
-    forward: Callable[[list[int]], T], alone: list[list[int]], together: list[list[int]], streams: int
+    forward: Callable[[list[int]], T], batches: list[list[int]], together: slice, streams: int
 ) -> Generator[T]:
     """Batches that run together share out torch's threads."""
     forward, threads = torch.inference_mode()(forward), torch.get_num_threads()
-    yield from map(forward, alone)
     if streams == 1:
-        yield from map(forward, together)
+        yield from map(forward, batches)
         return
+    yield from map(forward, batches[: together.start])
     try:
         with ThreadPoolExecutor(streams, initializer=_take_threads, initargs=(max(1, threads // streams),)) as pool:
-            yield from pool.map(forward, together)
+            yield from pool.map(forward, batches[together])
     finally:
         torch.set_num_threads(threads)
+    yield from map(forward, batches[together.stop :])
 
 
 def _take_threads(count: int) -> None:

@@ -49,18 +49,19 @@ def test_an_error_that_halving_cannot_cure_is_raised(error, raised, streams):
         Batcher(40, streams).run([10] * 8, forward)
 
 
-def test_batches_run_side_by_side_on_a_share_of_the_threads_unless_over_the_budget():
+def test_batches_run_side_by_side_on_a_share_of_the_threads_unless_over_the_budget_or_last():
     pair, seen, threads = threading.Barrier(2, timeout=30), {}, torch.get_num_threads()
 
     def forward(batch):
         seen[batch[0]] = threading.current_thread() is threading.main_thread(), torch.get_num_threads()
         assert torch.is_inference_mode_enabled()
-        if batch[0] > 2:
+        if batch[0] in (3, 4):
             pair.wait()
         return torch.tensor(batch)
 
-    assert Batcher(10, streams=2).run([30, 20, 10, 10, 10], forward) == list(range(5))
-    assert [seen[index] for index in range(5)] == [(True, threads)] * 3 + [(False, max(1, threads // 2))] * 2
+    assert Batcher(10, streams=2).run([30, 20, 10, 10, 10, 10], forward) == list(range(6))
+    alone, together = (True, threads), (False, max(1, threads // 2))
+    assert [seen[index] for index in range(6)] == [alone, alone, alone, together, together, alone]
     assert torch.get_num_threads() == threads
 
 
