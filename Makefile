@@ -1,7 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+# pip would compile on one core. Like pip, this passes over files that are meant for another Python.
+COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib || true
 
 .PHONY: run test lint bench sandbox
 
@@ -9,7 +11,7 @@ run: .venv/.installed sandbox
 	@exec $(BIN)/detectboard serve --port $(PORT) $(if $(RELEASE),--release $(RELEASE))
 
 test: .venv/.installed-dev sandbox
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -30,8 +32,10 @@ $(BIN)/python:
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. The first time takes a few minutes."
 	$(INSTALL) .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed
 	$(INSTALL) '.[dev]'
+	@$(COMPILE)
 	@touch $@

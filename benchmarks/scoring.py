@@ -26,6 +26,7 @@ from evaluator.scoring.local import LocalRun
 ROBERTA = "openai-community/roberta-base-openai-detector"
 # Another architecture, which detects nothing and which nothing was tuned on.
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+CEILING_TRIES = 100
 
 
 def piped(pipeline: Any, spec: Spec, texts: list[str], **options: Any) -> np.ndarray:
@@ -47,7 +48,7 @@ def ceiling(pipeline: transformers.Pipeline, texts: list[str], dtype: torch.dtyp
     tokens = sum(map(len, pipeline.tokenizer(texts, truncation=True)["input_ids"])) / len(texts)
     left, plain = torch.randn(1024, 768).to(dtype), torch.nn.Linear(768, 3072, False, dtype=dtype).requires_grad_(False)
     rivals = [plain, PackedLinear(plain.weight, None, dtype)] if torch.backends.mkldnn.is_available() else [plain]
-    best = min(timed(lambda layer=layer: layer(left))[1] for layer in rivals for _ in range(100))
+    best = min(timed(lambda layer=layer: layer(left))[1] for layer in rivals for _ in range(CEILING_TRIES))
     return (1024 * 768 * 3072 / best) / (tokens * sum(layer.weight.numel() for layer in layers))
 
 

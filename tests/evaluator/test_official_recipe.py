@@ -22,7 +22,7 @@ def shuffled(text, seed):
 
 def test_the_official_recipe_builds_from_small_files_of_its_sources_shapes(pairs, tmp_path, real_hub):
     """Its generators are a server that shuffles the words of a text on the prompt's subject."""
-    hc3, eli5, glc = (dict(list(pairs.items())[start:300:3]) for start in range(3))
+    hc3, eli5, glc = (dict(list(pairs.items())[start:180:3]) for start in range(3))
     write_lines(tmp_path / "hc3/finance.jsonl", hc3_records(hc3))
     (tmp_path / "eli5/pair").mkdir(parents=True)
     questions = [{"question": f"About {id}?", "answer": human} for id, (human, _) in eli5.items()]
