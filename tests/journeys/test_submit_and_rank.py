@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 import fixtures
@@ -32,7 +33,9 @@ def test_a_newcomer_submits_a_model_and_code_and_sees_both_ranked(site, page, hu
     expect(page.get_by_text("Texts truncated")).to_be_visible()
 
 
+@pytest.mark.parametrize("site", ["embedded"], indirect=True)
 def test_a_run_shows_its_progress_and_survives_its_worker_being_killed(site, page, tmp_path):
+    """The storm kills workers on PostgreSQL and Redis."""
     slow = write_module(tmp_path, f"import time\ndef score(texts): return time.sleep(0.5) or {WORD_LENGTH}")
     browsing.sign_up(page, site)
     browsing.upload(page, slow, "detector:score", "Slow")
