@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.support import browsing
@@ -16,9 +15,7 @@ sources = ["answers"]
 """
 
 
-@pytest.mark.parametrize("site", ["postgresql-redis"], indirect=True)
 def test_an_admin_builds_trials_publishes_and_retires_a_release_without_a_shell(site, page, pairs, tmp_path):
-    """The tests of the admin and of publishing take these steps on SQLite."""
     (recipe := tmp_path / "answers.toml").write_text(RECIPE)
     records = [{**record, "question": ""} for record in hc3_records(pairs)]
     wait_for(lambda: len(site.board()) == 2)
