@@ -1,7 +1,7 @@
 """Outputs already generated, so that an interrupted build resumes and a repeated one gives the same text."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -19,6 +19,10 @@ class Journal:
                 database.execute("SELECT key, output FROM outputs WHERE key = ?", [key]).fetchone() for key in keys
             )
             return dict(filter(None, found))
+
+    def everything(self) -> Iterator[tuple[bytes, str]]:
+        with closing(self._connect()) as database:
+            yield from database.execute("SELECT key, output FROM outputs ORDER BY key")
 
     def write(self, outputs: dict[bytes, str]) -> None:
         """All of a batch or none of it, so that a resumed build forms the same batches."""

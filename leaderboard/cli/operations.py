@@ -38,13 +38,13 @@ def backup(out: Annotated[Path, typer.Argument(help="A new zip. It will hold hid
 
 
 def restore(source: Annotated[Path, typer.Argument(help="A zip that `backup` wrote.")]) -> None:
-    """Fill an empty deployment from a backup, whichever database and storage it has."""
+    """Fill an empty deployment from a backup of any version, whichever database and storage it has."""
     from leaderboard.hosting.startup import open_deployment
 
     open_deployment()
-    from leaderboard.operations import backups
+    from leaderboard.operations import restoring
 
-    print(f"Restored {_counted(backups.restore(source))}.")
+    print(f"Restored {_counted(restoring.restore(source))}.")
 
 
 def _counted(counts: dict[str, int]) -> str:

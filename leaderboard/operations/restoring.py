@@ -1,0 +1,121 @@
+"""Filling an empty deployment from a backup that this version wrote, or any earlier one.
+
+The empty database is taken back to the backup's schema, filled, and then migrated as any upgrade would migrate it.
+"""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.core.management.sql import emit_post_migrate_signal
+from django.core.serializers import python
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.state import StateApps
+
+from evaluator.errors import InputError
+from evaluator.generation.journal import Journal
+from leaderboard.accounts.models import User
+from leaderboard.home import home
+from leaderboard.operations.backups import ABOUT, FILES, FORMAT, GENERATED, RECORDS, SECRETS
+from leaderboard.releases.models import Edition, Release
+
+# A backup refers to these by the fields given, and not by their ids.
+NATURAL_KEYS = {
+    "accounts.user": ["username"],
+    "auth.group": ["name"],
+    "auth.permission": ["codename", "content_type__app_label", "content_type__model"],
+    "contenttypes.contenttype": ["app_label", "model"],
+}
+
+
+def restore(source: Path) -> dict[str, int]:
+    """Restore a backup and return its counts. Records go in as one transaction, so a failure can be tried again."""
+    try:
+        with zipfile.ZipFile(source) as archive:
+            about = json.loads(archive.read(ABOUT))
+            _check_fits(source, about)
+            _restore_files(archive)
+            for name in SECRETS:
+                (path := home("secrets") / name).touch(0o600)
+                path.write_text(about["secrets"][name])
+            try:
+                with archive.open(RECORDS) as lines:
+                    _load(map(json.loads, lines), _migrate_back(dict(about["migrations"])))
+            finally:
+                call_command("migrate", verbosity=0, interactive=False)
+    except (OSError, zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
+        raise InputError(f"{source} could not be restored: {error}") from None
+    Edition.renew()
+    return about["counts"]
+
+
+def _check_fits(source: Path, about: dict[str, Any]) -> None:
+    schema = {tuple(migration) for migration in about["migrations"]}
+    if about["format"] != FORMAT or not schema <= set(MigrationLoader(None).graph.nodes):
+        raise InputError(f"{source} is from a later Detectboard ({about.get('version')}). Upgrade this one first.")
+    if User.objects.exists() or Release.objects.exists():
+        raise InputError(f"The deployment at {settings.HOME} is not empty. Restore into a new home and database.")
+    key, kept = about["secrets"]["split_key"], home("secrets") / "split_key"
+    if os.environ.get("DETECTBOARD_SPLIT_KEY") not in (None, "", key):
+        raise InputError(f"DETECTBOARD_SPLIT_KEY is not the backup's. Its key is in {ABOUT}, within the zip.")
+    if kept.exists() and kept.read_text().strip() != key:
+        raise InputError(
+            f"{kept} holds another split key than the backup's, and releases may have been built with it. "
+            "Restore into a new home, or move that file away."
+        )
+
+
+def _restore_files(archive: zipfile.ZipFile) -> None:
+    for name in archive.namelist():
+        with archive.open(name) as file:
+            if name.startswith(FILES):
+                default_storage.delete(stored := name.removeprefix(FILES))
+                default_storage.save(stored, File(file))
+            elif name == GENERATED:
+                Journal(home("sources")).write({bytes.fromhex(key): text for key, text in map(json.loads, file)})
+
+
+def _migrate_back(latest_by_app: dict[str, str]) -> StateApps:
+    """Undo the migrations that are later than these, and return the models as they then were."""
+    executor = MigrationExecutor(connection)
+    executor.migrate([(app, latest_by_app.get(app)) for app in sorted(executor.loader.migrated_apps)])
+    models = executor.loader.project_state(list(latest_by_app.items())).apps
+    emit_post_migrate_signal(0, False, connection.alias, apps=models, plan=[])  # makes that version's permissions
+    return models
+
+
+def _load(records: Iterable[dict[str, Any]], models: StateApps) -> None:
+    """Do what `loaddata` does, with the models of the backup's version."""
+
+    @cache
+    def id_of(label: str, *natural_key: str) -> int:
+        return models.get_model(label).objects.get(**dict(zip(NATURAL_KEYS[label], natural_key, strict=True))).pk
+
+    def resolved(field: Any, value: Any) -> Any:
+        return id_of(field.related_model._meta.label_lower, *value) if isinstance(value, list) else value
+
+    class Deserializer(python.Deserializer):  # type: ignore[misc, valid-type]
+        _get_model_from_node = staticmethod(models.get_model)
+
+        def _handle_fk_field_node(self, field: Any, value: Any) -> Any:
+            return resolved(field, value)
+
+        def _handle_m2m_field_node(self, field: Any, values: list[Any]) -> list[Any]:
+            return [resolved(field, value) for value in values]
+
+    with transaction.atomic(), connection.cursor() as cursor:
+        for record in Deserializer(records):
+            record.save()
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.get_models())):
+            cursor.execute(statement)
