@@ -57,7 +57,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
-    # Nothing is saved: a wake-up can be lost, and a tried text must not be kept.
+    # Nothing is saved: any message can be lost without harm.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?run docker/configure first}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?run docker/configure first}

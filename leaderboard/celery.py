@@ -67,9 +67,9 @@ def send_wake_up(queue: str) -> bool:
     return _send(WORK_TASK, queue, expires=60)
 
 
-def send_trial(pk: str, text: str, seconds: float) -> bool:
+def send_trial(pk: str, encrypted: str, seconds: float) -> bool:
     """The one message that carries anything. It is the text's only copy, and is kept out of Celery's logs."""
-    return _send(TRIAL_TASK, "trials", args=[pk, text], argsrepr="(a trial)", expires=seconds)
+    return _send(TRIAL_TASK, "trials", args=[pk, encrypted], argsrepr="(a trial)", expires=seconds)
 
 
 def _send(task: str, queue: str, **options: Any) -> bool:

@@ -30,9 +30,9 @@ def work() -> None:
 
 
 @app.task(name=TRIAL_TASK)
-def trial(pk: str, text: str) -> None:
+def trial(pk: str, encrypted: str) -> None:
     close_old_connections()
-    runner().answer(pk, text)
+    runner().answer(pk, encrypted)
 
 
 @signals.worker_init.connect

@@ -8,9 +8,13 @@ WAIT, KEPT = timedelta(minutes=5), timedelta(minutes=15)
 
 
 class Trial(models.Model):
-    """The text travels in the worker's message and the reader's page only. `found` holds numbers and offsets."""
+    """The text travels in the worker's message and the reader's page only. `found` holds numbers and offsets.
+
+    A broker may save its messages, so the text is encrypted there. `key` is erased as soon as a worker has it.
+    """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    key = models.CharField(max_length=44, default="")
     runs = models.JSONField()
     found = models.JSONField(default=list)
     started = models.BooleanField(default=False)

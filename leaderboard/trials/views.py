@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cryptography.fernet import Fernet
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -94,8 +95,8 @@ def _start(request: HttpRequest, text: str, runs: list[int]) -> Trial:
     if Trial.queued().count() >= MOST_QUEUED:
         raise TooOftenError("Too many texts are waiting. Try again in a minute.")
     count_use(request, "texts", settings.TRIALS_PER_HOUR)
-    trial = Trial.objects.create(runs=runs)
-    if not send_trial(str(trial.pk), text, WAIT.total_seconds()):
+    trial = Trial.objects.create(runs=runs, key=Fernet.generate_key().decode())
+    if not send_trial(str(trial.pk), Fernet(trial.key).encrypt(text.encode()).decode(), WAIT.total_seconds()):
         trial.delete()
         raise InputError("No worker could be reached. Try again later.")
     return trial

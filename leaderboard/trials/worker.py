@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from cryptography.fernet import Fernet
 from django.conf import settings
 from django.db import DatabaseError
 
@@ -33,11 +34,12 @@ class TrialRunner(Presence):
         super().__init__(Queue.TRIALS)
         self._loaded: dict[int, tuple[Scorer, Path]] = {}
 
-    def answer(self, pk: str, text: str) -> None:
-        if not Trial.queued().filter(pk=pk).update(started=True):  # too late, or a repeated message
+    def answer(self, pk: str, encrypted: str) -> None:
+        waiting = Trial.queued().filter(pk=pk)
+        if not (trial := waiting.first()) or not waiting.update(started=True, key=""):  # too late, or a repeat
             return
-        found = []
-        for run in Trial.objects.get(pk=pk).runs:
+        text, found = Fernet(trial.key).decrypt(encrypted).decode(), []
+        for run in trial.runs:
             try:
                 found.append(self._try(Run.objects.select_related("submission").get(pk=run), text))
             except DatabaseError:

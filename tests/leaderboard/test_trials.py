@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 
 from leaderboard.submissions import baselines
@@ -53,3 +55,13 @@ def test_limits(stranger, trials, settings):
     assert [ask(stranger).status_code for _ in range(3)] == [200, 200, 429]
     trials.sign_off()
     assert "No worker is taking texts" in ask(stranger).text
+
+
+def test_the_broker_cannot_read_the_text_and_its_key_goes_once_a_worker_has_it(stranger, trials, monkeypatch):
+    sent = []
+    monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: sent.append((pk, text)) or True)
+    ask(stranger)
+    ((pk, message),) = sent
+    assert b"government" not in message.encode() + base64.urlsafe_b64decode(message)
+    trials.answer(pk, message)
+    assert (Trial.objects.get().key, len(Trial.objects.get().found)) == ("", 1)
