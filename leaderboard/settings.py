@@ -29,6 +29,12 @@ METRICS_TOKEN = os.environ.get("DETECTBOARD_METRICS_TOKEN", "")
 
 # Limits on submissions
 SUBMISSIONS_PER_DAY = int(os.environ.get("DETECTBOARD_SUBMISSIONS_PER_DAY", 20))
+# Of those that meet hidden text. None leaves it to the release's size, unless the operator has chosen a daily limit.
+SUBMISSIONS_PER_WEEK: int | None = None
+if _weekly := os.environ.get("DETECTBOARD_SUBMISSIONS_PER_WEEK"):
+    SUBMISSIONS_PER_WEEK = int(_weekly)
+elif "DETECTBOARD_SUBMISSIONS_PER_DAY" in os.environ:
+    SUBMISSIONS_PER_WEEK = 7 * SUBMISSIONS_PER_DAY
 MOST_MODEL_BYTES = float(os.environ.get("DETECTBOARD_MODEL_GB", 10)) * 1e9
 MOST_UPLOAD_BYTES = float(os.environ.get("DETECTBOARD_UPLOAD_MB", 200)) * 1e6
 MOST_WEIGHTS_BYTES = float(os.environ.get("DETECTBOARD_WEIGHTS_MB", 1000)) * 1e6
@@ -164,6 +170,7 @@ ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if PUBLIC_URL else "none"
 ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.Adapter"
+ACCOUNT_FORMS = {"add_email": "leaderboard.accounts.forms.AddEmailForm"}
 ACCOUNT_USERNAME_BLACKLIST = ["admin", "detectboard"]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "submissions"

@@ -1,19 +1,17 @@
 """Where signing in differs from allauth's own."""
 
-from typing import Any
-
-from allauth.account import stages
 from allauth.account.adapter import DefaultAccountAdapter
-
-
-class VerifiedUnlessStaff(stages.EmailVerificationStage):
-    """Staff are made by the operator, and the first admin has no address at all."""
-
-    def handle(self) -> Any:
-        return (None, True) if self.login.user.is_staff else super().handle()
+from allauth.account.models import EmailAddress
+from django.conf import settings
 
 
 class Adapter(DefaultAccountAdapter):
     def get_login_stages(self) -> list[str]:
-        own = f"{__name__}.VerifiedUnlessStaff"
+        own = "leaderboard.accounts.stages.VerifiedUnlessStaff"
         return [own if name.endswith(".EmailVerificationStage") else name for name in super().get_login_stages()]
+
+    def clean_email(self, email: str) -> str:
+        """A further address that was never verified is nobody's: it blocks no sign-up, and resets no password."""
+        if settings.ACCOUNT_EMAIL_VERIFICATION == "mandatory":
+            EmailAddress.objects.filter(email__iexact=email, verified=False, primary=False).delete()
+        return email

@@ -1,10 +1,13 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from typing import Any
 
+from allauth.account.models import EmailAddress
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
@@ -18,6 +21,22 @@ def new_invitation() -> str:
 class User(AbstractUser):
     wants_mail = models.BooleanField(default=True, help_text="Whether to be told by e-mail when a run ends.")
     served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took a job of theirs.")
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """A new password revokes the API tokens, however it was set: whoever had the old one may have made them."""
+        has_new_password = self.pk is not None and self._password is not None  # type: ignore[attr-defined]
+        with transaction.atomic():
+            super().save(*args, **kwargs)
+            if has_new_password:
+                self.tokens.all().delete()
+
+    @property
+    def trusted_email(self) -> str:
+        """The address to write to. Where addresses are verified, one that is not may be someone else's."""
+        if settings.ACCOUNT_EMAIL_VERIFICATION != "mandatory" or self.is_staff:
+            return self.email
+        is_verified = EmailAddress.objects.filter(user=self, email__iexact=self.email, verified=True).exists()
+        return self.email if is_verified else ""
 
 
 class Team(models.Model):

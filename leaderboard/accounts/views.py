@@ -10,27 +10,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from leaderboard.accounts.forms import TeamForm, TokenForm
 from leaderboard.accounts.models import Team, Token, User, new_invitation
 
 MOST_TOKENS, MOST_TEAMS = 20, 10
-
-
-class TokenForm(forms.Form):
-    label = forms.CharField(label="What it is for", max_length=50, label_suffix="")
-
-
-class TeamForm(forms.ModelForm):
-    class Meta:
-        model = Team
-        fields = ["name"]
-        labels = {"name": "A new team's name"}
 
 
 @never_cache
 @login_required
 def settings(request: HttpRequest) -> HttpResponse:
     user, action = cast(User, request.user), request.POST.get("action")
-    token_form = TokenForm(request.POST if action == "token" else None)
+    token_form = TokenForm(user, request.POST if action == "token" else None)
     team_form = TeamForm(request.POST if action == "team" else None, instance=Team(founder=user), label_suffix="")
     context: dict[str, Any] = {}
     if action == "mail":
@@ -38,7 +28,7 @@ def settings(request: HttpRequest) -> HttpResponse:
         messages.success(request, "Saved.")
         return redirect("settings")
     if token_form.is_valid() and _has_room(token_form, user.tokens.count(), MOST_TOKENS, "tokens"):
-        context["secret"], token_form = Token.issue(user, token_form.cleaned_data["label"]), TokenForm()
+        context["secret"], token_form = Token.issue(user, token_form.cleaned_data["label"]), TokenForm(user)
     if team_form.is_valid() and _has_room(team_form, user.teams.count(), MOST_TEAMS, "teams"):
         team_form.save().members.add(user)
         return redirect("settings")
