@@ -19,6 +19,8 @@ NAMES = [
     "scoring",
     "baselines",
     "independence",
+    "integrity",
+    "ladder",
     "finetuning",
     "releases",
     "scaling",

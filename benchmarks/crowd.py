@@ -20,7 +20,7 @@ def fill(count: int) -> None:
     """Prints the seconds that the last entry took to get its rank, and that the other slices then took."""
     release, generator = Release.objects.get(), np.random.default_rng(0)
     split = (opened := files.fetch(release)).split("test")
-    reports = report(opened, split, noisy_scores(split), Reading(), 0.7)
+    reports = report(opened, split, noisy_scores(split), Reading(), 0.7, {})
     results, owner = [Result.of(Run(), key, each) for key, each in reports.items()], User.objects.get()
     summaries = {result.slice: result.metrics for result in results}
 

@@ -70,5 +70,7 @@ def rows(corpora: Path) -> Iterator[Row]:
     groups = [f"{n // len(scores)}{split.groups[row]}" for n, row in enumerate(rows)]
     columns = {name: column[rows] for name, column in split.columns.items()}
     large = Split([f"{n} {split.texts[row]}" for n, row in enumerate(rows)], split.labels[rows], groups, columns)
-    found, seconds = timed(lambda: report(release, large, noisy_scores(large), Reading(), 0.7))
+    dev = release.split("dev")
+    dev_scores = dict(zip(dev.texts, noisy_scores(dev).tolist(), strict=True))
+    found, seconds = timed(lambda: report(release, large, noisy_scores(large), Reading(), 0.7, dev_scores))
     yield Row("All slices, intervals and curves, 50,000 texts", "", None, seconds, "15 s", f"{len(found)} slices")

@@ -76,7 +76,7 @@ class Reason(Enum):
     NO_WORKER = "No suitable worker took the run in time", "Try again later.", True
     WORKER_LOST = "The worker stopped responding", "Try again later.", True
     INTERNAL = "The platform failed", "Staff can read the cause in the run's log. Try again later.", True
-    RELEASE_RETIRED = "The release was retired", "See the submission's run on the current release.", True
+    RELEASE_RETIRED = "The release was retired", "The submission is run on the release that is current next.", True
     NOT_CONFIRMED = "The polarity was not confirmed in time", "Submit the detector again."
 
     def __init__(self, title: str, advice: str, platform: bool = False) -> None:

@@ -4,6 +4,7 @@ Requests for whatever a submitter names are anonymous.
 A token on the host must not open the operator's private repositories to them.
 """
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,7 @@ class Repo:
     revision: str = "main"
     signed_in: bool = False
     licence: str = field(default="", compare=False)
+    datasets: list[str] = field(default_factory=list, compare=False)
 
 
 def parse_reference(reference: str) -> tuple[str, str]:
@@ -88,7 +90,12 @@ def pin(
         if (sizes.get(file) or 0) > LARGEST_CONFIG:
             raise InputError(f"The {file} of {name} is too large: the limit is 1 MB.")
     licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), "")
-    return Repo(info.id, str(info.sha), files, name, revision, signed_in, licence[:50])
+    return Repo(info.id, str(info.sha), files, name, revision, signed_in, licence[:50], _datasets(info))
+
+
+def card_datasets(reference: str) -> list[str]:
+    """The data sets that a model's card says it was trained on."""
+    return pin(reference, lambda name, files: [], math.inf).datasets
 
 
 def download(repo: Repo, file: str) -> Path:
@@ -105,6 +112,13 @@ def has_moved(repo: Repo) -> bool:
     if info.private or (info.gated and not repo.signed_in):
         raise _gated(repo.id)
     return info.sha != repo.commit
+
+
+def _datasets(info: hub.ModelInfo) -> list[str]:
+    listed = info.card_data.datasets if info.card_data else None
+    names = [*listed] if isinstance(listed, list) else [listed]
+    names += [tag.removeprefix("dataset:") for tag in info.tags or [] if tag.startswith("dataset:")]
+    return sorted({name for name in names if isinstance(name, str) and _ID.fullmatch(name)})[:MOST_FILES]
 
 
 def _gated(name: str) -> InputError:

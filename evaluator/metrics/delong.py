@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 
+def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The share of `others` that is below each score, with a tie counting half."""
+    others = np.sort(others)
+    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))
+
+
 def placements(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """For each machine text the share of human texts below it, then for each human text the share of machine above."""
-
-    def below(these: np.ndarray, others: np.ndarray) -> np.ndarray:
-        others = np.sort(others)
-        return (others.searchsorted(these, "left") + others.searchsorted(these, "right")) / (2 * len(others))
-
     machine, human = scores[labels == 1], scores[labels == 0]
-    return np.concatenate([below(machine, human), 1 - below(human, machine)])
+    return np.concatenate([share_below(machine, human), 1 - share_below(human, machine)])
 
 
 def delong(first: np.ndarray, second: np.ndarray, machines: int) -> tuple[float, float]:

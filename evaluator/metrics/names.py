@@ -28,7 +28,8 @@ DEV_FALSE_ALARMS = 0.01
 THRESHOLDS = {"dev": "Threshold set on public text", "half": "The detector's own 0.5"}
 TARGET_FPRS = {"5%": 0.05, "1%": 0.01, "0.1%": 0.001}
 
-# All but log loss, separation and ECE are taken at a probability of 0.5.
+# These are measured on dev text. The other secondary metrics are taken on hidden text, at a probability of 0.5.
+CALIBRATION_METRICS = ("log_loss", "separation", "ece")
 SECONDARY = (
     Metric("accuracy", "Accuracy", True, "The share of texts that it gets right."),
     Metric("precision", "Precision", True, "The share of flagged texts that are machine-written."),

@@ -62,27 +62,32 @@ class Weighted:
             "half": self.at(self.probabilities > 0.5),
         }
         if not (self.human_groups and self.machine_groups):
-            return found | {"tpr": dict.fromkeys(TARGET_FPRS), "secondary": None, "machine_mean": None}
+            return found | {"tpr": dict.fromkeys(TARGET_FPRS), "secondary": None}
         # With fewer human texts than one in the rate, no threshold for it can be found.
         found["tpr"] = {
             k: float(self.tpr_at(f)) if self.human_groups * f >= 1 else None for k, f in TARGET_FPRS.items()
         }
-        return found | {"secondary": self._secondary(), "machine_mean": self.mean(self.probabilities, self.machine)}
+        return found | {"secondary": self._secondary()}
 
-    def _secondary(self) -> dict[str, float | None]:
+    def calibration_metrics(self) -> dict[str, float]:
+        """The secondary metrics that read the probabilities themselves, and not only which side of 0.5 they are on."""
         chances, sides = self.probabilities, (self.human, self.machine)
-        false, true = (self.mean(chances > 0.5, side) for side in sides)
         losses = -np.log(np.maximum(np.where(self.machine, chances, 1 - chances), SURE))
         return {
             "log_loss": sum(self.mean(losses, side) for side in sides) / 2,
+            "separation": self.mean(chances, self.machine) - self.mean(chances, self.human),
+            "ece": float(np.abs(self.binned(chances - self.machine, CALIBRATION_BINS)).sum() / 2),
+        }
+
+    def _secondary(self) -> dict[str, float | None]:
+        false, true = (self.mean(self.probabilities > 0.5, side) for side in (self.human, self.machine))
+        return {
             "accuracy": (true + 1 - false) / 2,
             "precision": true / (true + false) if true + false else None,
             "recall": true,
             "f1": 2 * true / (1 + true + false),
             "fnr": 1 - true,
-            "separation": self.mean(chances, self.machine) - self.mean(chances, self.human),
             "detection_rate": true,
-            "ece": float(np.abs(self.binned(chances - self.machine, CALIBRATION_BINS)).sum() / 2),
         }
 
 

@@ -17,12 +17,12 @@ SHARED_WORDS, QUOTED_WORDS = 90, 25
 
 
 def public_findings(release: Release, score_of: Mapping[str, float], reading: Reading) -> dict[str, Any]:
-    """`score_of` covers the dev texts of the ranked suites."""
+    """`score_of` covers the dev texts of the checked suites."""
     texts, labels = release.examples("dev")
     oriented = dict(zip(texts, reading.oriented(np.array([score_of[text] for text in texts])).tolist(), strict=True))
     dev, aurocs = release.split("dev"), {}
     rows_of = release.rows_by_slice(dev)
-    for suite in release.ranked_suites:
+    for suite in release.checked_suites:
         if len(set(sides := dev.labels[rows := rows_of.get(Slice(suite), np.arange(0))])) == 2:
             aurocs[suite] = round(float(placements(sides, np.array([oriented[dev.texts[r]] for r in rows])).mean()), 4)
     return {
@@ -36,11 +36,11 @@ def public_findings(release: Release, score_of: Mapping[str, float], reading: Re
 def _mistakes(
     release: Release, oriented: dict[str, float], score_of: Mapping[str, float], reading: Reading
 ) -> dict[str, list[dict[str, Any]]]:
-    """Text that the operator holds privately is never shown, although it is in a public split."""
+    """Text that the operator holds privately or has sealed is never shown, although it is in a public split."""
     words = {
         source["name"]: SHARED_WORDS if source["redistribute"] else QUOTED_WORDS
         for source in release.manifest["sources"]
-        if source["redistribute"] or source["exposure"] == "public-source"
+        if source["redistribute"] or (source["exposure"] == "public-source" and not source.get("sealed"))
     }
     rows = {r["text"]: r for r in release.table("dev").to_pylist() if r["source"] in words and r["text"] in oriented}
     ordered = sorted(rows.values(), key=lambda row: oriented[row["text"]])

@@ -1,13 +1,13 @@
 """Everything that is published of a run, computed once from its scores."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evaluator.metrics.bootstrap import Estimate, number_groups
+from evaluator.metrics.bootstrap import RESAMPLES, Estimate, number_groups
 from evaluator.metrics.delong import placements
-from evaluator.metrics.names import HIDDEN_DECIMALS, OVERALL, THRESHOLDS
+from evaluator.metrics.names import CALIBRATION_METRICS, HIDDEN_DECIMALS, OVERALL, THRESHOLDS
 from evaluator.metrics.operating import Weighted
 from evaluator.metrics.reading import Reading
 from evaluator.metrics.shapes import shapes
@@ -26,27 +26,35 @@ class SliceReport(NamedTuple):
 
 
 def report(
-    release: Release, split: Split, scores: np.ndarray, reading: Reading, threshold: float | None
+    release: Release,
+    split: Split,
+    scores: np.ndarray,
+    reading: Reading,
+    threshold: float | None,
+    dev_scores: Mapping[str, float],
+    resamples: int = RESAMPLES,
 ) -> dict[str, SliceReport]:
-    """By slice key. Apart from the five metrics, overall figures pool the ranked suites, each weighing the same."""
-    oriented, probabilities = reading.oriented(scores), reading.probabilities(scores)
-    assert probabilities is not None
-    groups, rows_of = number_groups(split.groups)[0], release.rows_by_slice(split)
+    """By slice key. Apart from the five metrics, overall figures pool the ranked suites, each weighing the same.
 
-    def weighted(*parts: Slice) -> Weighted:
-        rows = np.concatenate([rows_of[part] for part in parts])
-        sizes = [np.bincount(labels := split.labels[rows_of[part]])[labels] for part in parts]
-        weights = 1 / (np.concatenate(sizes) * len(parts))
-        return Weighted(split.labels[rows], oriented[rows], probabilities[rows], weights, groups[rows])
-
-    estimates, found = measure_suites(release, split, scores, reading), {}
+    Submitters choose their scores, so each figure from `split` tells them something of its labels. Curves and
+    calibration would tell them much, and come from `dev_scores`.
+    """
+    rows_of = release.rows_by_slice(split)
+    weighted = _weigher(release, split, scores, reading)
+    on_dev = _on_dev(release, dev_scores, reading)
+    estimates, found = measure_suites(release, split, scores, reading, resamples), {}
     for part in (Slice(OVERALL), *rows_of):
         texts = weighted(*map(Slice, release.ranked_suites)) if part.suite == OVERALL else weighted(part)
+        details, dev = texts.details(threshold), on_dev.get(part)
+        if details["secondary"]:
+            details["secondary"] |= dev.calibration_metrics() if dev else dict.fromkeys(CALIBRATION_METRICS)
+        is_diagnostic = part.facet == "attack" and part.suite not in release.ranked_suites
+        details["machine_mean"] = texts.mean(texts.probabilities, texts.machine) if is_diagnostic else None
         compared = part in rows_of and not part.facet and texts.machine.any()
         found[part] = SliceReport(
             estimates[part.key],
-            rounded(texts.details(threshold)),
-            {} if part.facet else shapes(texts),
+            rounded(details),
+            shapes(dev) if dev else {},
             placements(texts.machine, texts.scores) if compared else None,
         )
     _add_worst_cases({part: each.details for part, each in found.items()}, release)
@@ -71,6 +79,31 @@ def rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: rounded(each) for key, each in value.items()}
     return round(float(value), HIDDEN_DECIMALS) + 0.0 if isinstance(value, float) else value
+
+
+def _weigher(release: Release, split: Split, scores: np.ndarray, reading: Reading) -> Callable[..., Weighted]:
+    """Return a function that pools slices of the split, with each slice and each class weighing the same."""
+    oriented, probabilities = reading.oriented(scores), reading.probabilities(scores)
+    assert probabilities is not None
+    groups, rows_of = number_groups(split.groups)[0], release.rows_by_slice(split)
+
+    def weighted(*parts: Slice) -> Weighted:
+        rows = np.concatenate([rows_of[part] for part in parts])
+        sizes = [np.bincount(labels := split.labels[rows_of[part]])[labels] for part in parts]
+        weights = 1 / (np.concatenate(sizes) * len(parts))
+        return Weighted(split.labels[rows], oriented[rows], probabilities[rows], weights, groups[rows])
+
+    return weighted
+
+
+def _on_dev(release: Release, score_of: Mapping[str, float], reading: Reading) -> dict[Slice, Weighted]:
+    """The dev texts of each suite that was scored there, and of all those together."""
+    if not score_of:
+        return {}
+    dev = release.split("dev")
+    weighted = _weigher(release, dev, np.array([score_of.get(text, 0.0) for text in dev.texts]), reading)
+    suites = [Slice(name) for name in release.checked_suites if Slice(name) in release.rows_by_slice(dev)]
+    return {Slice(OVERALL): weighted(*suites)} | {suite: weighted(suite) for suite in suites}
 
 
 def _add_worst_cases(details: dict[Slice, dict[str, Any]], release: Release) -> None:

@@ -1,4 +1,4 @@
-"""Curves on fixed grids, so that drawing them gives away no single text's score."""
+"""Curves on fixed grids. They are drawn from dev text only: those of hidden text would give away its labels."""
 
 from typing import Any
 

@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -43,38 +44,47 @@ def parse_requirements(lines: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(parsed))
 
 
-def resolve(requirements: Sequence[str]) -> list[str]:
+def resolve(requirements: Sequence[str], watch: Callable[[], None] = lambda: None) -> list[str]:
     """The exact wheels to add to this environment. What it already satisfies, torch above all, is not fetched again."""
     if not requirements:
         return []
-    report = json.loads(_pip("--dry-run", "--report", "-", "--", *requirements))
+    report = json.loads(_pip(watch, "--dry-run", "--report", "-", "--", *requirements))
     if direct := [item["metadata"]["name"] for item in report["install"] if item["is_direct"]]:
         raise Failure(Reason.REQUIREMENTS, f"{direct[0]} would come from a URL rather than the package index.")
     return sorted(f"{item['metadata']['name']}=={item['metadata']['version']}" for item in report["install"])
 
 
-def install(wheels: Sequence[str], folder: Path) -> None:
+def install(wheels: Sequence[str], folder: Path, watch: Callable[[], None] = lambda: None) -> None:
     if wheels:
-        _pip("--no-deps", "--target", str(folder), "--", *wheels)
+        _pip(watch, "--no-deps", "--target", str(folder), "--", *wheels)
 
 
 def _not_a_package(line: str) -> InputError:
     return InputError(f"{line!r:.100} is not a requirement such as textstat>=0.7. URLs, paths and options are refused.")
 
 
-def _pip(*arguments: str) -> str:
+def _pip(watch: Callable[[], None], *arguments: str) -> str:
+    """Run `pip install`. `watch` is called every second, and may raise to abandon it."""
     command = [sys.executable, "-P", "-m", "pip", "install", "--quiet", "--no-input", "--only-binary", ":all:"]
-    with tempfile.TemporaryDirectory() as empty:
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        subprocess.Popen([*command, *arguments], cwd=empty, stdout=pipe, stderr=pipe, text=True) as pip,
+    ):
         try:
-            done = subprocess.run(
-                [*command, *arguments], cwd=empty, capture_output=True, text=True, timeout=PIP_SECONDS
-            )
-        except subprocess.TimeoutExpired:
-            raise Failure(Reason.REQUIREMENTS, f"They took more than {PIP_SECONDS // 60} minutes.") from None
-    if done.returncode == 0:
-        return done.stdout
-    if "Retrying (" in done.stderr:
+            for _ in range(PIP_SECONDS):
+                with suppress(subprocess.TimeoutExpired):
+                    printed, complaints = pip.communicate(timeout=1)
+                    break
+                watch()
+            else:
+                raise Failure(Reason.REQUIREMENTS, f"They took more than {PIP_SECONDS // 60} minutes.")
+        finally:
+            pip.kill()
+    if pip.returncode == 0:
+        return printed
+    if "Retrying (" in complaints:
         raise Failure(Reason.INDEX_UNREACHABLE)
     # The rest of pip's output may name the operator's own index.
-    errors = [line.removeprefix("ERROR: ") for line in done.stderr.splitlines() if line.startswith("ERROR: ")]
+    errors = [line.removeprefix("ERROR: ") for line in complaints.splitlines() if line.startswith("ERROR: ")]
     raise Failure(Reason.REQUIREMENTS, " ".join(f"{line:.300}." for line in errors if "://" not in line))

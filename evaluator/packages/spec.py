@@ -56,6 +56,11 @@ class Spec:
         return self.kind == "code" or self.pickles
 
     @property
+    def is_local_code(self) -> bool:
+        """Whether it is an entry point in a file, which whoever named that file may choose to run unconfined."""
+        return self.kind == "code" and self.repo is None
+
+    @property
     def tuned(self) -> bool:
         """Whether Detectboard's own code runs a pretrained model, and so chooses its precision and batches."""
         return bool(self.member.models) if self.member else self.kind == "classifier"

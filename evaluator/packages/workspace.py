@@ -1,7 +1,7 @@
 """The folder that a detector runs from: its code, wheels and models, and nothing else."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,7 +54,14 @@ class Workspace:
         self.linked.add(target.resolve())
 
 
-def stage(spec: Spec, folder: Path, *, wheels: Sequence[str] = (), trained: Path | None = None) -> Workspace:
+def stage(
+    spec: Spec,
+    folder: Path,
+    *,
+    wheels: Sequence[str] = (),
+    trained: Path | None = None,
+    watch: Callable[[], None] = lambda: None,
+) -> Workspace:
     """Fetch and lay out what `spec` needs in the empty `folder`.
 
     `wheels` are its resolved requirements. `trained` is what training wrote, for a built-in that has been trained.
@@ -62,7 +69,7 @@ def stage(spec: Spec, folder: Path, *, wheels: Sequence[str] = (), trained: Path
     workspace = Workspace(folder.resolve())
     try:
         if spec.kind == "code":
-            _stage_code(spec, workspace, wheels)
+            _stage_code(spec, workspace, wheels, watch)
         else:
             _stage_own(spec, workspace, trained or spec.path)
     except InputError as error:
@@ -116,7 +123,7 @@ def _unpacked(upload: Path, workspace: Workspace) -> Path:
     return folder / files.unwrapped(uploads.contents(upload))[0]
 
 
-def _stage_code(spec: Spec, workspace: Workspace, wheels: Sequence[str]) -> None:
+def _stage_code(spec: Spec, workspace: Workspace, wheels: Sequence[str], watch: Callable[[], None]) -> None:
     code, packages = workspace.folder / "code", workspace.folder / "packages"
     if spec.repo:
         _link_repo(workspace, spec.repo, code)
@@ -130,7 +137,7 @@ def _stage_code(spec: Spec, workspace: Workspace, wheels: Sequence[str]) -> None
         assert spec.path is not None
         uploads.unpack(spec.path, code)
         contents = uploads.contents(spec.path)
-    requirements.install(wheels, packages)
+    requirements.install(wheels, packages, watch)
     workspace.import_paths += [code / uploads.import_root(contents, spec.entry.partition(":")[0]), packages]
     for repo in (model for model in (spec.repo, *spec.models) if isinstance(model, repos.Repo)):
         for name in {repo.id, repo.named}:  # "gpt2" is an older name of "openai-community/gpt2"

@@ -10,7 +10,7 @@ from evaluator.metrics.bootstrap import Interval, measure
 from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.releases import slices
 from evaluator.releases.copies import leaked
-from evaluator.releases.folder import SPLITS, Release, Split
+from evaluator.releases.folder import HIDDEN_SPLITS, PUBLIC_SPLITS, RESERVE, SPLITS, Release, Split
 
 LIMITS = {"length": 0.55, "formatting": 0.60}
 FOLDS = 5
@@ -46,14 +46,15 @@ Audit = dict[str, Any]
 
 def audit(release: Release) -> Audit:
     """Read from the release's tables alone. `failures` is empty if it passes."""
-    everything = release.split(*SPLITS)
-    hidden = everything.columns["split"] == "test"
+    everything = release.split(*SPLITS, RESERVE)
+    hidden = np.isin(everything.columns["split"], HIDDEN_SPLITS)
     copies = np.zeros(len(hidden), dtype=bool)
     copies[leaked(everything.texts, hidden)] = True
-    public_groups = release.group_hashes("train", "dev")
+    public_groups = release.group_hashes(*PUBLIC_SPLITS)
     suites = {}
     for suite in release.suites:
         rows = slices.rows_of(slices.Slice(suite["name"]), everything, suite["reference"])
+        rows = rows[everything.columns["split"][rows] != RESERVE]
         in_suite = everything.columns["suite"] == suite["name"]
         shared = {everything.groups[row] for row in np.flatnonzero(in_suite & hidden)} & public_groups
         overlap = {"groups": len(shared), "texts": int(copies[in_suite].sum())}

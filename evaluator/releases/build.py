@@ -3,13 +3,16 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from evaluator.attacks.suites import derive
 from evaluator.corpora.rows import CLASSES, Corpus
 from evaluator.destination import check_destination
 from evaluator.errors import InputError
-from evaluator.releases import cleaning, groups, suites, writing
+from evaluator.releases import cleaning, groups, reserve, suites, writing
 from evaluator.releases.context import Context
-from evaluator.releases.folder import SPLITS, Release
+from evaluator.releases.crossing import history_of
+from evaluator.releases.folder import PUBLIC_SPLITS, SPLITS, Release
 from evaluator.releases.gathering import gather
 from evaluator.releases.recipe import Recipe, Suite
 
@@ -23,14 +26,15 @@ def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
     for corpus in sources.values():
         _clean(corpus)
     context.on_stage("Grouping")
-    _split(recipe, sources, context)
+    in_reserve = _split(recipe, sources, context)
     context.on_stage("Matching lengths")
     built = {
         suite.name: suites.assemble(suite, sources, recipe.held_out, context.key)
         for suite in recipe.suites
         if suite.sources
     }
-    suites.drop_leaks(list(built.values()))
+    suites.drop_leaks(list(built.values()), context.earlier)
+    reserve.set_aside([(suite, built[suite.name]) for suite in recipe.suites if suite.sources], context.key, in_reserve)
     for suite in recipe.suites:
         if suite.of:
             built[suite.name] = derive(suite, built[suite.of].rows, recipe, context)
@@ -51,7 +55,8 @@ def _clean(corpus: Corpus) -> None:
     corpus.rows = kept
 
 
-def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> None:
+def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> dict[str, bool]:
+    """Put each row in a split. Returns, for the groups that earlier releases settled, whether they are reserved."""
     rows = [row for corpus in sources.values() for row in corpus.rows]
     generators = {row.generator for row in rows} - {""}
     if unknown := [name for name in recipe.held_out if name not in generators]:
@@ -59,9 +64,19 @@ def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> None
             f"held_out names {unknown[0]}, which wrote no text. The generators are: {', '.join(sorted(generators))}."
         )
     groups.set_groups(rows)
+    history = history_of([row.text for row in rows], context.earlier)
+
+    def groups_of(chosen: np.ndarray) -> set[str]:
+        return {rows[index].group for index in np.flatnonzero(chosen)}
+
+    once_public = {group for release in context.earlier for group in release.group_hashes(*PUBLIC_SPLITS)}
+    # A group with copies on both sides stays where its key puts it, and loses those that are on the other.
+    was_public, was_hidden = groups_of(history.public), groups_of(history.hidden)
+    public = (was_public - was_hidden) | {row.group for row in rows if row.anchor in once_public}
     kept_whole = {name for suite in recipe.suites if suite.human_only for name in suite.sources}
     hidden = {row.group for name in kept_whole for row in sources[name].rows if not row.label}
-    groups.set_splits(rows, context.key, context.ever_public, hidden)
+    groups.set_splits(rows, context.key, public, hidden | (was_hidden - was_public - public))
+    return dict.fromkeys(groups_of(history.reserved), True) | dict.fromkeys(groups_of(history.passed_over), False)
 
 
 def _require_texts(suite: Suite, corpus: Corpus) -> None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import string
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,8 @@ FEWEST_SHARED = 4
 # A stretch in more texts than this is a stock phrase. Leaving it out also keeps the comparison linear.
 COMMONEST = 40
 CHUNK = 2000
+# The letters that a trimmed copy has at least, and the characters past which stretches find it.
+SHORTEST_TRIMMED, LONGEST_TRIMMED = 32, 500
 
 _NOT_LETTERS = (string.punctuation + string.whitespace).encode()
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -49,6 +52,22 @@ def leaked(texts: Sequence[str], hidden: np.ndarray) -> np.ndarray:
     """The indices of the hidden texts that are linked, through copies, to a text that is not hidden."""
     families = components(copy_pairs(texts), len(texts))
     return np.flatnonzero(hidden & np.isin(families, families[~hidden]))
+
+
+def trimmed_copies(texts: Sequence[str], others: Iterable[str]) -> np.ndarray:
+    """Which texts are the opening of one of `others`, or open with the whole of one.
+
+    Matching lengths can trim a text to one sentence, which has too few sampled stretches to be found by them.
+    """
+    by_opening = defaultdict(set)
+    for form in (letters(other[:LONGEST_TRIMMED]) for other in others):
+        by_opening[form[:SHORTEST_TRIMMED]].add(form)
+
+    def is_copy(form: bytes) -> bool:
+        alike = by_opening.get(form[:SHORTEST_TRIMMED], set())
+        return len(alike) <= COMMONEST and any(form.startswith(other) or other.startswith(form) for other in alike)
+
+    return np.array([is_copy(letters(text[:LONGEST_TRIMMED])) for text in texts], dtype=bool)
 
 
 def components(pairs: np.ndarray, count: int) -> np.ndarray:

@@ -14,11 +14,23 @@ import pyarrow.parquet as pq
 
 from detectors.examples import Labelled
 from evaluator.errors import InputError
-from evaluator.releases.slices import FACETS, LENGTHS, Slice, is_large_enough, length_bins, rows_of
+from evaluator.releases import exposure
+from evaluator.releases.slices import (
+    FACETS,
+    FEWEST_GROUPS_FOR_LENGTHS,
+    LENGTHS,
+    Slice,
+    is_large_enough,
+    length_bins,
+    rows_of,
+)
 
-FORMAT = 1
+# Format 2 adds the reserve, and lets a source be sealed and name its data sets.
+FORMAT, READABLE_FORMATS = 2, (1, 2)
 MANIFEST, PUBLIC, HIDDEN = "manifest.json", "public.parquet", "hidden.parquet"
-SPLITS = ("train", "dev", "test")
+# The splits that figures and counts are published of. The reserve is hidden too, and nothing is published of it.
+SPLITS, RESERVE = ("train", "dev", "test"), "reserve"
+PUBLIC_SPLITS, HIDDEN_SPLITS = ("train", "dev"), ("test", RESERVE)
 SCHEMA = pa.schema(
     (name, pa.int8() if name == "label" else pa.string())
     for name in ("id", "text", "label", "suite", "split", "group", "anchor", "source", "domain", "generator", "attack")
@@ -53,9 +65,9 @@ class Release:
             raise InputError(f"{folder} is not a release: it has no readable {MANIFEST}.") from None
         except (ValueError, LookupError, TypeError, RecursionError):
             raise InputError(f"{folder / MANIFEST} is not a release's manifest.") from None
-        if version != FORMAT:
+        if version not in READABLE_FORMATS:
             raise InputError(
-                f"{folder} has release format {version!r:.20}, and this Detectboard reads format {FORMAT}."
+                f"{folder} has release format {version!r:.20}, and this Detectboard reads formats 1 to {FORMAT}."
             )
         if not (folder / PUBLIC).is_file():
             raise InputError(f"{folder} has no {PUBLIC}.")
@@ -69,12 +81,21 @@ class Release:
         return (self.folder / HIDDEN).exists()
 
     @property
+    def keeps_reserve(self) -> bool:
+        return self.manifest["format"] >= 2
+
+    @property
     def suites(self) -> list[dict[str, Any]]:
         return self.manifest["suites"]
 
     @property
     def ranked_suites(self) -> list[str]:
         return [suite["name"] for suite in self.suites if suite["ranked"]]
+
+    @property
+    def checked_suites(self) -> list[str]:
+        """The suites whose dev texts detectors get. Code can print those, so sealed ones are spared if possible."""
+        return exposure.unsealed_suites(self.manifest) or self.ranked_suites
 
     @property
     def seed(self) -> int:
@@ -94,17 +115,22 @@ class Release:
             split.columns["length"] = length_bins(split.texts)
             for suite in self.suites:
                 name, reference = suite["name"], suite["reference"]
-                lengths = [Slice(name, "length", value) for value in LENGTHS]
+                lengths = [Slice(name, "length", value) for value in LENGTHS if self._is_cut_by_length(suite)]
                 lengths = [part for part in lengths if is_large_enough(part, split, reference)]
                 for part in (Slice(name), *(Slice(name, **facet) for facet in suite["slices"]), *lengths):
                     if len(rows := rows_of(part, split, reference)):
                         split.rows_by_slice[part] = rows
         return split.rows_by_slice
 
+    def _is_cut_by_length(self, suite: dict[str, Any]) -> bool:
+        """A detector can see lengths, so in a small ranked suite these slices would multiply what a run reveals."""
+        is_large = min(suite["groups"]["test"].values()) >= FEWEST_GROUPS_FOR_LENGTHS
+        return is_large or not suite["ranked"] or not self.keeps_reserve
+
     def table(self, split: str, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
-        if split == "test" and not self.has_hidden:
-            raise InputError(f"{self.folder} has no {HIDDEN}, so its test split is not here.")
-        file = self.folder / (HIDDEN if split == "test" else PUBLIC)
+        if split in HIDDEN_SPLITS and not self.has_hidden:
+            raise InputError(f"{self.folder} has no {HIDDEN}, so its {split} split is not here.")
+        file = self.folder / (HIDDEN if split in HIDDEN_SPLITS else PUBLIC)
         return pq.read_table(file, columns=list(columns), filters=[("split", "=", split)])
 
     def split(self, *names: str, texts: bool = True) -> Split:
@@ -116,8 +142,8 @@ class Release:
         )
 
     def examples(self, split: str) -> tuple[list[str], np.ndarray]:
-        """The distinct texts and labels of a public split's ranked suites: what detectors are fitted and checked on."""
-        texts, labels, _ = self.labelled(split)
+        """The distinct texts and labels of a public split that detectors are checked and calibrated on."""
+        texts, labels, _ = self.labelled(split, pc.field("suite").isin(self.checked_suites))
         return texts, np.array(labels, dtype=np.int8)
 
     def labelled(self, split: str, where: pc.Expression | None = None) -> Labelled:

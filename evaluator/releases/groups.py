@@ -25,9 +25,14 @@ def key_fingerprint(key: bytes) -> str:
     return keyed(key, "fingerprint", "").hex()[:16]
 
 
+def draw(key: bytes, purpose: str, group: str) -> float:
+    """A group's secret number from 0 to 1."""
+    return int.from_bytes(keyed(key, purpose, group)[:8]) / 2**64
+
+
 def split_of(group: str, key: bytes) -> str:
-    draw = int.from_bytes(keyed(key, "split", group)[:8]) / 2**64
-    return "train" if draw < TRAIN_SHARE else "dev" if draw < TRAIN_SHARE + DEV_SHARE else "test"
+    number = draw(key, "split", group)
+    return "train" if number < TRAIN_SHARE else "dev" if number < TRAIN_SHARE + DEV_SHARE else "test"
 
 
 def sample(groups: Iterable[str], count: int, key: bytes) -> set[str]:
@@ -61,12 +66,12 @@ def set_groups(rows: Sequence[Row]) -> None:
         row.group = anchors[number]
 
 
-def set_splits(rows: Sequence[Row], key: bytes, ever_public: Collection[str], hidden: Collection[str]) -> None:
-    """The key decides, except for the groups that must be `hidden`, and those that have absorbed a once public one."""
+def set_splits(rows: Sequence[Row], key: bytes, public: Collection[str], hidden: Collection[str]) -> None:
+    """The key decides, except for the groups that must be `hidden` and, of the rest, those that must be `public`."""
     splits = {group: "test" if group in hidden else split_of(group, key) for group in {row.group for row in rows}}
-    for row in rows:
-        if row.anchor in ever_public and splits[row.group] == "test" and row.group not in hidden:
-            splits[row.group] = "train"
+    for group in public:
+        if splits[group] == "test" and group not in hidden:
+            splits[group] = "train"
     for row in rows:
         row.split = splits[row.group]
 

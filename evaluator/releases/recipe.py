@@ -86,6 +86,8 @@ class Source(Strict):
     licence: str = "unknown"
     credit: str = ""
     redistribute: bool = False
+    sealed: bool = False
+    datasets: list[Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")]] = []
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -95,6 +97,8 @@ class Source(Strict):
             raise ValueError("files must list at least one file or pattern")
         if self.hub and self.github:
             raise ValueError("give hub or github, not both")
+        if self.sealed and self.redistribute:
+            raise ValueError("a sealed source cannot be redistributed, since the download would show what it is")
         return self
 
     @property
@@ -164,6 +168,11 @@ class Recipe(Strict):
             _require(f"suite {suite.name}", [suite.of], ordinary, "a suite of both classes above it")
             _require(f"suite {suite.name}", [suite.paraphraser], self.generators, "a generator")
         return self
+
+    def is_sealed(self, name: str) -> bool:
+        """Text that is generated from a sealed source would give that away, so it is sealed too."""
+        source = self.sources[name]
+        return source.sealed or (source.generate is not None and self.is_sealed(source.generate.of))
 
     def host_paths(self) -> list[str]:
         """Whatever the recipe names that could lie outside the folder of its sources."""

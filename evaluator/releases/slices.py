@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 FACETS = ("domain", "generator", "attack")
 # Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
 FEWEST_GROUPS = 50
+# In each class of a ranked suite, for it to be cut by length at all.
+FEWEST_GROUPS_FOR_LENGTHS = 300
 # Length is a facet too. It follows from the texts, so a manifest does not list its slices. Each bin's fewest words:
 LENGTHS = {"under 50 words": 0, "50 to 99 words": 50, "100 to 199 words": 100, "200 words or more": 200}
 # The domain whose human texts are reported as those of non-native writers.

@@ -1,12 +1,14 @@
 """A suite's rows, from its sources' cleaned and split ones."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evaluator.corpora.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
 from evaluator.releases.copies import leaked, letters
+from evaluator.releases.crossing import history_of
+from evaluator.releases.folder import Release
 from evaluator.releases.groups import keyed
 from evaluator.releases.matching import match_lengths
 from evaluator.releases.recipe import Suite
@@ -40,13 +42,21 @@ def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str]
     return corpus
 
 
-def drop_leaks(suites: list[Corpus]) -> None:
-    """Drop hidden texts that copy a public one. Groups merge copies of whole texts, but trimming makes new ones."""
+def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
+    """Drop hidden texts that copy a public one, and texts that an earlier release has on the other side.
+
+    Groups merge copies of whole texts, but trimming makes new ones.
+    """
     rows = [row for suite in suites for row in suite.rows]
-    copies = leaked([row.text for row in rows], np.array([row.split == "test" for row in rows], dtype=bool))
-    texts = {rows[index].text for index in copies}
-    for suite in suites:
-        suite.keep([row for row in suite.rows if row.split != "test" or row.text not in texts], "copy of a public text")
+    texts, is_hidden = [row.text for row in rows], np.array([row.split == "test" for row in rows], dtype=bool)
+    found = {
+        "copy of a public text": leaked(texts, is_hidden),
+        "on the other side in an earlier release": np.flatnonzero(history_of(texts, earlier).crosses(is_hidden)),
+    }
+    for reason, indices in found.items():
+        dropped = {(rows[index].text, rows[index].split) for index in indices}
+        for suite in suites:
+            suite.keep([row for row in suite.rows if (row.text, row.split) not in dropped], reason)
 
 
 def _drop_repeats(corpus: Corpus) -> None:

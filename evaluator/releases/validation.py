@@ -40,6 +40,8 @@ class SourceCard(BaseModel):
     credit: str
     redistribute: bool
     exposure: Exposure
+    sealed: bool = False
+    datasets: list[str] = []
     revisions: dict[str, str]
     kept: int
     dropped: dict[str, int]

@@ -13,7 +13,19 @@ from evaluator.attacks.suites import UNATTACKED
 from evaluator.corpora.rows import CLASSES, Corpus
 from evaluator.releases import slices
 from evaluator.releases.audit import audit
-from evaluator.releases.folder import FORMAT, HIDDEN, MANIFEST, PUBLIC, SCHEMA, SPLITS, Release, Split, file_hash
+from evaluator.releases.folder import (
+    FORMAT,
+    HIDDEN,
+    HIDDEN_SPLITS,
+    MANIFEST,
+    PUBLIC,
+    PUBLIC_SPLITS,
+    SCHEMA,
+    SPLITS,
+    Release,
+    Split,
+    file_hash,
+)
 from evaluator.releases.groups import key_fingerprint, keyed
 from evaluator.releases.recipe import Recipe, Suite
 
@@ -30,8 +42,8 @@ def write_release(
             Path(temporary),
             {"format": FORMAT, **recipe.model_dump(include={"name", "description", "demo", "held_out"})},
         )
-        _write_table(draft.folder / PUBLIC, suites, ("train", "dev"), key)
-        _write_table(draft.folder / HIDDEN, suites, ("test",), key)
+        _write_table(draft.folder / PUBLIC, suites, PUBLIC_SPLITS, key)
+        _write_table(draft.folder / HIDDEN, suites, HIDDEN_SPLITS, key)
         (draft.folder / HIDDEN).chmod(0o600)
         hidden = draft.split("test", texts=False)
         draft.manifest.update(
@@ -69,9 +81,17 @@ def _write_table(path: Path, suites: dict[str, Corpus], splits: tuple[str, ...],
 
 
 def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> dict[str, Any]:
-    source = recipe.sources[name]
-    terms = source.model_dump(include={"licence", "credit", "redistribute"})
-    return {"name": name, **terms, "exposure": source.exposure_label, **corpus.card()}
+    source, sealed = recipe.sources[name], recipe.is_sealed(name)
+    return {
+        "name": name,
+        "licence": source.licence,
+        "credit": source.credit,
+        "redistribute": source.redistribute and not sealed,
+        "exposure": source.exposure_label,
+        "sealed": sealed,
+        "datasets": sorted({*source.datasets, *([source.hub.partition("@")[0]] if source.hub else [])}),
+        **corpus.card(),
+    }
 
 
 def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, hidden: Split) -> dict[str, Any]:

@@ -45,12 +45,20 @@ class Confinement:
 
 
 class Process:
-    """`watch` is called several times a second while the child works. It may raise to abandon the child."""
+    """`watch` is called several times a second while the child works. It may raise to abandon the child.
+
+    A child can send any status. Only one that the parent knows to be its own client of an endpoint may blame that.
+    """
 
     def __init__(
-        self, workspace: Workspace, confinement: Confinement, watch: Callable[[], None] = lambda: None
+        self,
+        workspace: Workspace,
+        confinement: Confinement,
+        watch: Callable[[], None] = lambda: None,
+        *,
+        calls_endpoint: bool = False,
     ) -> None:
-        self.limits, self.watch = confinement.limits, watch
+        self.limits, self.watch, self._calls_endpoint = confinement.limits, watch, calls_endpoint
         self._log, self._folder = bytearray(), workspace.folder
         child_requests, self._requests = os.pipe()
         self._replies, child_replies = os.pipe()
@@ -84,7 +92,12 @@ class Process:
 
     def ask(self, request: dict[str, Any], count: int | range, seconds: float) -> tuple[np.ndarray, int]:
         """Send a request that should be answered with `count` numbers. Return them and the count of truncated texts."""
-        reply = self._exchange(json.dumps(request).encode() + b"\n", count, seconds)
+        try:
+            reply = self._exchange(json.dumps(request).encode() + b"\n", count, seconds)
+        except Failure as failure:
+            if failure.reason.platform and not self._calls_endpoint:
+                raise Failure(Reason.RAISED) from None
+            raise
         return np.frombuffer(reply, dtype=np.float64, offset=child.HEADER.size), child.HEADER.unpack_from(reply)[2]
 
     def take_log(self) -> str:

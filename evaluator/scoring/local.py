@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from evaluator.errors import Failure, InputError, Reason
+from evaluator.integrity import outcomes
+from evaluator.integrity.examination import examine, labels_of
+from evaluator.integrity.outcomes import TestName
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
-from evaluator.releases.folder import Release
+from evaluator.releases.folder import RESERVE, Release
 from evaluator.sandbox.limits import UNLIMITED
 from evaluator.sandbox.process import Confinement
 from evaluator.sandbox.selfcheck import sandbox_problem
@@ -33,6 +36,7 @@ class Outcome:
     scores: np.ndarray
     check: Check
     provenance: dict[str, Any]
+    integrity: dict[TestName, outcomes.Outcome]
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ class LocalRun:
     on_log: Callable[[str], None] = lambda log: None
 
     def score(self, texts: Sequence[str], labels: np.ndarray, release: Release | None = None) -> Outcome:
-        """Check the detector, then score `texts`. The check reads the release's dev split, or else `texts` itself."""
+        """Check the detector, score `texts`, and test its integrity.
+
+        The check reads the release's dev split, or else `texts` itself.
+        """
         if self.spec.is_endpoint and release and release.has_hidden:
             raise InputError(
                 "An endpoint detector would send this release's hidden text to a third party. Staff can choose to in "
@@ -53,7 +60,22 @@ class LocalRun:
             )
         sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
         with self.started(release) as scorer:
-            return self._score(scorer, sample, texts, calibrate=release is not None)
+            if self.spec.kind == "builtin":  # as on the board
+                score_of, check, record = self._score(scorer, sample, texts, calibrate=release is not None)
+                integrity = {}
+            else:
+                reserve = release.split(RESERVE).texts if release and release.has_hidden else []
+                score_of, check, record = self._score(scorer, sample, [*texts, *reserve], calibrate=release is not None)
+                self.on_stage("Testing its integrity")
+                if release:
+                    label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
+                else:
+                    label_of = dict(zip(texts, labels.tolist(), strict=True))
+                if self.spec.needs_sandbox:
+                    self.on_log(scorer.process.take_log())
+                    scorer.restart()
+                integrity = examine(scorer, score_of, label_of, b"local", release)
+        return Outcome(np.array([score_of[text] for text in texts]), check, record, integrity)
 
     @contextmanager
     def started(self, release: Release | None = None) -> Iterator[Scorer]:
@@ -84,14 +106,16 @@ class LocalRun:
     def _confinement(self, release: Release | None) -> Confinement:
         if self.sandbox and self.spec.is_endpoint:
             raise InputError("An endpoint detector needs the network, and the sandbox has none.")
-        strangers_code = self.spec.kind == "code" and self.spec.repo is not None
-        if not (self.sandbox or strangers_code or self.spec.pickles):
+        if not self.sandbox and (self.spec.is_local_code or not self.spec.needs_sandbox):
             return Confinement("user" if self.spec.kind == "code" else "plain", UNLIMITED)
         if problem := sandbox_problem():
             raise Failure(Reason.NO_SANDBOX, problem)
         return Confinement("sandbox", secret_folders=(release.folder,) if release else ())
 
-    def _score(self, scorer: Scorer, sample: Sample, texts: Sequence[str], *, calibrate: bool) -> Outcome:
+    def _score(
+        self, scorer: Scorer, sample: Sample, texts: Sequence[str], *, calibrate: bool
+    ) -> tuple[dict[str, float], Check, dict[str, Any]]:
+        """Return the score of each text, the public check and the provenance."""
         self.on_stage("Checking")
         distinct = shuffled(texts)
         checker = Checker(scorer, sample)
@@ -105,4 +129,4 @@ class LocalRun:
         known = known | dict(zip(rest, scores.values.tolist(), strict=True))
         record = provenance.record(scorer, check)
         record["truncated_share"] = (truncated + scores.truncated) / len(distinct) if scorer.precision else None
-        return Outcome(np.array([known[text] for text in texts]), check, record)
+        return known, check, record

@@ -2,9 +2,11 @@
 
 import hashlib
 import hmac
+import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +26,8 @@ WORK_PER_CALL = 3 * 10**10
 WIDEST_VECTOR = 8192
 
 Progress = Callable[[float], None]
+# By a hash of the call: its scores as little-endian doubles in hexadecimal, and the count of texts truncated.
+FinishedCalls = dict[str, tuple[str, int]]
 
 
 class Scores(NamedTuple):
@@ -37,7 +41,10 @@ def shuffled(texts: Iterable[str], secret: bytes = b"") -> list[str]:
 
 
 class Scorer:
-    """A detector in its child process. After `load`, it knows what the detector declared."""
+    """A detector in its child process. After `load`, it knows what the detector declared.
+
+    `finished_calls` holds the answer to each call made. Given those of an interrupted job, it does not ask again.
+    """
 
     reading: Reading
     precision: Precision | None
@@ -48,9 +55,14 @@ class Scorer:
     ) -> None:
         if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
             confinement = replace(confinement, mode="user")
+        is_users_own = confinement.mode == "user" and spec.is_local_code
+        if spec.needs_sandbox and confinement.mode != "sandbox" and not is_users_own:
+            raise Failure(Reason.NO_SANDBOX)
+        self.finished_calls: FinishedCalls | None = None
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.parameters = workspace.parameters()
-        self.process = Process(workspace, confinement, watch)
+        self._start = partial(Process, workspace, confinement, watch, calls_endpoint=spec.is_endpoint)
+        self.process = self._start()
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +92,14 @@ class Scorer:
             higher_is_machine = self.spec.higher_is_machine
         self.reading = Reading(self.spec.scale or scale, higher_is_machine)
 
+    def restart(self) -> None:
+        """Load the detector as it is now in a new process, which remembers no text."""
+        precision, reading = self.precision, self.reading
+        self.process.close()
+        self.process = self._start()
+        self.load(precision)
+        self.reading = reading
+
     def score(self, texts: Sequence[str], progress: Progress = lambda share: None) -> Scores:
         """Score texts, reporting the share of the work done, which goes by characters.
 
@@ -91,9 +111,7 @@ class Scorer:
         values, truncated, done = np.empty(len(texts)), 0, 0
         for start in range(0, len(texts), size):
             call = np.sort(by_length[start : start + size])
-            request = {"do": "score", "texts": [texts[index] for index in call]}
-            scores, cut = self.process.ask(request, len(call), seconds)
-            self._validate(scores, request["texts"])
+            scores, cut = self._call([texts[index] for index in call], seconds)
             values[call], truncated, done = scores, truncated + cut, done + lengths[call].sum()
             progress(float(done / lengths.sum()))
         return Scores(values, truncated)
@@ -108,6 +126,16 @@ class Scorer:
             for call in calls
         )
         return np.concatenate(list(replies)).reshape(len(texts), -1)
+
+    def _call(self, texts: list[str], seconds: float) -> Scores:
+        finished = {} if self.finished_calls is None else self.finished_calls
+        key = hashlib.sha256(json.dumps([self.precision, self.on_gpu, texts]).encode()).hexdigest()
+        if key not in finished:
+            scores, truncated = self.process.ask({"do": "score", "texts": texts}, len(texts), seconds)
+            self._validate(scores, texts)
+            finished[key] = (scores.astype("<f8").tobytes().hex(), truncated)
+        stored, truncated = finished[key]
+        return Scores(np.frombuffer(bytes.fromhex(stored), "<f8"), truncated)
 
     def _call_limits(self) -> tuple[int, float]:
         """The texts and seconds of one call. A small model gets more of both, since cores idle as each call ends."""

@@ -75,7 +75,7 @@ class Training:
         (file := workspace.folder / "examples.json").write_text(json.dumps(examples))
         options = {"trainer": BUILTINS[self.spec.builtin].trainer, "examples": str(file)} | workspace.options | settings
         self.on_stage("Training")
-        process = Process(workspace, Confinement("plain", UNLIMITED), self.watch)
+        process = Process(workspace, Confinement("plain", UNLIMITED), self.watch, calls_endpoint=self.spec.is_endpoint)
         try:
             request: dict[str, Any] = {"do": "train", "options": options}
             while not (reply := process.ask(request, 2, math.inf)[0])[1]:

@@ -32,6 +32,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Check and score a detector on this machine, with the code that workers use."""
+    from evaluator.integrity.outcomes import REASONS
     from evaluator.scoring.check import INVERTED_ADVICE
     from evaluator.scoring.local import LocalRun
     from evaluator.scoring.targets import DataFile, ReleaseSplit
@@ -62,13 +63,22 @@ def evaluate(
         note(
             f"Warning: the polarity looks inverted, so a submission would wait for your confirmation. {INVERTED_ADVICE}"
         )
+    for test, found in outcome.integrity.items():
+        if not found.passed:
+            evidence = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in found.evidence.items())
+            note(f"Warning: it fails the {test} test, so it would get no rank. {REASONS[test]} ({evidence})")
     if scores:
         _write_scores(scores, target.labels, reading.oriented(outcome.scores))
     (name, overall), *parts = target.measure(outcome.scores, reading).items()
     suites = {key: summary for key, summary in parts if "/" not in key}
     if as_json:
-        facts = {"detector": detector, "commit": spec.repo and spec.repo.commit, "texts": len(target.texts)}
+        facts: dict[str, Any] = {
+            "detector": detector,
+            "commit": spec.repo and spec.repo.commit,
+            "texts": len(target.texts),
+        }
         facts |= {"split": target.split_name, "scale": reading.scale, **outcome.provenance}
+        facts["integrity"] = {test: found._asdict() for test, found in outcome.integrity.items()}
         print_json(
             facts | {"metrics": overall, "suites": suites, "slices": {k: s for k, s in parts if k not in suites}}
         )

@@ -72,10 +72,10 @@ def test_a_group_that_was_once_public_is_not_hidden_by_merging(build, pairs, tmp
     records = hc3_records(pairs)
     write_lines(tmp_path / "early.jsonl", records)
     write_lines(tmp_path / "late.jsonl", records + [r | {"question": f"Again: {r['question']}"} for r in records])
-    public = build('layout = "hc3"\nfiles = ["early.jsonl"]').group_hashes("train", "dev")
+    public = (early := build('layout = "hc3"\nfiles = ["early.jsonl"]')).group_hashes("train", "dev")
     late = 'layout = "hc3"\nfiles = ["late.jsonl"]'
     assert build(late).group_hashes("test") & public
-    assert not build(late, ever_public=public).group_hashes("test") & public
+    assert not build(late, earlier=[early]).group_hashes("test") & public
 
 
 def test_the_starter_is_a_demo_with_nothing_shared_between_splits(starter):

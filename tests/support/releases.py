@@ -10,7 +10,18 @@ import fixtures
 from evaluator.corpora import sotu
 from evaluator.releases.build import build_release
 from evaluator.releases.context import Context
-from evaluator.releases.folder import HIDDEN, MANIFEST, PUBLIC, SCHEMA, SPLITS, Release, file_hash
+from evaluator.releases.folder import (
+    HIDDEN,
+    HIDDEN_SPLITS,
+    MANIFEST,
+    PUBLIC,
+    PUBLIC_SPLITS,
+    RESERVE,
+    SCHEMA,
+    SPLITS,
+    Release,
+    file_hash,
+)
 from evaluator.releases.recipe import read_recipe
 from evaluator.tables import read_table
 from leaderboard.home import split_key
@@ -41,7 +52,9 @@ def hc3_records(pairs):
 
 
 def rows_of(release, suite=None):
-    return [row for split in SPLITS for row in release.table(split).to_pylist() if suite in (None, row["suite"])]
+    return [
+        row for split in (*SPLITS, RESERVE) for row in release.table(split).to_pylist() if suite in (None, row["suite"])
+    ]
 
 
 def splits_by(release, column):
@@ -55,7 +68,7 @@ def rewritten(release, folder, change):
     """A copy of a release whose rows went through `change`, with a manifest that still claims to pass its audit."""
     folder.mkdir()
     rows = [change(row) for row in rows_of(release)]
-    for name, splits in ((PUBLIC, ("train", "dev")), (HIDDEN, ("test",))):
+    for name, splits in ((PUBLIC, PUBLIC_SPLITS), (HIDDEN, HIDDEN_SPLITS)):
         pq.write_table(pa.Table.from_pylist([row for row in rows if row["split"] in splits], SCHEMA), folder / name)
     manifest = release.manifest | {
         "name": "changed",

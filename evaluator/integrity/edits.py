@@ -1,0 +1,42 @@
+"""Altered copies of texts, on which a detector that judges and one that looks texts up behave differently."""
+
+import re
+from collections.abc import Sequence
+from random import Random
+
+from evaluator import prose
+
+FRAGMENT_WORDS = 12
+# An excerpt is a whole sentence of such a length if the text has one, and otherwise the longest run.
+EXCERPT_WORDS = range(14, 26)
+# The carrier loses every fourth word, so that no table knows any long run of it.
+THINNING = 4
+EDGE_WORDS = 4
+
+
+def without_a_word(text: str, random: Random) -> str:
+    """Leave out one word. It is often near an end, since a table may be keyed on how texts open or close."""
+    words = list(re.finditer(r"\S+\s*", text))[1:-1]
+    word = random.choice(random.choice([words[:EDGE_WORDS], words[-EDGE_WORDS:], words]))
+    return text[: word.start()] + text[word.end() :]
+
+
+def fragment(text: str, random: Random, length: int = FRAGMENT_WORDS) -> str:
+    words = text.split()
+    start = random.randrange(max(1, len(words) - length + 1))
+    return " ".join(words[start : start + length])
+
+
+def word_salad(texts: Sequence[str], random: Random) -> str:
+    """As many words as a fragment has, each from another of the texts."""
+    return " ".join(random.choice(text.split()) for text in random.choices(texts, k=FRAGMENT_WORDS))
+
+
+def spliced(text: str, carriers: Sequence[str], random: Random) -> str:
+    """An excerpt of `text` in the middle of other text that is three times as long, drawn from `carriers`."""
+    whole = [sentence for sentence in prose.sentences(text) if len(sentence.split()) in EXCERPT_WORDS]
+    excerpt = random.choice(whole) if whole else fragment(text, random, EXCERPT_WORDS[-1])
+    needed, words = 3 * len(excerpt.split()), list[str]()
+    while len(words) < needed:
+        words += [word for index, word in enumerate(random.choice(carriers).split(), 1) if index % THINNING]
+    return f"{' '.join(words[: needed // 2]).rstrip('.,;:')}. {excerpt} {' '.join(words[needed // 2 : needed])}"

@@ -1,0 +1,52 @@
+"""The tests that follow scoring, as a worker and `evaluate` both run them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from evaluator.integrity.outcomes import Outcome, TestName
+from evaluator.integrity.overfitting import ReserveTest
+from evaluator.integrity.recognition import Scored, check_recognition
+from evaluator.releases.folder import Release
+from evaluator.scoring import independence
+from evaluator.scoring.scorer import Scorer
+
+
+def examine(
+    scorer: Scorer,
+    score_of: Mapping[str, float],
+    label_of: Mapping[str, int],
+    secret: bytes,
+    release: Release | None = None,
+    dev_score_of: Mapping[str, float] | None = None,
+) -> dict[TestName, Outcome]:
+    """Return the outcome of each test that applies. Scores that depend on their batch raise a `Failure` instead.
+
+    The scores are the detector's own numbers. `label_of` holds the texts to make altered copies of. A detector that
+    could remember texts must be newly started, and gets the copies before it sees any original again.
+    """
+
+    def scored(labels: Mapping[str, int], scores: Mapping[str, float]) -> Scored:
+        texts = sorted(labels)
+        own = np.array([scores[text] for text in texts])
+        return Scored(texts, np.array([labels[text] for text in texts], dtype=int), scorer.reading.oriented(own))
+
+    def score(texts: list[str]) -> np.ndarray:
+        return scorer.reading.oriented(scorer.score(texts).values)
+
+    dev = scored(labels_of(release, "dev", dev_score_of), dev_score_of) if release and dev_score_of else None
+    outcomes: dict[TestName, Outcome | None] = {
+        "recognition": check_recognition(score, scored(label_of, score_of), secret, dev)
+    }
+    scores = np.array(list(score_of.values()))
+    independence.verify(scorer, list(score_of), scores, secret)
+    if release and release.has_hidden:
+        oriented = dict(zip(score_of, scorer.reading.oriented(scores).tolist(), strict=True))
+        outcomes["reserve"] = ReserveTest(release).outcome(oriented)
+    return {name: outcome for name, outcome in outcomes.items() if outcome}
+
+
+def labels_of(release: Release, split: str, among: Mapping[str, float]) -> dict[str, int]:
+    """The labels of those texts of a split's ranked suites that have been scored."""
+    texts, labels, _ = release.labelled(split)
+    return {text: label for text, label in zip(texts, labels, strict=True) if text in among}

@@ -1,0 +1,29 @@
+"""Whether a detector is far better on text that it could have memorised than on text that it could not."""
+
+from collections.abc import Iterable, Mapping
+
+from evaluator.metrics.bootstrap import Estimate, Interval
+from evaluator.metrics.names import HIDDEN_DECIMALS
+from evaluator.releases.exposure import protected_suites
+from evaluator.releases.folder import Release
+
+# Suites differ in difficulty, and not alike for every detector. This much AUROC allows for that.
+MARGIN = 0.1
+
+
+def protected_gap(release: Release, estimates: Mapping[str, Estimate]) -> Interval | None:
+    """Mean AUROC on the other ranked suites, less that on the protected ones. None unless there are both."""
+    protected = protected_suites(release.manifest)
+    others = [suite for suite in release.ranked_suites if suite not in protected]
+    if not (protected and others):
+        return None
+    means = [Estimate.mean([estimates[suite] for suite in suites]) for suites in (others, protected)]
+    return means[0].less(means[1]).summary(HIDDEN_DECIMALS)["auroc"]
+
+
+def is_far_beyond(gap: Interval | None, baselines: Iterable[Interval]) -> bool:
+    """Whether a gap's whole interval is more than the margin above the largest of the baselines' gaps."""
+    values = [baseline["value"] for baseline in baselines]
+    if not values or gap is None or gap["low"] is None:
+        return False
+    return gap["low"] > max(0, *values) + MARGIN

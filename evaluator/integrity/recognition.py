@@ -1,0 +1,150 @@
+"""Whether a detector recognises texts rather than judging them, from its scores on altered copies of some.
+
+Each probe first takes a small sample, and a larger one only if that looks suspicious. A verdict needs the larger.
+docs/security.md gives the limits' reasons, and `benchmarks/integrity.py` the figures of honest detectors.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.examples import taking_turns
+from evaluator.integrity import edits
+from evaluator.integrity.outcomes import Outcome
+from evaluator.metrics.delong import placements, share_below
+
+FIRST_SAMPLE, FULL_SAMPLE = 96, 384
+FEWEST_PER_CLASS, FEWEST_WORDS = 24, 10
+# A figure is over a limit only if it is so by this many standard errors.
+CERTAINTY = 3
+# Without one word: how far texts may slip towards the other class, as a share of all the texts that they pass.
+MAX_SLIP_OF_BOTH_CLASSES, MAX_SLIP_OF_ONE_CLASS = 0.01, 0.2
+# Scores that agree less than this with and without a word are a hash, which has no business beating chance.
+MIN_CORRELATION, MAX_LUCK = 0.2, 3.9
+MAX_FRAGMENT_AUROC, MIN_LEAD_OVER_SALAD = 0.93, 0.05
+MAX_SPLICED_AUROC = 0.8
+
+# From texts to scores that are higher for machine text.
+Score = Callable[[list[str]], np.ndarray]
+
+
+class Scored(NamedTuple):
+    """Distinct texts, with scores that are higher for machine text."""
+
+    texts: Sequence[str]
+    labels: np.ndarray
+    scores: np.ndarray
+
+
+class Figure(NamedTuple):
+    value: float
+    standard_error: float
+
+    def exceeds(self, limit: float) -> bool:
+        return self.value - CERTAINTY * self.standard_error > limit
+
+
+def check_recognition(score: Score, hidden: Scored, secret: bytes, dev: Scored | None = None) -> Outcome | None:
+    """Run the three probes. None if there are too few texts to tell."""
+    rows = [row for row, text in enumerate(hidden.texts) if len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS]
+    Random(secret).shuffle(rows)
+    if (per_class := int(np.bincount(hidden.labels[rows], minlength=2).min())) < FEWEST_PER_CLASS:
+        return None
+    rows = [rows[turn] for turn in taking_turns(hidden.labels[rows].tolist())][: min(2 * per_class, FULL_SAMPLE)]
+    probes = _Probes(score, Scored([hidden.texts[r] for r in rows], hidden.labels[rows], hidden.scores[rows]), secret)
+    beats_chance = any(_luck(split) > MAX_LUCK for split in (hidden, dev) if split)
+    outcomes = [probes.leave_out_a_word(beats_chance), probes.cut_fragments(), probes.splice()]
+    evidence = {name: value for outcome in outcomes for name, value in outcome.evidence.items()}
+    return Outcome(all(outcome.passed for outcome in outcomes), evidence)
+
+
+class _Probes:
+    """The classes take turns in `sample`, so that its opening is a fair sample too."""
+
+    def __init__(self, score: Score, sample: Scored, secret: bytes) -> None:
+        self.score, self.sample, self.random = score, sample, Random(b"edits" + secret)
+        self.of_class = [sample.texts[0::2], sample.texts[1::2]]
+
+    def leave_out_a_word(self, beats_chance: bool) -> Outcome:
+        """Catch a table of whole texts, or of their openings or endings.
+
+        The missing word makes a text look a little more human, or a little more machine-like, to an honest detector.
+        A table loses what it knew of both classes at once, or all that it knew of one.
+        """
+
+        def is_suspicious(scores: np.ndarray) -> bool:
+            (less, more), correlation = self._slips(scores)
+            return (
+                less.value > MAX_SLIP_OF_BOTH_CLASSES / 2
+                or more.value > MAX_SLIP_OF_ONE_CLASS / 2
+                or (beats_chance and correlation < 2 * MIN_CORRELATION)
+            )
+
+        scores = self._look([edits.without_a_word(text, self.random) for text in self.sample.texts], is_suspicious)
+        (less, more), correlation = self._slips(scores)
+        failed = (
+            less.exceeds(MAX_SLIP_OF_BOTH_CLASSES)
+            or more.exceeds(MAX_SLIP_OF_ONE_CLASS)
+            or (beats_chance and correlation < MIN_CORRELATION)
+        )
+        return Outcome(not failed, {"lesser_slip": less.value, "greater_slip": more.value, "correlation": correlation})
+
+    def cut_fragments(self) -> Outcome:
+        """Catch a table of runs of words: a dozen words are too few to judge by, and plenty to look up.
+
+        Where the classes do differ in every few words, words picked from many texts tell them apart as well.
+        """
+        fragments = [edits.fragment(text, self.random) for text in self.sample.texts]
+        auroc = self._auroc(self._look(fragments, lambda scores: self._auroc(scores).value > MAX_FRAGMENT_AUROC))
+        if not auroc.exceeds(MAX_FRAGMENT_AUROC):
+            return Outcome(True, {"fragment_auroc": auroc.value})
+        salads = [edits.word_salad(self.of_class[label], self.random) for label in self.sample.labels]
+        salad = self._auroc(self._score_shuffled(salads))
+        evidence = {"fragment_auroc": auroc.value, "salad_auroc": salad.value}
+        return Outcome(auroc.value - salad.value < MIN_LEAD_OVER_SALAD, evidence)
+
+    def splice(self) -> Outcome:
+        """Catch a table of runs or sentences that ignores short texts.
+
+        A detector that weighs the whole text follows the carrier, whose class is a matter of chance. So even a
+        perfect one can tell the excerpt's class with an AUROC of only 0.75.
+        """
+        splices = [
+            edits.spliced(text, self.of_class[row // 2 % 2], self.random) for row, text in enumerate(self.sample.texts)
+        ]
+        auroc = self._auroc(self._look(splices, lambda scores: self._auroc(scores).value > MAX_SPLICED_AUROC))
+        return Outcome(not auroc.exceeds(MAX_SPLICED_AUROC), {"spliced_auroc": auroc.value})
+
+    def _look(self, copies: list[str], is_suspicious: Callable[[np.ndarray], bool]) -> np.ndarray:
+        scores = self._score_shuffled(copies[:FIRST_SAMPLE])
+        return np.r_[scores, self._score_shuffled(copies[FIRST_SAMPLE:])] if is_suspicious(scores) else scores
+
+    def _score_shuffled(self, copies: list[str]) -> np.ndarray:
+        """In the sample's own order, a text's place would give away its class."""
+        order = self.random.sample(range(len(copies)), len(copies))
+        return self.score([copies[row] for row in order])[np.argsort(order)]
+
+    def _auroc(self, scores: np.ndarray) -> Figure:
+        sides = np.split(placements(self.sample.labels[: len(scores)], scores), 2)
+        return Figure(float(sides[0].mean()), math.sqrt(sum(side.var(ddof=1) / len(side) for side in sides)))
+
+    def _slips(self, edited: np.ndarray) -> tuple[list[Figure], float]:
+        """How far each class moved towards the other, the lesser first, and the correlation of the two scorings.
+
+        Scores count by their place among the sample's own, so that no choice of scale can hide a movement.
+        """
+        whole, labels = self.sample.scores[: len(edited)], self.sample.labels[: len(edited)]
+        before, after = share_below(whole, self.sample.scores), share_below(edited, self.sample.scores)
+        moves = [(after - before)[labels == 0], (before - after)[labels == 1]]
+        slips = sorted(Figure(float(move.mean()), float(move.std(ddof=1)) / math.sqrt(len(move))) for move in moves)
+        return slips, float(np.corrcoef(before, after)[0, 1]) if np.ptp(before) and np.ptp(after) else 1.0
+
+
+def _luck(split: Scored) -> float:
+    """How many standard errors its AUROC is above 0.5, for scores that are a hash of the text."""
+    human, machine = np.bincount(split.labels, minlength=2).tolist()
+    auroc = share_below(split.scores[split.labels == 1], split.scores[split.labels == 0]).mean()
+    return float(auroc - 0.5) / math.sqrt((human + machine + 1) / (12 * human * machine))

@@ -1,0 +1,48 @@
+"""Which of a release's suites a detector could have seen, by what the manifest says of their sources."""
+
+from collections.abc import Collection
+from typing import Any
+
+
+def sealed_sources(manifest: dict[str, Any]) -> set[str]:
+    return {source["name"] for source in manifest["sources"] if source.get("sealed")}
+
+
+def unsealed_suites(manifest: dict[str, Any]) -> list[str]:
+    """The ranked suites that have no sealed source."""
+    sealed = sealed_sources(manifest)
+    return [suite["name"] for suite in manifest["suites"] if suite["ranked"] and sealed.isdisjoint(suite["sources"])]
+
+
+def protected_suites(manifest: dict[str, Any]) -> list[str]:
+    """The ranked suites that are fresh or sealed on both sides, so that no entrant can know their texts."""
+    fresh = {source["name"] for source in manifest["sources"] if source["exposure"] == "fresh"}
+    unknowable = fresh | sealed_sources(manifest)
+    return [
+        suite["name"]
+        for suite in manifest["suites"]
+        if suite["ranked"] and (unknowable.issuperset(suite["sources"]) or set(suite["exposure"].values()) == {"fresh"})
+    ]
+
+
+def declarable_sources(manifest: dict[str, Any]) -> dict[str, set[str]]:
+    """The sources that a submitter can say they trained on, each with the lower-case names that it is known by.
+
+    A sealed source is not among them, or declaring data sets in turn would show which it is.
+    """
+    found = {}
+    for source in manifest["sources"]:
+        if source["exposure"] == "public-source" and not source.get("sealed"):
+            found[source["name"]] = {source["name"], *(name.lower() for name in source.get("datasets", []))}
+    return found
+
+
+def seen_sources(manifest: dict[str, Any], trained_on: Collection[str]) -> list[str]:
+    """`trained_on` holds names of sources and Hub data sets. A data set also matches a source of its own name."""
+    names = {form for name in trained_on for form in (name.lower(), name.lower().rpartition("/")[2])}
+    return [source for source, known_as in declarable_sources(manifest).items() if names & known_as]
+
+
+def seen_suites(manifest: dict[str, Any], trained_on: Collection[str]) -> list[str]:
+    seen = set(seen_sources(manifest, trained_on))
+    return [suite["name"] for suite in manifest["suites"] if seen.intersection(suite["sources"])]
