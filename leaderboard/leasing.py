@@ -11,6 +11,8 @@ from django.db import InterfaceError, OperationalError, connection, models
 from django.db.models.functions import Now
 
 MOST_SETBACKS = 5
+# Work that has been cut short this often with nothing to show is left to go on, so that it does finish.
+MOST_INTERRUPTIONS = 3
 DATABASE_AWAY = (OperationalError, InterfaceError)
 DATABASE_PATIENCE_SECONDS = 120
 NO_LEASE = {"token": None, "worker": "", "leased_until": None}
@@ -28,6 +30,9 @@ class Leasable(models.Model):
     worker = models.CharField(max_length=200, blank=True)
     leased_until = models.DateTimeField(null=True)
     setbacks = models.PositiveSmallIntegerField(default=0, help_text="Attempts that the platform failed.")
+    interruptions = models.PositiveSmallIntegerField(
+        default=0, help_text="Turns in a row that were cut short before anything of it could be kept."
+    )
     share_done = models.FloatField(default=0)
 
     class Meta:
@@ -56,6 +61,8 @@ class LeaseLostError(Exception):
 class Lease(Generic[Work]):
     # A worker that is alive but stuck, in a download say, stops renewing after this long without a report.
     longest_seconds = 3 * 3600
+    # How long the work keeps its worker while a submitter waits for one.
+    turn_seconds: float = 240
 
     def __init__(self, work: Work) -> None:
         self.work = work
@@ -92,9 +99,17 @@ class Lease(Generic[Work]):
     def finish(self, **fields: Any) -> None:
         self.report(**fields, **NO_LEASE, done=True)
 
-    def give_back(self) -> None:
+    @property
+    def may_be_interrupted(self) -> bool:
+        return self.work.interruptions < MOST_INTERRUPTIONS
+
+    def give_back(self, **kept: Any) -> None:
         """Leave the work to the next worker, at no cost to its attempts."""
-        self.held().update(**NO_LEASE, share_done=0)
+        self.held().update(**NO_LEASE, share_done=0, **kept)
+
+    def give_way(self) -> None:
+        """Give the work back because others are waiting for the worker."""
+        self.give_back(interruptions=self.work.interruptions + 1)
 
     def held(self) -> models.QuerySet[Work]:
         return type(self.work).leased().filter(pk=self.work.pk, token=self.work.token)

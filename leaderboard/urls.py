@@ -29,6 +29,7 @@ urlpatterns = [
     path("releases/<str:name>/public.zip", releases.download, name="release-download"),
     path("submit/", submissions.submit, {"kind": "model"}, name="submit"),
     path("submit/code/", submissions.submit, {"kind": "code"}, name="submit-code"),
+    path("submit/training-data/", submissions.training_data, name="training-data"),
     path("submit/examples/<str:name>", submissions.example, name="example"),
     path("submissions/", submissions.index, name="submissions"),
     path("submissions/<int:pk>/", submissions.detail, name="submission"),

@@ -8,6 +8,7 @@ from ninja import Field, Query, Router
 
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS, OVERALL
+from evaluator.releases.exposure import declarable_sources
 from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.caching import shareable
@@ -19,6 +20,7 @@ from leaderboard.results.views.entry import entry_for, slices_of
 from leaderboard.studies.models import Study
 from leaderboard.studies.tables import tables_of
 from leaderboard.submissions.models import Run
+from leaderboard.submissions.training_data import seen_by
 
 router = Router()
 
@@ -32,6 +34,7 @@ class BoardQuery(PageQuery):
     family: str | None = None
     size: str | None = Field(None, description="tiny, small, medium, large or unknown")
     licence: str | None = None
+    training: str | None = Field(None, description="unseen, seen or unknown: whether it trained on these sources.")
     versions: str | None = Field(None, description="latest or all")
     view: str | None = Field(None, description="ranking, accusations or plots")
     threshold: str | None = Field(None, description="dev or half, for an export of false accusations.")
@@ -43,7 +46,7 @@ def leaderboard(request: HttpRequest, query: Query[BoardQuery]) -> HttpResponse:
     """The ranked entries, best first. Without `page` or `page_size`, all of them."""
     if (selection := select(query.dict())) is None:
         empty: dict[str, Any] = {"release": None, "suite": query.suite, "slice": "", "sort": query.sort or "auroc"}
-        return JsonResponse(empty | {"count": 0, "next": None, "entries": []})
+        return JsonResponse(empty | {"count": 0, "next": None, "entries": [], "unranked": []})
     entries, paging = selection.entries, {"count": len(selection.entries), "next": None}
     if query.page or query.page_size:
         entries, paging = page_of(request, entries, query)
@@ -52,10 +55,15 @@ def leaderboard(request: HttpRequest, query: Query[BoardQuery]) -> HttpResponse:
     # Validating a thousand entries against the schema would take longer than all the rest. A test does it instead.
     rows = [entry._asdict() | {"url": f"/entries/{entry.id}/"} for entry in entries]
     for row in rows:
-        del row["submission"]
+        del row["submission"], row["refusals"]
+    unranked = [
+        {name: getattr(entry, name) for name in ("id", "name", "owner", "team", "refusals")}
+        | {"url": f"/entries/{entry.id}/"}
+        for entry in selection.unranked
+    ]
     chosen = {"suite": selection.part["suite"], "slice": query.slice or "", "sort": selection.by.key}
     return JsonResponse(
-        {"release": _release(selection.release), **chosen, **paging, "entries": rows},
+        {"release": _release(selection.release), **chosen, **paging, "entries": rows, "unranked": unranked},
         json_dumps_params={"separators": (",", ":")},
     )
 
@@ -76,6 +84,8 @@ def entry(request: HttpRequest, id: int) -> dict[str, Any]:
     return {name: getattr(run.submission, name) for name in ("name", "description", "training_data", "flag")} | {
         "id": run.pk,
         "release": run.release.name,
+        **seen_by(run.submission.trained_on, run.release.manifest, is_baseline=not run.is_tested)._asdict(),
+        "overruled_because": run.overruled_because,
         "standing": ranking.standing_of(run)._asdict(),
         "slices": list(slices_of(run).values()),
         "findings": run.findings,
@@ -107,6 +117,7 @@ def release(request: HttpRequest, name: str) -> dict[str, Any]:
     return _release(found) | {
         "description": found.manifest["description"],
         "state": found.state,
+        "sources": list(declarable_sources(found.manifest)),
         "slices": list(catalogue_of(found).values()),
         "generalisation": tables_of(study) if study else None,
     }

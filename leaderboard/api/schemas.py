@@ -39,12 +39,26 @@ class Entry(Schema):
     size: str
     calibrated: bool
     attempts: int
+    owner_attempts: int = Field(description="By its submitter and its team under every name, on any release so far.")
+    seen_suites: list[str] | None = Field(description="Those with a source that it was trained on. Null if undeclared.")
+    unseen_share: float | None = Field(description="The share of the ranked suites that it has not seen.")
+    overruled: bool = Field(description="Whether staff rank it although it failed a test of integrity.")
+    removed: Literal["", "withdrawn", "hidden"] = Field(description="Marks a row that a frozen board still holds.")
     flag: str = Field(description="A warning from staff, if any.")
     upstream: Literal["", "changed", "gone"] = Field(description="What has become of its model on the Hub.")
     device: str
     texts_per_second: float | None
     metrics: Metrics
     details: dict[str, Any] | None = Field(description="Rates at thresholds, with view=accusations.")
+    url: str
+
+
+class UnrankedEntry(Schema):
+    id: int
+    name: str
+    owner: str | None
+    team: str | None
+    refusals: list[str] = Field(description="The tests of integrity that it failed.")
     url: str
 
 
@@ -61,6 +75,7 @@ class Leaderboard(Paged):
     slice: str
     sort: str
     entries: list[Entry]
+    unranked: list[UnrankedEntry] = Field(description="Whole on every page.")
 
 
 class Releases(Paged):
@@ -79,6 +94,7 @@ class Slice(Schema):
 class ReleaseCard(Release):
     description: str
     state: str
+    sources: list[str] = Field(description="What a submission can give as `trained_on`.")
     slices: list[Slice]
     generalisation: dict[str, Any] | None
 
@@ -95,6 +111,7 @@ class Standing(Schema):
     of: int
     listed: bool = Field(description="If not, `rank` is the one that it would have.")
     metrics: Metrics
+    refusals: list[str] = Field(description="The tests of integrity that it failed. With any, it has no rank.")
 
 
 class EntryReport(Schema):
@@ -102,6 +119,9 @@ class EntryReport(Schema):
     name: str
     description: str
     training_data: str
+    seen_suites: list[str] | None
+    unseen_share: float | None
+    overruled_because: str
     flag: str
     release: str
     standing: Standing
@@ -134,7 +154,7 @@ class Failure(Schema):
     title: str
     detail: str
     advice: str
-    platform: bool = Field(description="Whether the platform was at fault, in which case it cost no quota.")
+    platform: bool = Field(description="Whether the platform was at fault, in which case it will be run again.")
 
 
 class Submission(Schema):
@@ -156,6 +176,7 @@ class Submissions(Paged):
 
 class SubmissionStatus(Submission):
     existing: bool = Field(False, description="Whether submitting found an identical detector, and ran nothing.")
+    note: str = Field("", description="If so, what became of the name, team and privacy that were asked for.")
     percent: int | None
     position: int | None
     waiting_for: str | None

@@ -16,7 +16,7 @@ from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.jobs.status import status_of
 from leaderboard.results.ranking import standing_of
 from leaderboard.submissions import entering, managing
-from leaderboard.submissions.forms import ClassesField, CodeForm, ModelForm, SubmissionForm
+from leaderboard.submissions.forms import ClassesField, CodeForm, ModelForm, SourcesField, SubmissionForm
 from leaderboard.submissions.models import Run, State
 
 
@@ -34,6 +34,8 @@ def _documented(form: type[SubmissionForm]) -> dict[str, Any]:
     def schema(field: forms.Field) -> dict[str, Any]:
         if isinstance(field, ClassesField):
             return {"type": "array", "items": {"type": "string"}, "description": "Class numbers, or none."}
+        if isinstance(field, SourcesField):
+            return {"type": "array", "items": {"type": "string"}, "description": "The release's sources, or none."}
         found: dict[str, Any] = {"type": "boolean" if isinstance(field, forms.BooleanField) else "string"}
         if isinstance(field, forms.FileField):
             found["format"] = "binary"
@@ -102,9 +104,9 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Any:
             f"{name}: " * (name != "__all__") + str(each) for name, found in form.errors.items() for each in found
         )
         raise InputError(" ".join(problems))
-    run, is_new = entering.enter(form.submission, form.spec)
+    run, note = entering.enter(form.submission, form.spec, form.given)
     theirs = {} if managing.own_runs(user).filter(pk=run.pk).exists() else {"log": "", "url": f"/entries/{run.pk}/"}
-    return Status(201 if is_new else 200, _status(run) | {"existing": not is_new} | theirs)
+    return Status(200 if note else 201, _status(run) | {"existing": bool(note), "note": note} | theirs)
 
 
 def _summary(run: Run) -> dict[str, Any]:

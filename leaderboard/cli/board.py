@@ -1,12 +1,12 @@
 """`detectboard board`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from evaluator.metrics.names import METRICS
 from leaderboard.cli import options
-from leaderboard.cli.output import print_json, print_table
+from leaderboard.cli.output import print_json, print_table, printable
 from leaderboard.cli.server import LOCAL, Server, ServerOption
 
 
@@ -19,6 +19,9 @@ def board(
     family: str | None = None,
     size: Annotated[str | None, typer.Option(help="tiny, small, medium, large or unknown")] = None,
     licence: str | None = None,
+    training: Annotated[
+        Literal["unseen", "seen", "unknown"] | None, typer.Option(help="Whether it trained on these sources.")
+    ] = None,
     view: Annotated[Literal["ranking", "accusations", "plots"], typer.Option()] = "ranking",
     threshold: Annotated[Literal["dev", "half"], typer.Option(help="For false accusations.")] = "dev",
     form: Annotated[Literal["csv", "json", "markdown", "latex"] | None, typer.Option("--format")] = None,
@@ -27,7 +30,7 @@ def board(
 ) -> None:
     """Show a server's board, or export it."""
     given = {"release": release, "suite": suite, "slice": part, "sort": sort, "q": search, "family": family}
-    given |= {"size": size, "licence": licence, "view": view, "threshold": threshold}
+    given |= {"size": size, "licence": licence, "training": training, "view": view, "threshold": threshold}
     query, site = {name: value for name, value in given.items() if value}, Server(server)
     if not as_json and (form or view != "ranking"):
         print(site.text("leaderboard/export", params=query | {"format": form or "markdown"}), end="")
@@ -38,10 +41,17 @@ def board(
         return
     rows = (
         [entry["rank"] or "", "{}-{}".format(*entry["rank_range"]) if entry["rank_range"] else ""]
-        + [entry["name"] + " (flagged)" * bool(entry["flag"]), entry["team"] or entry["owner"] or "baseline"]
+        + [_marked(entry), entry["team"] or entry["owner"] or "baseline"]
         + [f"{figure['value']:.4f}" if (figure := entry["metrics"][metric.key]) else "n/a" for metric in METRICS]
         for entry in found["entries"]
     )
     print_table(
         ["Rank", "Range", "Detector", "By", *(m.label + (" ↑" if m.higher_is_better else " ↓") for m in METRICS)], rows
     )
+    for entry in found["unranked"]:
+        print(printable(f"Not ranked: {entry['name']}. {' '.join(entry['refusals'])}"))
+
+
+def _marked(entry: dict[str, Any]) -> str:
+    marks = {"flagged": entry["flag"], "overruled": entry["overruled"], "withdrawn": entry["removed"] == "withdrawn"}
+    return entry["name"] + "".join(f" ({mark})" for mark, applies in marks.items() if applies)

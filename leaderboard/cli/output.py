@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -52,6 +53,7 @@ class Bar:
     """On standard error, the stage under way and, once it reports any, its progress.
 
     Where there is no terminal it draws nothing or, with `lines`, prints each stage and each tenth of its progress.
+    Slower progress gets a line every ten minutes, which is how a worker tells a slow build from a hung one.
     """
 
     def __init__(self, lines: bool) -> None:
@@ -62,7 +64,7 @@ class Bar:
         self.display = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
         self.display.disable = not sys.stderr.isatty()
         self.task = self.display.add_task("Starting", total=None)
-        self.lines, self.tenths = lines and self.display.disable, 0
+        self.lines, self.tenths, self.printed_at = lines and self.display.disable, 0, time.monotonic()
 
     def stage(self, name: str) -> None:
         self.display.remove_task(self.task)
@@ -72,8 +74,9 @@ class Bar:
 
     def progress(self, share: float) -> None:
         self.display.update(self.task, total=1, completed=share)
-        if self.lines and int(10 * share) > self.tenths and (self.display.tasks[0].elapsed or 0) > 2:
-            self.tenths = int(10 * share)
+        is_due = int(10 * share) > self.tenths or time.monotonic() - self.printed_at > 600
+        if self.lines and is_due and (self.display.tasks[0].elapsed or 0) > 2:
+            self.tenths, self.printed_at = int(10 * share), time.monotonic()
             note(f"  {share:.0%}")
 
     def log(self, text: str) -> None:

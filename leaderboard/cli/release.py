@@ -11,6 +11,7 @@ from leaderboard.cli.output import Bar, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from evaluator.releases.context import Context
+    from evaluator.releases.folder import Release
     from evaluator.releases.recipe import Recipe
 
 app = typer.Typer(help="Build, audit and publish releases.", no_args_is_help=True)
@@ -41,18 +42,18 @@ def build(
         for part in built.manifest[f"{kind}s"]:
             if dropped := ", ".join(f"{count:,} {reason}" for reason, count in part["dropped"].items()):
                 print(f"Dropped from {kind} {part['name']}: {dropped}.")
-    _print_audit(built.suites, built.manifest["audit"])
+    _print_audit(built.suites, _with_crossings(built.manifest["audit"], built))
     print(*small_slices(built), f"Built {plan.name} in {out}.", sep="\n")
 
 
 @app.command()
 def audit(folder: FolderArgument, as_json: options.Json = False) -> None:
-    """Look for shortcuts and overlap in a release. Exits with 1 if a ranked suite fails."""
+    """Look for shortcuts and overlap in a release, and against this deployment's others. Exits with 1 if it fails."""
     from evaluator.releases import audit, validation
     from evaluator.releases.folder import Release
 
     validation.check_shape(built := Release.open(folder))
-    found = audit.audit(built)
+    found = _with_crossings(audit.audit(built), built)
     if as_json:
         suites = {
             s["name"]: {"ranked": s["ranked"], "texts": s["texts"], **found["suites"][s["name"]]} for s in built.suites
@@ -68,7 +69,7 @@ def publish(
     folder: FolderArgument,
     reason: Annotated[str, typer.Option(help="Why to publish despite a failed audit. The board shows it.")] = "",
 ) -> None:
-    """Make a release current, and queue the baselines and the board's entries on it."""
+    """Make a release current, and queue the baselines and every live entry on it."""
     from evaluator.releases.folder import Release
     from leaderboard.hosting.startup import open_deployment
 
@@ -110,6 +111,15 @@ def _open(recipe: Path, sources: Path | None, bar: Bar) -> tuple["Recipe", "Cont
     from leaderboard.releases.recipes import context_for
 
     return plan, context_for(recipe, sources, bar.stage, bar.progress)
+
+
+def _with_crossings(found: dict[str, Any], built: "Release") -> dict[str, Any]:
+    from leaderboard.hosting.startup import open_deployment
+
+    open_deployment()
+    from leaderboard.releases import history
+
+    return found | {"failures": [*found["failures"], *history.crossings(built)]}
 
 
 def _print_audit(suites: list[dict[str, Any]], found: dict[str, Any]) -> None:

@@ -25,7 +25,10 @@ def submit(
     detector: options.Detector,
     name: Annotated[str | None, typer.Option(help="Use a name again to enter a new version.")] = None,
     description: str | None = None,
-    training_data: str | None = None,
+    trained_on: Annotated[
+        list[str] | None, typer.Option(help="A source of the release that it was trained on, or none. May be repeated.")
+    ] = None,
+    training_data: Annotated[str | None, typer.Option(help="Its other training data, in words.")] = None,
     family: str | None = None,
     licence: str | None = None,
     team: str | None = None,
@@ -50,6 +53,7 @@ def submit(
     source, entry = code_source(detector) or (source_of(detector), None)
     fields: dict[str, Any] = {"name": name, "description": description, "training_data": training_data}
     fields |= {
+        "trained_on": trained_on,
         "family": family,
         "licence": licence,
         "team": team,
@@ -65,7 +69,7 @@ def submit(
         data = {key: value for key, value in fields.items() if value}
         found = site.json(f"submissions/{'code' if entry else 'model'}", "POST", data=data, files=files)
     if found["existing"]:
-        note("The same detector has been submitted before, so this is its result. It cost no quota.")
+        note(printable(found["note"]))
     _report(site, found, wait, as_json)
 
 
@@ -112,7 +116,7 @@ def _report(site: Server, found: dict[str, Any], wait: bool, as_json: bool) -> N
         print_json(found)
     else:
         _describe(site, found)
-    raise typer.Exit(wait and found["state"] != "ranked")
+    raise typer.Exit(wait and not (found["standing"] and found["standing"]["rank"]))
 
 
 def _follow(site: Server, found: dict[str, Any]) -> dict[str, Any]:
@@ -136,7 +140,9 @@ def _describe(site: Server, found: dict[str, Any]) -> None:
     lines = [f"Submission {found['id']}, {found['name']}: {found['state']}. {site.address}{found['url']}"]
     if failure := found["failure"]:
         lines += [found["log"].strip(), f"{failure['title']}. {failure['detail']} {failure['advice']}"]
-    elif standing := found["standing"]:
+    elif (standing := found["standing"]) and standing["refusals"]:
+        lines = [lines[0].replace(": ranked. ", ": scored, but not ranked. "), *standing["refusals"]]
+    elif standing:
         lines.append(f"It {'ranks' if standing['listed'] else 'would rank'} {standing['rank']} of {standing['of']}.")
     elif found["state"] == "confirm":
         lines.append("Its polarity looks inverted. Confirm or cancel it on its page.")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Case, F, When
+from django.db.models import Case, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from evaluator.errors import Reason
@@ -16,12 +17,33 @@ from leaderboard.submissions.models import Run, State
 
 
 class JobLease(Lease[Job]):
+    """The detector's answers gather in `work.finished_calls`, so that an interrupted job goes on where it was."""
+
+    def __init__(self, work: Job) -> None:
+        super().__init__(work)
+        self._calls_at_start = len(work.finished_calls)
+
+    @property
+    def has_progressed(self) -> bool:
+        return len(self.work.finished_calls) > self._calls_at_start
+
+    @property
+    def may_be_interrupted(self) -> bool:
+        return self.has_progressed or super().may_be_interrupted
+
+    def give_back(self, **kept: Any) -> None:
+        super().give_back(finished_calls=self.work.finished_calls, **kept)
+
+    def give_way(self) -> None:
+        _note_served(self.work.run)
+        self.give_back(interruptions=0 if self.has_progressed else self.work.interruptions + 1)
+
     @contextmanager
     def finishing(self, **output: Any) -> Iterator[Run]:
         """Mark the job done. What the block writes is committed with that, or not at all."""
         wait_for_database()
         with runs.locked(self.work.run_id) as run:
-            self.finish(**output)
+            self.finish(**output, finished_calls={})
             yield run
             runs.advance(run, Stage(self.work.stage))
 
@@ -37,15 +59,32 @@ class JobLease(Lease[Job]):
 def claim(worker: Worker, *, loaded_run: int = 0, keep: bool = False, repeat: bool = False) -> JobLease | None:
     """Lease the next job of a new run, or with `repeat` of a repeated one.
 
-    Users take turns: the next is whoever was served longest ago. With `keep`, the loaded run goes on regardless.
+    Users take turns: the next is whoever was served longest ago, and each baseline counts as a user. With `keep`, the
+    loaded run goes on regardless.
     """
     loaded = Case(When(run_id=loaded_run, then=0), default=1)
-    turn = F("run__submission__owner__served_at").asc(nulls_first=True)
+    turn = Coalesce("run__submission__owner__served_at", "run__served_at").asc(nulls_first=True)
     jobs = Job.waiting().filter(worker.takes(), run__repeat=repeat)
     jobs = jobs.order_by(*((loaded, turn) if keep else (turn, loaded)), "run_id", "stage", "start")  # dev before shard
     if lease := JobLease.take_first(jobs, worker.name):
         state = State.TRAINING if lease.work.stage == Stage.TRAIN else State.CHECKING
         Run.objects.filter(pk=lease.work.run_id, state=State.QUEUED).update(state=state)
-        if not repeat:
-            User.objects.filter(submissions__runs=lease.work.run_id).update(served_at=timezone.now())
+        _note_served(lease.work.run)
     return lease
+
+
+def is_wanted(worker: Worker, instead_of: Run | None) -> bool:
+    """Whether another user's new run waits for this worker, with no other working on it.
+
+    A job that has itself been cut short with nothing to show interrupts none, or two such would never finish.
+    """
+    jobs = Job.waiting().filter(worker.takes(), run__repeat=False, interruptions=0)
+    if instead_of and not instead_of.repeat:
+        jobs = jobs.exclude(run__submission__owner=instead_of.submission.owner)
+    return jobs.exclude(run__in=Job.leased().values("run")).exists()
+
+
+def _note_served(run: Run) -> None:
+    if not run.repeat:
+        owner = run.submission.owner_id
+        (User.objects.filter(pk=owner) if owner else Run.objects.filter(pk=run.pk)).update(served_at=timezone.now())

@@ -27,7 +27,7 @@ SCORING_STAGES = (Stage.DEV, Stage.SHARD)
 class Job(Leasable):
     """One step of a run.
 
-    A shard covers `start:stop` of the release's distinct hidden texts in their secret order, and a dev job that of its
+    A shard covers `start:stop` of the run's distinct hidden texts in their secret order, and a dev job that of its
     dev texts.
     """
 
@@ -41,6 +41,7 @@ class Job(Leasable):
     scores = models.BinaryField(null=True, help_text="Little-endian doubles, as the detector gave them.")
     reused = models.PositiveIntegerField(default=0, help_text="Texts whose scores an earlier release had.")
     truncated = models.PositiveIntegerField(default=0)
+    finished_calls = models.JSONField(default=dict, help_text="What an interrupted attempt had got from the detector.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "stage", "start"], name="each_job_once")]
@@ -61,6 +62,7 @@ class Worker(models.Model):
     name = models.CharField(max_length=200, unique=True)
     hardware = models.CharField(max_length=200, blank=True)
     seen_at = models.DateTimeField()
+    worked_at = models.DateTimeField(null=True, help_text="When it last had anything to do.")
     sandbox_problem = models.TextField(blank=True, help_text="Empty once the worker has proved its sandbox.")
     paused = models.CharField(max_length=200, blank=True, help_text="Why it is taking no work, if it is not.")
 
@@ -74,8 +76,12 @@ class Worker(models.Model):
         return cls.objects.filter(queue__in=queues or (Queue.CPU, Queue.GPU), seen_at__gt=lately)
 
     @classmethod
-    def suitable_for(cls, run: Run, *, on_any_hardware: bool = False) -> models.QuerySet["Worker"]:
-        workers = cls.alive(Queue.GPU) if run.submission.needs == Needs.GPU else cls.alive()
+    def suitable_for(
+        cls, run: Run, *, on_any_hardware: bool = False, among: models.QuerySet["Worker"] | None = None
+    ) -> models.QuerySet["Worker"]:
+        """By default, among those that are alive."""
+        queues = [Queue.GPU] if run.submission.needs == Needs.GPU else [Queue.CPU, Queue.GPU]
+        workers = (cls.alive() if among is None else among).filter(queue__in=queues)
         if run.hardware and not on_any_hardware:
             workers = workers.filter(hardware=run.hardware)
         return workers.filter(sandbox_problem="") if run.submission.needs_sandbox else workers

@@ -27,7 +27,7 @@ class Presence:
         self.name = f"{socket.gethostname()}-{os.getpid()}"
         self.worker = Worker(name=self.name, queue=queue, hardware=devices.hardware_class())
         self.worker.sandbox_problem = sandbox_problem() or ""
-        self.stopping = threading.Event()
+        self.stopping, self.is_working = threading.Event(), False
         _remove_leftovers()
         self.folder = home("work") / self.name
 
@@ -47,6 +47,8 @@ class Presence:
     def beat(self) -> None:
         self.has_room()
         state = {name: getattr(self.worker, name) for name in ("queue", "hardware", "sandbox_problem", "paused")}
+        if self.is_working:
+            state["worked_at"] = Now()
         # Single statements, so that a worker that is frozen here holds no lock.
         if not Worker.objects.filter(name=self.name).update(**state, seen_at=Now()):
             Worker.objects.create(name=self.name, **state, seen_at=Now())

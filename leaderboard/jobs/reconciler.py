@@ -16,12 +16,12 @@ from leaderboard.accounts import rates
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Job, Worker
 from leaderboard.jobs.presence import show_alive
-from leaderboard.jobs.waking import is_busy, kinds_of_work, wake
+from leaderboard.jobs.waking import is_making_headway, kinds_of_work, wake
 from leaderboard.leasing import DATABASE_AWAY
 from leaderboard.releases import building
 from leaderboard.results import upkeep
 from leaderboard.studies import working
-from leaderboard.submissions import mail
+from leaderboard.submissions import carrying, mail
 from leaderboard.submissions.models import UNFINISHED, Run, State
 from leaderboard.trials.models import Trial
 
@@ -45,6 +45,7 @@ def reconcile(*, leases: bool = True, deadlines: bool = True) -> None:
         _take_back_expired_leases()
         building.take_back_expired_leases()
         working.take_back_expired_leases()
+    carrying.restore_entries()
     if deadlines:
         _move_stranded_runs()
         _fail_overdue_runs()
@@ -104,7 +105,9 @@ def _fail_overdue_runs() -> None:
                 continue
             if run.state == State.CONFIRM:
                 runs.end(run, State.FAILED, Reason.NOT_CONFIRMED)
-            elif Worker.suitable_for(run).filter(is_busy()).exists():
+            elif Worker.suitable_for(
+                run, on_any_hardware=True, among=Worker.objects.filter(is_making_headway())
+            ).exists():
                 run.deadline = timezone.now() + runs.PATIENCE
             else:
                 runs.end(run, State.FAILED, Reason.NO_WORKER)

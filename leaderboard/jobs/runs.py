@@ -71,12 +71,12 @@ def advance(run: Run, finished: Stage) -> None:
         Job.objects.create(run=run, stage=Stage.CHECK)
         run.state = State.CHECKING
     elif finished in SCORING_STAGES:
-        if not run.jobs.filter(done=False).exists():  # a baseline is Detectboard's own code, which tests hold to this
-            Job.objects.create(run=run, stage=Stage.VERIFY if run.submission.owner_id else Stage.RANK)
+        if not run.jobs.filter(done=False).exists():
+            Job.objects.create(run=run, stage=Stage.VERIFY if run.is_tested else Stage.RANK)
     elif finished == Stage.VERIFY:
         Job.objects.create(run=run, stage=Stage.RANK)
-    # The polarity of an entry that has ranked before is settled, however it does on the new texts.
-    elif (run.public_check or {})["inverted"] and not run.submission.runs.filter(state=State.RANKED).exists():
+    # The polarity of an entry that has met hidden text before is settled, however it does on the new texts.
+    elif (run.public_check or {})["inverted"] and not run.submission.runs.filter(attempted=True).exists():
         run.state, run.deadline = State.CONFIRM, timezone.now() + CONFIRM_WITHIN
         _announce(run)
     else:
@@ -124,6 +124,8 @@ def end(run: Run, state: State, reason: Reason | None = None) -> None:
 
 def _start_scoring(run: Run) -> None:
     totals = {Stage.DEV: (run.public_check or {}).get("dev_texts", 0), Stage.SHARD: run.release.hidden_texts}
+    if run.is_tested:
+        totals[Stage.SHARD] += run.release.reserve_texts
     Job.objects.bulk_create(
         Job(run=run, stage=stage, start=start, stop=min(start + settings.SHARD_TEXTS, total))
         for stage, total in totals.items()

@@ -1,6 +1,5 @@
 """What a worker does for each stage of a run."""
 
-import secrets
 import shutil
 import tempfile
 import time
@@ -15,13 +14,15 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from evaluator.hub import cache
+from evaluator.integrity.examination import examine, labels_of
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
+from evaluator.releases.groups import keyed
 from evaluator.sandbox import devices
 from evaluator.sandbox.limits import Limits
 from evaluator.sandbox.process import Confinement
-from evaluator.scoring import independence, provenance
+from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.scorer import Progress, Scorer
 from evaluator.scoring.training import Training, public_examples
@@ -29,7 +30,7 @@ from leaderboard.jobs.leases import JobLease
 from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
 from leaderboard.results.models import Result
-from leaderboard.results.recording import results_of, scores_of, texts_of
+from leaderboard.results.recording import results_of, score_by_text, texts_of
 from leaderboard.results.reuse import Earlier, earlier_scores
 from leaderboard.submissions.models import Needs, Run
 
@@ -51,7 +52,7 @@ class Stages:
         self.folder, self.watch = folder, watch
         limits = Limits(**settings.DETECTOR_LIMITS)
         self.confinement = Confinement("sandbox" if has_sandbox else "plain", limits, (settings.HOME,))
-        self.loaded_run, self.loaded_at = 0, 0.0
+        self.loaded_run = 0
         self._scorer: Scorer | None = None
         self._saw_hidden, self._checked, self._training_log = False, dict[str, float](), ""
 
@@ -67,21 +68,24 @@ class Stages:
         shutil.rmtree(self.folder, ignore_errors=True)
         return scorer.process.take_log() if scorer else printed
 
-    def _start(self, run: Run, wheels: list[str]) -> Scorer:
+    def _start(self, lease: JobLease, wheels: list[str]) -> Scorer:
         self.unload()
+        run = lease.work.run
         self.folder.mkdir(parents=True)
         spec = fetch_spec(run, self.folder)
-        workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels)
+        workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, watch=self.watch)
         cache.trim(settings.MODEL_CACHE_BYTES)
         self._scorer = Scorer(spec, workspace, self.confinement, self.watch)
-        self.loaded_run, self.loaded_at = run.pk, time.monotonic()
+        self._scorer.finished_calls, self.loaded_run = lease.work.finished_calls, run.pk
         return self._scorer
 
-    def _as_checked(self, run: Run, *, afresh: bool = False) -> Scorer:
+    def _as_checked(self, lease: JobLease, *, afresh: bool = False) -> Scorer:
+        run = lease.work.run
         if (scorer := self._scorer) is None or self.loaded_run != run.pk or afresh:
-            scorer = self._start(run, run.provenance["wheels"])
+            scorer = self._start(lease, run.provenance["wheels"])
             scorer.load(run.provenance["precision"])
             scorer.reading = run.reading  # what was checked stands, whatever the detector declares this time
+        scorer.finished_calls = lease.work.finished_calls
         return scorer
 
     def _train(self, lease: JobLease, run: Run) -> None:
@@ -105,9 +109,9 @@ class Stages:
 
     def _check(self, lease: JobLease, run: Run) -> None:
         self.unload()
-        wheels = requirements.resolve(run.submission.pinned().requirements)
+        wheels = requirements.resolve(run.submission.pinned().requirements, self.watch)
         texts, labels = files.fetch(run.release).examples("dev")
-        checker = Checker(scorer := self._start(run, wheels), Sample(texts, labels))
+        checker = Checker(scorer := self._start(lease, wheels), Sample(texts, labels))
         check, self._checked = checker.run(may_reduce=True, calibrate=True), checker.known_scores
         with lease.finishing() as run:
             run.log = scorer.process.take_log()
@@ -117,25 +121,27 @@ class Stages:
             run.hardware = "" if run.submission.needs == Needs.CPU else devices.hardware_class()
 
     def _dev(self, lease: JobLease, run: Run) -> None:
-        scorer = self._as_checked(run, afresh=self._saw_hidden)
+        scorer = self._as_checked(lease, afresh=self._saw_hidden)
         output = _score(lease, scorer, Earlier(earlier_scores(run, Stage.DEV).scores | self._checked))
         with lease.finishing(**output):
             scorer.process.take_log()
 
     def _shard(self, lease: JobLease, run: Run) -> None:
-        scorer = self._as_checked(run)
+        scorer = self._as_checked(lease)
         self._saw_hidden = True
         with lease.finishing(**_score(lease, scorer, earlier_scores(run, Stage.SHARD))) as run:
             run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
 
     def _verify(self, lease: JobLease, run: Run) -> None:
         # Code could remember its answers and give them again. Weights cannot.
-        scorer = self._as_checked(run, afresh=run.submission.pinned().needs_sandbox)
-        texts = texts_of(run.release, Stage.SHARD)
+        scorer = self._as_checked(lease, afresh=run.submission.pinned().needs_sandbox)
+        release, hidden, dev = files.fetch(run.release), score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
         self._saw_hidden = True
-        independence.verify(scorer, texts, scores_of(run, Stage.SHARD), secrets.token_bytes())
+        secret = keyed(run.release.order_secret.encode(), "examination", str(run.pk))
+        outcomes = examine(scorer, hidden, labels_of(release, "test", hidden), secret, release, dev)
         with lease.finishing() as run:
             run.provenance["verified"] = True
+            run.integrity = {test: outcome._asdict() for test, outcome in outcomes.items()}
 
     def _rank(self, lease: JobLease, run: Run) -> None:
         self.unload()
@@ -149,8 +155,8 @@ class Stages:
 def _score(lease: JobLease, scorer: Scorer, earlier: Earlier) -> dict[str, Any]:
     """A job's output. Reused texts are taken to be truncated as often as on the release that they come from."""
     job = lease.work
-    texts = texts_of(job.run.release, job.stage)[job.start : job.stop]
-    new, started = [text for text in texts if text not in earlier.scores], time.monotonic()
+    texts = texts_of(job.run, job.stage)[job.start : job.stop]
+    new, started = [text for text in texts if text not in earlier.scores], _clock_start(lease)
     scores, truncated = scorer.score(new, _reporter(lease))
     fresh, reused = dict(zip(new, scores.tolist(), strict=True)), len(texts) - len(new)
     return {
@@ -161,5 +167,10 @@ def _score(lease: JobLease, scorer: Scorer, earlier: Earlier) -> dict[str, Any]:
 
 
 def _reporter(lease: JobLease) -> Progress:
-    started = time.monotonic()
+    started = _clock_start(lease)
     return lambda share: lease.note(share_done=share, seconds=time.monotonic() - started)
+
+
+def _clock_start(lease: JobLease) -> float:
+    """A job that goes on from an interrupted attempt has already spent that attempt's time."""
+    return time.monotonic() - (lease.work.seconds if lease.work.finished_calls else 0)

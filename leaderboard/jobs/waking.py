@@ -1,10 +1,12 @@
 """Telling workers that there is work."""
 
+from datetime import timedelta
 from functools import reduce
 from operator import or_
 
 from django.apps import apps
 from django.db.models import Q
+from django.db.models.functions import Now
 
 from leaderboard.celery import send_wake_up
 from leaderboard.jobs.models import Worker
@@ -17,6 +19,11 @@ def kinds_of_work() -> list[type[Leasable]]:
 
 def is_busy() -> Q:
     return reduce(or_, (Q(name__in=kind.leased().values("worker")) for kind in kinds_of_work()))
+
+
+def is_making_headway() -> Q:
+    """Matches the workers that are getting through a backlog. They hold no lease between jobs, or in a restart."""
+    return is_busy() | Q(worked_at__gt=Now() - timedelta(minutes=10))
 
 
 def wake() -> None:

@@ -3,15 +3,15 @@
 import errno
 import logging
 import os
-import time
 import traceback
 
 from evaluator.errors import Failure, Reason
 from evaluator.sandbox import devices
-from leaderboard.jobs.leases import JobLease, claim
+from leaderboard.jobs.leases import JobLease, claim, is_wanted
 from leaderboard.jobs.models import PUBLIC_STAGES, Job, Queue
 from leaderboard.jobs.presence import Presence
 from leaderboard.jobs.stages import Stages
+from leaderboard.jobs.turns import Turn, TurnOverError
 from leaderboard.leasing import LeaseLostError
 from leaderboard.releases import building
 from leaderboard.releases.building import BuildLease
@@ -20,9 +20,6 @@ from leaderboard.studies import working
 from leaderboard.studies.working import StudyLease
 
 logger = logging.getLogger(__name__)
-
-# How long a loaded run keeps its worker while other users wait. Changing over costs a load.
-TURN_SECONDS = 300
 
 AnyLease = JobLease | BuildLease | StudyLease
 
@@ -35,10 +32,12 @@ class JobRunner(Presence):
         elif os.geteuid() == 0:
             logger.warning("This worker runs as root. Use an unprivileged user before taking strangers' code.")
         self._lease: AnyLease | None = None
+        self._turn = Turn()
         self._stages = Stages(self.folder, not self.worker.sandbox_problem, self._watch)
 
     def drain(self) -> None:
         """New runs go first, then builds, repeated runs, the upkeep of results, and studies."""
+        self.is_working = True
         try:
             while not self.stopping.is_set() and self.has_room():
                 lease: AnyLease | None = self._claim_job() or building.claim(self.name) or self._claim_job(repeat=True)
@@ -52,11 +51,15 @@ class JobRunner(Presence):
                         return
                 self.attempt(lease)
         finally:
+            self.is_working = False
             self._stages.unload()
 
     def attempt(self, lease: AnyLease) -> None:
         logger.debug("Taking %s", lease.work, extra={"worker": self.name, "work": str(lease.work)})
         self._lease = lease
+        subject = lease.work.run if isinstance(lease, JobLease) else lease.work
+        if subject != self._turn.subject:
+            self._turn = Turn(subject, lease.turn_seconds)
         try:
             if isinstance(lease, JobLease):
                 self._do_job(lease)
@@ -66,6 +69,10 @@ class JobRunner(Presence):
                     building.build(lease, self._stages.folder, self._watch)
                 else:
                     working.take_step(lease, self._stages.folder, self._watch)
+        except TurnOverError:
+            self._stages.unload()
+            self._turn = Turn()
+            lease.give_way()
         except LeaseLostError:
             self._stages.unload()
             if self.stopping.is_set():
@@ -79,8 +86,7 @@ class JobRunner(Presence):
             lease.renew()
 
     def _claim_job(self, *, repeat: bool = False) -> JobLease | None:
-        keep = time.monotonic() - self._stages.loaded_at < TURN_SECONDS
-        return claim(self.worker, loaded_run=self._stages.loaded_run, keep=keep, repeat=repeat)
+        return claim(self.worker, loaded_run=self._stages.loaded_run, keep=self._turn.has_time_left, repeat=repeat)
 
     def _do_job(self, lease: JobLease) -> None:
         try:
@@ -107,3 +113,6 @@ class JobRunner(Presence):
     def _watch(self) -> None:
         if self.stopping.is_set() or (self._lease and self._lease.lost.is_set()):
             raise LeaseLostError
+        if (lease := self._lease) and lease.may_be_interrupted:
+            run = lease.work.run if isinstance(lease, JobLease) else None
+            self._turn.end_if_overdue(lambda: is_wanted(self.worker, run))

@@ -105,7 +105,7 @@ def _load(records: Iterable[dict[str, Any]], models: StateApps) -> None:
     def resolved(field: Any, value: Any) -> Any:
         return id_of(field.related_model._meta.label_lower, *value) if isinstance(value, list) else value
 
-    class Deserializer(python.Deserializer):  # type: ignore[misc, valid-type]
+    class Deserializer(python.Deserializer):
         _get_model_from_node = staticmethod(models.get_model)
 
         def _handle_fk_field_node(self, field: Any, value: Any) -> Any:

@@ -5,10 +5,12 @@ The build itself is `detectboard release build` in a child process, since genera
 
 import logging
 import shutil
+import subprocess
 import sys
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from pathlib import Path
 
 from django.core.files.storage import default_storage
@@ -27,8 +29,9 @@ from evaluator.sandbox.process import kill_group
 from leaderboard.accounts.models import User
 from leaderboard.home import split_key
 from leaderboard.hosting.supervisor import start
+from leaderboard.jobs.models import Worker
 from leaderboard.jobs.runs import PATIENCE
-from leaderboard.jobs.waking import wake
+from leaderboard.jobs.waking import is_making_headway, wake
 from leaderboard.leasing import MOST_SETBACKS, NO_LEASE, Lease, LeaseLostError
 from leaderboard.releases import files, publishing
 from leaderboard.releases.models import Build
@@ -36,8 +39,12 @@ from leaderboard.releases.models import Build
 logger = logging.getLogger(__name__)
 
 
+# A build prints its progress every few minutes, and generation on a CPU is slow.
+LONGEST_SILENCE, LONGEST_BUILD = timedelta(hours=3), timedelta(days=7)
+
+
 class BuildLease(Lease[Build]):
-    longest_seconds = 7 * 86400  # generation on a CPU is slow
+    longest_seconds = 2 * int(LONGEST_SILENCE.total_seconds())
 
 
 def request_build(user: User, shipped: str, uploaded: Sequence[UploadedFile]) -> Build:
@@ -69,7 +76,9 @@ def take_back_expired_leases() -> None:
 
 
 def fail_overdue_builds() -> None:
-    Build.waiting().filter(not_before__lt=Now() - PATIENCE).update(done=True, error="No worker took it in time.")
+    """One that is only waiting behind other work gets more time."""
+    if not Worker.objects.filter(is_making_headway()).exists():
+        Build.waiting().filter(not_before__lt=Now() - PATIENCE).update(done=True, error="No worker took it in time.")
 
 
 def build(lease: BuildLease, scratch: Path, watch: Callable[[], None]) -> None:
@@ -121,13 +130,7 @@ def _run_recipe(lease: BuildLease, inputs: Path, scratch: Path, watch: Callable[
     with log.open("w") as output:
         process = start([*command, *(["--sources", str(sources)] if sources else [])], output=output, cwd=inputs)
     try:
-        while True:
-            ended = process.poll() is not None
-            lease.report(log=(printed := log.read_text(errors="replace")[-50_000:].replace("\0", "")))
-            if ended:
-                break
-            watch()
-            time.sleep(0.5)
+        printed = _follow(lease, process, log, watch)
     finally:
         kill_group(process)
     if process.returncode:
@@ -136,6 +139,27 @@ def _run_recipe(lease: BuildLease, inputs: Path, scratch: Path, watch: Callable[
             message.strip() if found else f"The build ended with status {process.returncode}. See its log."
         )
     return scratch / "out"
+
+
+def _follow(lease: BuildLease, process: subprocess.Popen[bytes], log: Path, watch: Callable[[], None]) -> str:
+    """Copy the log to the build's page until the process ends, and return it. Only new output counts as progress."""
+    printed, started = "", time.monotonic()
+    heard = started
+    while True:
+        ended, now = process.poll() is not None, time.monotonic()
+        if (latest := log.read_text(errors="replace")[-50_000:].replace("\0", "")) != printed:
+            printed, heard = latest, now
+            lease.report(log=printed)
+        if ended:
+            return printed
+        if now - heard > LONGEST_SILENCE.total_seconds():
+            raise InputError(
+                f"The build was stopped, having printed nothing for {LONGEST_SILENCE.seconds // 3600} hours."
+            )
+        if now - started > LONGEST_BUILD.total_seconds():
+            raise InputError(f"The build was stopped after {LONGEST_BUILD.days} days.")
+        watch()
+        time.sleep(0.5)
 
 
 def _recipe_and_sources(work: Build, inputs: Path) -> tuple[Path, Path | None]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from evaluator.releases.audit import LENGTH_BINS, LIMITS
+from evaluator.releases.exposure import sealed_sources
 from evaluator.releases.folder import HIDDEN
 from leaderboard.latex import bibtex_entry, latex_text
 from leaderboard.releases.models import Release
@@ -11,13 +12,31 @@ from leaderboard.releases.models import Release
 BIN_WIDTH, BASELINE, TALLEST = 22, 80, 72
 
 
-def card_of(release: Release) -> dict[str, Any]:
+def card_of(release: Release, *, for_staff: bool = False) -> dict[str, Any]:
+    """Sealed sources are left out of the public's card until the release retires."""
+    sealed = sealed_sources(release.manifest)
+    withheld = set() if for_staff else sealed & _still_sealed()
     suites = []
     for suite in release.suites:
         found = release.audit["suites"][suite["name"]]
-        suites.append(suite | {"audit": found, "bars": _bars(found["histogram"]), "marks": _marks(found["marks"])})
+        suites.append(
+            suite
+            | {
+                "is_sealed": not sealed.isdisjoint(suite["sources"]),
+                "audit": found,
+                "bars": _bars(found["histogram"]),
+                "marks": _marks(found["marks"]),
+            }
+        )
     ticks = [{"x": BIN_WIDTH * (index + 1), "words": words} for index, words in enumerate(LENGTH_BINS)][1::2]
-    return {"release": release, "suites": suites, "limits": LIMITS, "ticks": ticks}
+    return {
+        "release": release,
+        "suites": suites,
+        "sources": [source for source in release.manifest["sources"] if source["name"] not in withheld],
+        "withheld_sources": len(withheld),
+        "limits": LIMITS,
+        "ticks": ticks,
+    }
 
 
 def citation(release: Release, address: str) -> str:
@@ -28,6 +47,12 @@ def citation(release: Release, address: str) -> str:
         url=address,
         note=f"SHA-256 of the hidden split begins {release.manifest['files'][HIDDEN]:.16}",
     )
+
+
+def _still_sealed() -> set[str]:
+    """A retired release must not give away a source that another, or a draft, still keeps sealed."""
+    manifests = Release.objects.filter(retired_at=None).values_list("manifest", flat=True)
+    return {name for manifest in manifests for name in sealed_sources(manifest)}
 
 
 def _bars(histogram: dict[str, list[int]]) -> list[dict[str, Any]]:

@@ -1,26 +1,27 @@
 """A release's life: draft, published, retired."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
-from evaluator.errors import InputError, Reason
+from evaluator.errors import InputError
 from evaluator.releases import folder, validation
 from evaluator.releases.audit import audit
-from evaluator.releases.groups import key_fingerprint
-from leaderboard.home import split_key
-from leaderboard.jobs import runs
-from leaderboard.releases import files
+from leaderboard.leasing import NO_LEASE
+from leaderboard.releases import files, history
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Edition, Release
+from leaderboard.results import versions
 from leaderboard.studies.models import Study
+from leaderboard.submissions import carrying
 from leaderboard.submissions.baselines import FIRST, enter_first
-from leaderboard.submissions.entering import enter_ranked
-from leaderboard.submissions.models import UNFINISHED, State
 
-
-def ever_public() -> set[str]:
-    return {group for release in Release.public() for group in files.fetch(release).group_hashes("train", "dev")}
+# When each release was published, and when it was retired.
+States = dict[int, Sequence[datetime | None]]
 
 
 def add_draft(built: folder.Release) -> Release:
@@ -29,52 +30,58 @@ def add_draft(built: folder.Release) -> Release:
     if known := Release.objects.filter(digest=digest).first():
         return known
     validation.check_shape(built)
-    found = audit(built) | {"too_small": validation.small_slices(built)}
+    found = audit(built) | {"too_small": validation.small_slices(built), "crossings": history.crossings(built)}
     files.store(built, digest)
-    hidden_texts = len(built.table("test", ["text"])["text"].unique())
-    fields = {"name": built.manifest["name"], "manifest": built.manifest, "audit": found, "hidden_texts": hidden_texts}
+    test, reserve = (set(built.table(split, ["text"])["text"].unique().to_pylist()) for split in folder.HIDDEN_SPLITS)
+    fields = {
+        "name": built.manifest["name"],
+        "manifest": built.manifest,
+        "audit": found,
+        "hidden_texts": len(test),
+        "reserve_texts": len(reserve - test),
+    }
     catalogue_of(release := Release.objects.get_or_create(digest=digest, defaults=fields)[0])
     return release
 
 
 def publish(release: Release, waiver: str = "") -> Release:
-    """Make a release current, and queue the baselines and the previous board's entries on it."""
+    """Make a draft, or a release that is not retired, current. The baselines and every live entry are queued on it."""
+    release.refresh_from_db()
+    if release.retired_at:
+        raise InputError(f"{release} is retired, and its board is frozen. It can be reinstated in the admin.")
     if release.is_draft:
         _refuse_if_unfit(release, waiver.strip())
-    with transaction.atomic():
-        previous = Release.current() or Release.public().first()
-        Release.objects.filter(is_current=True).update(is_current=False)
-        if release.is_draft:
-            release.published_at, release.previous = timezone.now(), previous
-            release.waiver = waiver.strip() if release.audit["failures"] else ""
-        release.is_current, release.retired_at = True, None
-        release.save()
-        release.runs.filter(submission__builtin__in=FIRST).update(
-            repeat=False
-        )  # an empty board is waiting on its trial
-        enter_first(release)
-        if previous:
-            enter_ranked(previous, release)
-        Study.objects.get_or_create(release=release)
-        Edition.renew()
-    return release
+    return _make_current(release, waiver.strip())
+
+
+def reinstate(release: Release) -> Release:
+    """Make a retired release current again, which thaws its board."""
+    release.refresh_from_db()
+    if not release.retired_at:
+        raise InputError(f"{release} is not retired.")
+    return _make_current(release)
 
 
 def retire(release: Release) -> None:
-    """Stop work on a release. Its board stays where it is. If it was current, the latest other one takes over."""
-    with transaction.atomic():
-        unfinished = list(release.runs.select_for_update().filter(state__in=UNFINISHED).values_list("pk", flat=True))
-        was_current, release.is_current, release.retired_at = release.is_current, False, timezone.now()
-        release.save()
-        if was_current and (successor := Release.public().filter(retired_at=None).first()):
-            Release.objects.filter(pk=successor.pk).update(is_current=True)
-            enter_first(successor)
-            enter_ranked(release, successor)
-        for pk in unfinished:
-            with runs.locked(pk) as run:
-                if run.is_unfinished:
-                    runs.end(run, State.FAILED, Reason.RELEASE_RETIRED)
-        Edition.renew()
+    """Stop all work on a release and freeze its board. If it was current, the latest other one that can takes over."""
+    states = _states()
+    release.refresh_from_db()
+    if release.is_draft or release.retired_at:
+        raise InputError(f"That cannot be done to a {release.state} release.")
+    successor = _successor(release) if release.is_current else None
+    with _changing(states):
+        carrying.stop_runs(release.runs.all())
+        versions.freeze(release)
+        Release.objects.filter(pk=release.pk).update(is_current=False, retired_at=timezone.now())
+        Study.objects.filter(release=release).update(**NO_LEASE, done=True)
+        if successor:
+            _open(successor)
+    release.refresh_from_db()
+
+
+def refuse_if_crossed(release: Release) -> None:
+    if problems := history.crossings(files.fetch(release)):
+        raise InputError(f"{release} cannot be used. {' '.join(problems)}")
 
 
 def discard(release: Release) -> None:
@@ -96,14 +103,59 @@ def _refuse_if_unfit(release: Release, waiver: str) -> None:
         )
     if release.audit["too_small"]:
         raise InputError(" ".join(release.audit["too_small"]))
-    if leaked := files.fetch(release).group_hashes("test") & ever_public():
-        same_key = release.manifest["key_fingerprint"] == key_fingerprint(split_key())
-        raise InputError(
-            f"{len(leaked):,} of its hidden groups were in a public split of an earlier release. "
-            + ("Build it again here." if same_key else "It was built with another split key: build it with this one.")
-        )
     if release.audit["failures"] and not waiver:
         raise InputError(
             f"Its audit fails. {' '.join(release.audit['failures'])} It can be published only with a reason, "
             "which the board will show."
         )
+
+
+def _make_current(release: Release, waiver: str = "") -> Release:
+    states = _states() | {release.pk: (release.published_at, release.retired_at)}
+    if not release.is_current:
+        refuse_if_crossed(release)
+    with _changing(states):
+        if release.is_draft:
+            Release.objects.filter(pk=release.pk).update(
+                published_at=timezone.now(),
+                previous=Release.current() or Release.public().first(),
+                waiver=waiver if release.audit["failures"] else "",
+                audit=release.audit | {"crossings": []},
+            )
+        if release.retired_at:
+            Study.objects.filter(release=release).update(done=False)
+        _open(release)
+    return release
+
+
+def _open(release: Release) -> None:
+    Release.objects.filter(is_current=True).update(is_current=False)
+    Release.objects.filter(pk=release.pk).update(is_current=True, retired_at=None)
+    release.refresh_from_db()
+    release.runs.filter(submission__builtin__in=FIRST).update(repeat=False)  # an empty board is waiting on its trial
+    enter_first(release)
+    carrying.restore_entries()
+    Study.objects.get_or_create(release=release)
+
+
+def _successor(release: Release) -> Release | None:
+    """A demo never takes over unasked, and nor does a release whose hidden text has since become public."""
+    others = Release.public().filter(retired_at=None).exclude(pk=release.pk)
+    fit = (other for other in others if not other.manifest["demo"] and not history.crossings(files.fetch(other)))
+    return next(fit, None)
+
+
+def _states(*, lock: bool = False) -> States:
+    releases = Release.objects.select_for_update(no_key=True) if lock else Release.objects.all()
+    return {pk: dates for pk, *dates in releases.order_by("pk").values_list("pk", "published_at", "retired_at")}
+
+
+@contextmanager
+def _changing(expected: States) -> Iterator[None]:
+    """Change releases one admin at a time. Comparing them is too slow to hold a lock for, so it is done before."""
+    with transaction.atomic():
+        now = _states(lock=True)
+        if any(list(expected.get(pk, (None, None))) != list(now.get(pk, ())) for pk in {*expected, *now}):
+            raise InputError("Someone else has just changed a release. Look at it again.")
+        yield
+        Edition.renew()

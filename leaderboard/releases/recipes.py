@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evaluator.releases.context import Context
 from leaderboard.home import home, split_key
-from leaderboard.releases.publishing import ever_public
+from leaderboard.releases import history
 
 
 def context_for(
@@ -15,5 +15,11 @@ def context_for(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Context:
     return Context(
-        split_key(), sources or recipe.parent, home("sources"), bool(sources), ever_public(), on_stage, on_progress
+        split_key(),
+        sources or recipe.parent,
+        home("sources"),
+        bool(sources),
+        history.published(),
+        on_stage,
+        on_progress,
     )

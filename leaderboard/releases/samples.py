@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
+from evaluator.releases.crossing import history_of
 from leaderboard.accounts.models import User
 from leaderboard.releases import files
 from leaderboard.releases.models import HiddenTextView, Release
@@ -20,8 +21,16 @@ def allow_hidden_text(request: HttpRequest, what: str) -> None:
 
 
 def sample_texts(request: HttpRequest, release: Release, suite: str, *, hidden: bool) -> list[dict[str, Any]]:
-    """Always the same few texts, so that looking again shows no more of them."""
+    """Always the same few texts, so that looking again shows no more of them.
+
+    A draft's public texts leave out any that another release hides, since looking at these is not recorded.
+    """
     if hidden:
         allow_hidden_text(request, f"sample texts of {suite} in release {release.name} ({release.digest:.12})")
     table = files.fetch(release).table("test" if hidden else "dev").filter(pc.field("suite") == suite)
-    return [row for label in (0, 1) for row in table.filter(pc.field("label") == label).slice(0, PER_CLASS).to_pylist()]
+    rows = [row for label in (0, 1) for row in table.filter(pc.field("label") == label).slice(0, PER_CLASS).to_pylist()]
+    if hidden or not release.is_draft:
+        return rows
+    others = [files.fetch(other) for other in Release.objects.exclude(pk=release.pk)]
+    hidden_elsewhere = history_of([row["text"] for row in rows], others).hidden
+    return [row for row, is_hidden in zip(rows, hidden_elsewhere, strict=True) if not is_hidden]

@@ -29,7 +29,13 @@ def rows_of(selection: Selection) -> list[Row]:
     if selection.view == "plots":
         suites = suite_figures(selection, entries)
         return [_who(e) | {"texts_per_second": e.texts_per_second, "device": e.device} | suites[e.id] for e in entries]
-    return [_who(e) | {"attempts": e.attempts} | {m.key: e.metrics[m.key] or {} for m in METRICS} for e in entries]
+    return [
+        _who(e)
+        | {"attempts": e.attempts}
+        | {m.key: e.metrics[m.key] or {} for m in METRICS}
+        | {"owner_attempts": e.owner_attempts, "unseen_share": e.unseen_share}
+        for e in entries
+    ]
 
 
 def download(selection: Selection, form: str) -> HttpResponse:
@@ -48,7 +54,8 @@ def markdown_text(text: str) -> str:
 def _who(entry: Entry) -> Row:
     best, worst = entry.rank_range or (None, None)
     rank = {} if entry.rank is None else {"value": entry.rank, "low": best, "high": worst}
-    return {"rank": rank, "name": entry.name, "by": entry.team or entry.owner, "kind": entry.kind, "flag": entry.flag}
+    name = f"{entry.name} (withdrawn)" if entry.removed == "withdrawn" else entry.name
+    return {"rank": rank, "name": name, "by": entry.team or entry.owner, "kind": entry.kind, "flag": entry.flag}
 
 
 def _accusations(entry: Entry, selection: Selection) -> Row:

@@ -9,24 +9,34 @@ from evaluator.metrics.ranks import ranks
 from leaderboard.releases.models import Edition, Release
 from leaderboard.results.models import Result
 from leaderboard.results.ranges import ranges_of
+from leaderboard.results.refusals import failed_tests_of
 from leaderboard.results.roster import Entry, roster
 from leaderboard.submissions.models import Run
 
 
 class Standing(NamedTuple):
-    """A run that is not `listed`, such as a private one or an earlier version, gets the rank that it would have."""
+    """A run that is not `listed`, such as a private one or an earlier version, gets the rank that it would have.
+
+    One with `refusals` has failed those tests of integrity, and has no rank.
+    """
 
     rank: int | None
     rank_range: list[int] | None
     of: int
     listed: bool
     metrics: dict[str, Any]
+    refusals: list[str]
 
 
 def board(release: Release, key: str = OVERALL, by: Metric = METRICS[0], *, every_version: bool = False) -> list[Entry]:
     """Overall, each entry also gets its rank by the same metric on the release that this one replaced."""
     previous = release.previous_id if key == OVERALL else None
     return _board(release.pk, previous, key, by, every_version, Edition.current())
+
+
+def unranked(release: Release, *, every_version: bool = False) -> list[Entry]:
+    """The entries that would be on the board, but for a test of integrity."""
+    return [entry for entry in roster(release.pk, every_version, Edition.current()).values() if entry.refusals]
 
 
 def with_details(entries: list[Entry], key: str) -> list[Entry]:
@@ -37,10 +47,12 @@ def with_details(entries: list[Entry], key: str) -> list[Entry]:
 def standing_of(run: Run) -> Standing:
     entries = board(run.release)
     if own := next((entry for entry in entries if entry.id == run.pk), None):
-        return Standing(own.rank, own.rank_range, len(entries), True, own.metrics)
+        return Standing(own.rank, own.rank_range, len(entries), True, own.metrics, [])
     metrics = run.results.values_list("metrics", flat=True).get(slice=OVERALL)
+    if not run.overruled_because and (refusals := failed_tests_of(run)):
+        return Standing(None, None, len(entries), False, metrics, refusals)
     rank, *_ = ranks([_value(m, METRICS[0]) for m in (metrics, *(e.metrics for e in entries))], higher_is_better=True)
-    return Standing(rank, None, len(entries) + 1, False, metrics)
+    return Standing(rank, None, len(entries) + 1, False, metrics, [])
 
 
 @lru_cache(maxsize=8)
@@ -48,7 +60,7 @@ def _board(release: int, previous: int | None, key: str, by: Metric, every_versi
     """The same few queries, however many entries there are. Of tied entries, the earlier comes first."""
     listed = roster(release, every_version, edition)
     stored = Result.objects.filter(run__release=release, slice=key).order_by("run_id").values_list("run_id", "metrics")
-    figures = {run: metrics for run, metrics in stored if run in listed}
+    figures = {run: metrics for run, metrics in stored if run in listed and not listed[run].refusals}
     places = ranks([_value(metrics, by) for metrics in figures.values()], higher_is_better=by.higher_is_better)
     ranges = ranges_of(release, key, every_version, figures)[by.key]
     before = {e.submission: e.rank for e in _board(previous, None, key, by, every_version, edition)} if previous else {}

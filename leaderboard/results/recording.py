@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from evaluator.integrity.exposure import protected_gap
 from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.metrics.public import public_findings
 from evaluator.metrics.report import exposure_gap, report
+from evaluator.releases.folder import HIDDEN_SPLITS
 from evaluator.scoring.scorer import shuffled
 from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
@@ -16,9 +18,16 @@ from leaderboard.results.models import Result
 from leaderboard.submissions.models import Run
 
 
-def texts_of(release: Release, stage: str) -> list[str]:
-    """The distinct texts that a stage's jobs are cut from. Hidden ones are in a secret order."""
-    return _texts(release, release.order_secret, stage)
+def texts_of(run: Run, stage: str) -> list[str]:
+    """The distinct texts that a stage's jobs are cut from. Hidden ones, with any reserve, have a secret order."""
+    splits = ("dev",) if stage == Stage.DEV else HIDDEN_SPLITS if run.is_tested else ("test",)
+    return _texts(run.release, run.release.order_secret, splits)
+
+
+def score_by_text(run: Run, stage: Stage) -> dict[str, float]:
+    """Empty if the run kept no scores of that stage."""
+    scores = scores_of(run, stage).tolist()
+    return dict(zip(texts_of(run, stage), scores, strict=True)) if scores else {}
 
 
 def scores_of(run: Run, stage: Stage) -> np.ndarray:
@@ -30,26 +39,30 @@ def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
     """Its results by slice, and the findings about the run as a whole."""
     release, reading = files.fetch(run.release), run.reading
     shards = list(run.jobs.filter(stage=Stage.SHARD).defer("scores"))
-    values = scores_of(run, Stage.SHARD)
-    score_of = dict(zip(texts_of(run.release, Stage.SHARD), values.tolist(), strict=True))
-    findings: dict[str, Any] = {"threshold": None}
-    if scores := scores_of(run, Stage.DEV).tolist():
-        findings = public_findings(release, dict(zip(texts_of(run.release, Stage.DEV), scores, strict=True)), reading)
+    score_of, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
+    findings = public_findings(release, dev, reading) if dev else {"threshold": None}
     split = release.split("test")
-    found = report(release, split, np.array([score_of[text] for text in split.texts]), reading, findings["threshold"])
-    seconds, scored = sum(s.seconds for s in shards), len(values) - sum(s.reused for s in shards)
+    scores = np.array([score_of[text] for text in split.texts])
+    found = report(release, split, scores, reading, findings["threshold"], dev)
+    estimates = {key: each.estimate for key, each in found.items()}
+    seconds, scored = sum(s.seconds for s in shards), len(score_of) - sum(s.reused for s in shards)
     findings |= {
-        "exposure": exposure_gap(release.suites, {key: each.estimate for key, each in found.items()}),
+        "exposure": exposure_gap(release.suites, estimates),
+        "protected_gap": protected_gap(release, estimates),
+        "curves_from": "dev",
         # Two digits, since a detector chooses its own running time too.
         "speed": float(f"{scored / seconds:.2g}") if seconds and scored else None,
-        "reused_share": round(1 - scored / len(values), HIDDEN_DECIMALS),
-        "truncated_share": round(sum(shard.truncated for shard in shards) / len(values), HIDDEN_DECIMALS),
+        "reused_share": round(1 - scored / len(score_of), HIDDEN_DECIMALS),
+        "truncated_share": round(sum(shard.truncated for shard in shards) / len(score_of), HIDDEN_DECIMALS),
     }
     return [Result.of(run, key, each) for key, each in found.items()], findings
 
 
 @lru_cache(maxsize=4)
-def _texts(release: Release, secret: str, stage: str) -> list[str]:
-    if stage == Stage.DEV:
-        return files.fetch(release).examples("dev")[0]
-    return shuffled(files.fetch(release).table("test", ["text"])["text"].to_pylist(), secret.encode())
+def _texts(release: Release, secret: str, splits: tuple[str, ...]) -> list[str]:
+    opened = files.fetch(release)
+    if splits == ("dev",):
+        return opened.examples("dev")[0]
+    return shuffled(
+        (text for split in splits for text in opened.table(split, ["text"])["text"].to_pylist()), secret.encode()
+    )

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from leaderboard.jobs.models import Stage
-from leaderboard.results.recording import scores_of, texts_of
+from leaderboard.results.recording import score_by_text
 from leaderboard.submissions.models import Run, State
 
 # All that could change a pinned detector's scores.
@@ -31,6 +31,5 @@ def earlier_scores(run: Run, stage: str) -> Earlier:
 
 @lru_cache(maxsize=2)
 def _stored(run: Run, release_secret: str, stage: Stage) -> Earlier:
-    findings, scores = run.findings or {}, scores_of(run, stage).tolist()
-    known = dict(zip(texts_of(run.release, stage), scores, strict=True)) if scores else {}
-    return Earlier(known, findings.get("truncated_share", 0), findings.get("speed"))
+    findings = run.findings or {}
+    return Earlier(score_by_text(run, stage), findings.get("truncated_share", 0), findings.get("speed"))

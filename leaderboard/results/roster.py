@@ -1,11 +1,14 @@
 """Who is on a release's board, apart from their figures."""
 
-from collections import Counter
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from evaluator.metrics.bootstrap import Summary
-from leaderboard.submissions.models import KINDS, Run, State, Visibility
+from leaderboard.releases.models import Release
+from leaderboard.results import refusals
+from leaderboard.results.versions import Attempts
+from leaderboard.submissions.models import KINDS, Run, State, Version, Visibility
+from leaderboard.submissions.training_data import seen_by
 
 # Each size's label and its fewest parameters.
 SIZES = {
@@ -18,7 +21,10 @@ UNKNOWN = "unknown"
 
 
 class Entry(NamedTuple):
-    """`id` is the run's. `rank` is None where the metric that orders the board is undefined."""
+    """`id` is the run's. `rank` is None where the metric that orders the board is undefined.
+
+    An entry with `refusals` has no rank. `removed` marks a row that is there only because its board is frozen.
+    """
 
     id: int
     submission: int
@@ -32,6 +38,12 @@ class Entry(NamedTuple):
     size: str
     calibrated: bool
     attempts: int
+    owner_attempts: int
+    seen_suites: list[str] | None
+    unseen_share: float | None
+    refusals: list[str]
+    overruled: bool
+    removed: Literal["", "withdrawn", "hidden"]
     flag: str
     upstream: str
     device: str
@@ -58,7 +70,10 @@ _FIELDS = {
     "device": "provenance__device",
     "texts_per_second": "findings__speed",
     "scale": "public_check__reading__scale",
-    "state": "state",
+    "trained_on": "submission__trained_on",
+    "integrity": "integrity",
+    "gap": "findings__protected_gap",
+    "overruled": "overruled_because",
     "visibility": "submission__visibility",
     "hidden": "submission__hidden_because",
 }
@@ -66,27 +81,31 @@ _FIELDS = {
 
 @lru_cache(maxsize=4)
 def roster(release: int, every_version: bool, edition: str) -> dict[int, Entry]:
-    """By run. A detector is its owner's or team's entries of one name, and stands as its latest listed version.
-
-    The latest rather than the best, so that trying many variants does not pay. Every attempt counts, listed or not.
-    """
-    attempted = Run.objects.filter(release=release, attempted=True).order_by("submission_id")
-    rows: list[dict[str, Any]] = [dict(zip(_FIELDS, r, strict=True)) for r in attempted.values_list(*_FIELDS.values())]
-    attempts, chosen = Counter(map(_detector, rows)), {}
-    for row in rows:
-        if (row.pop("state"), row.pop("visibility"), row.pop("hidden")) == (State.RANKED, Visibility.PUBLIC, ""):
-            row |= {
-                "kind": KINDS[row["kind"]],
-                "calibrated": row.pop("scale") == "raw",
-                "size": _size(row["parameters"]),
-            }
-            row |= {"licence": row["licence"] or UNKNOWN, "attempts": attempts[_detector(row)]}
-            chosen[row["id"] if every_version else _detector(row)] = Entry(**row)
-    return {entry.id: entry for entry in sorted(chosen.values())}
-
-
-def _detector(row: dict[str, Any]) -> tuple[str | None, str | None, str]:
-    return row["team"], None if row["team"] else row["owner"], row["name"].casefold()
+    """By run: the latest version of each detector, or every version. Those that are refused a rank are here too."""
+    attempts = Attempts(Release.objects.get(pk=release))
+    on_board, baselines, entries = attempts.on_board(), refusals.baseline_gaps(release), {}
+    for values in Run.objects.filter(release=release, state=State.RANKED).order_by("pk").values_list(*_FIELDS.values()):
+        row: dict[str, Any] = dict(zip(_FIELDS, values, strict=True))
+        if (run := row["id"]) not in on_board or not (every_version or on_board[run] == Version.LATEST):
+            continue
+        failed = refusals.failed_tests(row.pop("integrity"), row.pop("gap"), baselines)
+        visibility, is_hidden = row.pop("visibility"), row.pop("hidden")
+        row |= seen_by(row.pop("trained_on"), attempts.release.manifest, is_baseline=row["owner"] is None)._asdict()
+        row |= {
+            "kind": KINDS[row["kind"]],
+            "calibrated": row.pop("scale") == "raw",
+            "size": _size(row["parameters"]),
+            "licence": row["licence"] or UNKNOWN,
+            "attempts": attempts.under_its_name(run),
+            "owner_attempts": attempts.under_every_name(run),
+            "refusals": [] if row["overruled"] else failed,
+            "overruled": bool(row["overruled"] and failed),
+            "removed": "" if visibility == Visibility.PUBLIC else "withdrawn",
+        }
+        if is_hidden:
+            row |= {"removed": "hidden", "name": "Removed by staff", "owner": None, "team": None, "flag": ""}
+        entries[run] = Entry(**row)
+    return entries
 
 
 def _size(parameters: int | None) -> str:

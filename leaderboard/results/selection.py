@@ -11,10 +11,11 @@ from evaluator.metrics.names import METRICS, OVERALL, THRESHOLDS, Metric
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
-from leaderboard.results.roster import Entry
+from leaderboard.results.roster import UNKNOWN, Entry
 
 VIEWS = {"ranking": "Ranking", "accusations": "False accusations", "plots": "Plots"}
-FILTERS = ("family", "size", "licence")
+FILTERS = ("family", "size", "licence", "training")
+TRAINING = {"unseen": "None of these sources", "seen": "Some of these sources", UNKNOWN: "Not declared"}
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,25 @@ class Selection:
     @cached_property
     def entries(self) -> list[Entry]:
         """Those that pass the search and the filters. They keep their ranks on the whole board."""
-        entries, words = self.everyone, self.search.casefold().split()
+        return self._filtered(self.everyone)
+
+    @cached_property
+    def unranked(self) -> list[Entry]:
+        return self._filtered(ranking.unranked(self.release, every_version=self.every_version))
+
+    def value_for(self, name: str, entry: Entry) -> str:
+        """What a filter knows an entry by. Training data is set against the suite chosen, or all the ranked ones."""
+        if name != "training":
+            return getattr(entry, name)
+        if entry.seen_suites is None:
+            return UNKNOWN
+        has_seen = entry.unseen_share != 1 if self.part["suite"] == OVERALL else self.part["suite"] in entry.seen_suites
+        return "seen" if has_seen else "unseen"
+
+    def _filtered(self, entries: list[Entry]) -> list[Entry]:
         for name, value in self.filters.items():
-            entries = [entry for entry in entries if getattr(entry, name).casefold() == value.casefold()]
-        for word in words:
+            entries = [entry for entry in entries if self.value_for(name, entry).casefold() == value.casefold()]
+        for word in self.search.casefold().split():
             entries = [e for e in entries if word in f"{e.name} {e.owner or ''} {e.team or ''}".casefold()]
         return entries
 
@@ -63,6 +79,7 @@ def select(query: Mapping[str, Any], release_name: str | None = None) -> Selecti
     suite = one_of(query, "suite", [key for key, part in catalogue.items() if not part["facet"]], OVERALL)
     within = [key.partition("/")[2] for key, part in catalogue.items() if part["suite"] == suite and part["facet"]]
     part = catalogue["/".join(filter(None, [suite, one_of(query, "slice", within, "")]))]
+    one_of(query, "training", TRAINING, "")
     return Selection(
         release,
         catalogue,

@@ -20,6 +20,14 @@ logger = logging.getLogger(__name__)
 
 class StudyLease(Lease[Study]):
     longest_seconds = 2 * 86400  # an encoder trains slowly on a CPU
+    turn_seconds = 5  # long enough for an idle worker to have taken the run instead
+
+    @property
+    def may_be_interrupted(self) -> bool:
+        return True
+
+    def give_way(self) -> None:
+        self.give_back()
 
 
 def claim(worker: str) -> StudyLease | None:

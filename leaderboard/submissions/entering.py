@@ -1,34 +1,31 @@
 """Putting users' detectors in the queue."""
 
-from datetime import timedelta
+from collections.abc import Collection
+from typing import NamedTuple
 
-from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
+from django.db.models import Q
 
 from evaluator.errors import InputError, Reason
 from evaluator.packages.spec import Spec
 from leaderboard.accounts.models import Team, User
-from leaderboard.accounts.rates import TooOftenError
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Queue, Worker
-from leaderboard.releases.models import Release
-from leaderboard.submissions.models import UNFINISHED, WORKING, Needs, Run, State, Submission, Visibility, belongs_to
+from leaderboard.releases.models import Edition, Release
+from leaderboard.submissions import carrying, managing
+from leaderboard.submissions.models import UNFINISHED, Needs, Run, State, Submission, Visibility, belongs_to
+from leaderboard.submissions.quotas import check_quota
+
+# What submitting an identical detector again can change, apart from who sees it.
+DESCRIBING = ("name", "team", "description", "training_data", "trained_on", "family", "licence")
+SAME = "The same detector has been submitted before, so this is its result. It cost no quota."
 
 
-def quota_left(**whose: User | Team) -> int:
-    """Every submission counts, private and cancelled ones too, unless the platform failed it."""
-    recent = Run.objects.filter(repeat=False, created_at__gt=timezone.now() - timedelta(days=1)).settled()
-    used = recent.filter(submission__in=Submission.objects.filter(**whose)).count()
-    return max(0, settings.SUBMISSIONS_PER_DAY - used)
+class Entered(NamedTuple):
+    """`note` tells the submitter what happened if no new submission was made, and is otherwise empty."""
 
-
-def check_quota(user: User, team: Team | None = None) -> None:
-    limit = f"the limit of {settings.SUBMISSIONS_PER_DAY} submissions in 24 hours."
-    if not user.is_staff and not quota_left(owner=user):
-        raise TooOftenError(f"You have reached {limit}")
-    if not user.is_staff and team and not quota_left(team=team):
-        raise TooOftenError(f"{team} has reached {limit}")
+    run: Run
+    note: str = ""
 
 
 def check_sandbox() -> None:
@@ -38,17 +35,15 @@ def check_sandbox() -> None:
         raise InputError(f"{Reason.NO_SANDBOX.title} on this server. {Reason.NO_SANDBOX.advice} {problems[0]}")
 
 
-def enter(submission: Submission, spec: Spec) -> tuple[Run, bool]:
-    """Save a user's submission and queue it on the current release. Returns its run, and whether that is new.
+def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered:
+    """Save a user's submission and queue it on the current release. `given` names the fields that they filled in.
 
     A detector that is identical to one that the user can already see there is not run again.
     """
-    if (release := Release.current()) is None:
-        raise InputError("No release has been published yet, so there is nothing to score against.")
     submission.describe(spec)
     owner = User.objects.get(pk=submission.owner_id or 0)
-    if known := _identical(submission, release, owner):
-        return known, False
+    if known := _enter_identical(submission, owner, given):
+        return known
     check_quota(owner, submission.team)
     if spec.needs_sandbox:
         check_sandbox()
@@ -65,27 +60,57 @@ def enter(submission: Submission, spec: Spec) -> tuple[Run, bool]:
             # The locks make simultaneous requests take turns.
             User.objects.select_for_update(no_key=True).get(pk=owner.pk)
             team = Team.objects.select_for_update(no_key=True).filter(pk=submission.team_id or 0).first()
-            if known := _identical(submission, release, owner):
-                return known, False
+            if known := _enter_identical(submission, owner, given):
+                return known
             check_quota(owner, team)
+            release = _current_release()
             submission.save()
-            return runs.queue(submission, release), True
+            return Entered(runs.queue(submission, release))
     finally:
         if upload and submission.pk is None:
             upload.delete(save=False)
 
 
-def _identical(submission: Submission, release: Release, owner: User) -> Run | None:
+def _current_release() -> Release:
+    if (release := Release.current()) is None:
+        raise InputError("No release is current, so there is nothing to score against.")
+    return release
+
+
+def _enter_identical(new: Submission, owner: User, given: Collection[str]) -> Entered | None:
     """Someone else's private entry does not count, or submitting would reveal that it exists."""
-    same = release.runs.filter(submission__fingerprint=submission.fingerprint).select_related("submission")
-    own = same.filter(belongs_to(owner, "submission__"), state__in=[State.RANKED, *UNFINISHED])
-    return own.exclude(submission__visibility=Visibility.WITHDRAWN).first() or same.listed().first()
+    release = _current_release()
+    stands = release.runs.filter(state__in=[State.RANKED, *UNFINISHED]).values("submission")
+    awaits_a_run = carrying.live_entries().exclude(pk__in=release.runs.settled().values("submission"))
+    same = Submission.objects.filter(belongs_to(owner), Q(pk__in=stands) | Q(pk__in=awaits_a_run))
+    same = same.filter(fingerprint=new.fingerprint).exclude(visibility=Visibility.WITHDRAWN)
+    if own := same.filter(team=new.team).first() or same.filter(team=None).first():
+        changes = {name: getattr(new, name) for name in DESCRIBING if name in given}
+        return _update(own, changes, new.visibility, release) if _can_stand_for(own, changes) else None
+    if public := release.runs.listed().filter(submission__fingerprint=new.fingerprint).first():
+        return Entered(public, f"{SAME} That entry is public and stays as it is, so none was made in your name.")
+    return None
 
 
-def enter_ranked(previous: Release, release: Release) -> None:
-    """Carry the entries of one release over to the next, those still on their way included."""
-    carried = Submission.objects.filter(runs__release=previous, runs__state__in=[State.RANKED, *WORKING])
-    carried = carried.exclude(visibility=Visibility.WITHDRAWN).filter(hidden_because="")
-    for submission in carried.exclude(pk__in=release.runs.settled().values("submission")).order_by("pk"):
-        if not submission.pinned().is_endpoint:  # sending out hidden text is chosen for one release at a time
-            runs.queue(submission, release, repeat=True)
+def _can_stand_for(own: Submission, changes: dict[str, object]) -> bool:
+    """Going back to an earlier version, or moving one out from among the others, takes a new attempt."""
+    others = own.versions().exclude(pk=own.pk).filter(runs__attempted=True)
+    is_moved = str(changes.get("name", own.name)).casefold() != own.name.casefold() or (
+        changes.get("team", own.team) != own.team
+    )
+    return not (others if is_moved else others.filter(pk__gt=own.pk)).exists()
+
+
+def _update(own: Submission, changes: dict[str, object], visibility: str, release: Release) -> Entered:
+    changes = {name: value for name, value in changes.items() if value != getattr(own, name)}
+    note = f"{SAME} It now has the details that you gave." if changes else SAME
+    with transaction.atomic():
+        if visibility != own.visibility:
+            managing.set_visibility(own, visibility)
+            note += f" It is now {Visibility(visibility).label.lower()}."
+        if changes:
+            Submission.objects.filter(pk=own.pk).update(**changes)
+            Edition.renew()
+        if not release.runs.settled().filter(submission=own).exists():  # the platform failed it
+            carrying.run_again(own, release)
+    return Entered(release.runs.filter(submission=own).latest("pk"), note)

@@ -10,20 +10,52 @@ from typing import Any, cast
 from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
+from django.urls import reverse_lazy
 
 from evaluator.errors import Failure, InputError
+from evaluator.hub.repos import Repo
 from evaluator.packages.code import pin_code
 from evaluator.packages.spec import Spec
 from evaluator.packages.weights import UnclearClassesError, pin_weights
+from evaluator.releases.exposure import declarable_sources, seen_sources
 from evaluator.releases.folder import file_hash
 from leaderboard.accounts.models import Team, User
+from leaderboard.releases.models import Release
 from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
+from leaderboard.submissions.training_data import with_other_names
 
-HUMAN_LOGIT = "none"
+HUMAN_LOGIT = NO_SOURCE = "none"
+# Naming a repository ticks the sources that its card lists.
+TICKS_SOURCES = {
+    "hx-get": reverse_lazy("training-data"),
+    "hx-trigger": "change",
+    "hx-include": "#id_trained_on",
+    "hx-target": "#id_trained_on",
+    "hx-swap": "outerHTML",
+}
+KEPT_AS_TYPED = ("name", "description", "training_data", "family", "licence", "needs")
+
+
+def _as_named(repo: Repo) -> str:
+    return repo.named if repo.revision == "main" else f"{repo.named}@{repo.revision}"
 
 
 def _lines(rows: int) -> forms.Textarea:
     return forms.Textarea({"rows": rows, "spellcheck": "false"})
+
+
+class SourcesField(forms.MultipleChoiceField):
+    def offer(self, manifest: dict[str, Any]) -> None:
+        credits = {source["name"]: source["credit"] for source in manifest["sources"]}
+        labels = {name: f"{name}: {credits[name]}" if credits[name] else name for name in declarable_sources(manifest)}
+        self.choices = [*labels.items(), (NO_SOURCE, "None of these")]
+
+    def validate(self, value: list[str]) -> None:
+        if unknown := [name for name in value if not self.valid_value(name)]:
+            known = ", ".join(name for name, _ in cast(Any, self.choices))
+            raise forms.ValidationError(f"The release has no source called {unknown[0]!r:.60}. Choose from: {known}.")
+        if NO_SOURCE in value and len(set(value)) > 1:
+            raise forms.ValidationError("Choose either some of the sources or none of them.")
 
 
 class SubmissionForm(forms.Form):
@@ -33,9 +65,14 @@ class SubmissionForm(forms.Form):
         help_text="As shown on the board. Use a name again to enter a new version of that detector.",
     )
     description = forms.CharField(max_length=1000, required=False, widget=forms.Textarea({"rows": 2}))
-    training_data = forms.CharField(
-        max_length=300, required=False, help_text="The corpora it was trained on, so that readers can judge overlap."
+    trained_on = SourcesField(
+        label="It was trained on",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="The release's sources that were in its training data, apart from the public splits offered here. "
+        "Those that its Hub card names are always counted.",
     )
+    training_data = forms.CharField(label="Other training data", max_length=300, required=False)
     family = forms.ChoiceField(required=False, choices=[("", "As it appears"), *zip(FAMILIES, FAMILIES, strict=True)])
     licence = forms.RegexField(
         r"^[\w.+ -]*\Z", max_length=50, required=False, strip=True, help_text="Such as mit. By default, the Hub's."
@@ -54,6 +91,32 @@ class SubmissionForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.label_suffix, self.user = "", user
         cast(Any, self.fields["team"]).queryset = user.teams.all()
+        self.manifest = release.manifest if (release := Release.current()) else {"sources": []}
+        cast(SourcesField, self.fields["trained_on"]).offer(self.manifest)
+
+    @classmethod
+    def values_of(cls, submission: Submission) -> dict[str, Any]:
+        """What to fill the form with, to submit it again. A file has to be chosen anew."""
+        spec, values = submission.pinned(), {name: getattr(submission, name) for name in KEPT_AS_TYPED}
+        reference = _as_named(spec.repo) if spec.repo else ""
+        if submission.trained_on is not None and (release := Release.current()):
+            values["trained_on"] = seen_sources(release.manifest, submission.trained_on) or [NO_SOURCE]
+        return values | {
+            "team": submission.team and submission.team.name,
+            "private": submission.visibility != Visibility.PUBLIC,
+            "model": reference,
+            "repository": reference,
+            "entry": spec.entry,
+            "scale": spec.scale,
+            "direction": {True: "higher", False: "lower", None: ""}[spec.higher_is_machine],
+            "models": "\n".join(_as_named(model) for model in spec.models if isinstance(model, Repo)),
+            "requirements": "\n".join(spec.requirements),
+        }
+
+    @property
+    def given(self) -> list[str]:
+        """The fields that were filled in."""
+        return [name for name, value in self.cleaned_data.items() if value]
 
     def clean(self) -> None:
         if self.errors:
@@ -61,6 +124,9 @@ class SubmissionForm(forms.Form):
         fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
         fields |= {"visibility": Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC, "owner": self.user}
         fields |= {"name": " ".join(fields["name"].split()), "licence": fields["licence"].lower()}
+        ticked = fields["trained_on"]
+        sources = [name for name in ticked if name != NO_SOURCE]
+        fields["trained_on"] = with_other_names(sources, self.manifest) if ticked else None
         self.submission = Submission(**fields | {"needs": fields["needs"] or Needs.ANY})
         try:
             self.spec = self.pin()
@@ -103,7 +169,7 @@ class ModelForm(SubmissionForm):
         required=False,
         help_text="A public classifier, adapter or trained detector: org/name, org/name@revision, or its address.",
         widget=forms.TextInput(
-            {"placeholder": "openai-community/roberta-base-openai-detector", "autocapitalize": "none"}
+            {"placeholder": "openai-community/roberta-base-openai-detector", "autocapitalize": "none"} | TICKS_SOURCES
         ),
     )
     upload = forms.FileField(
@@ -161,6 +227,7 @@ class CodeForm(SubmissionForm):
         max_length=500,
         required=False,
         help_text="One that holds the code and its weights.",
+        widget=forms.TextInput(TICKS_SOURCES),
     )
     entry = forms.CharField(
         label="Entry point",

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from leaderboard.results.ranking import standing_of
-from leaderboard.submissions.models import Run, State
+from leaderboard.submissions.models import Run, State, Submission, belongs_to
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,11 @@ def send_due() -> None:
 
 def _send(run: Run) -> None:
     owner = run.submission.owner
-    if owner and owner.email and owner.wants_mail and not run.is_working:
+    if owner is None or not owner.wants_mail or run.is_working:
+        return
+    is_still_theirs = Submission.objects.filter(belongs_to(owner), pk=run.submission_id).exists()
+    if is_still_theirs and (address := owner.trusted_email):
         standing = standing_of(run) if run.state == State.RANKED else None
+        state = "Not ranked" if standing and standing.refusals else run.get_state_display()
         body = render_to_string("submissions/mail.txt", {"run": run, "standing": standing, "site": settings.SITE_URL})
-        send_mail(" ".join(f"{run.submission.name}: {run.get_state_display()}".split()), body, None, [owner.email])
+        send_mail(" ".join(f"{run.submission.name}: {state}".split()), body, None, [address])

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from detectors.registry import BUILTINS
 from evaluator.errors import Reason
+from evaluator.hub.repos import Repo
 from evaluator.metrics.reading import Reading
 from evaluator.packages.spec import Spec
 from leaderboard.accounts.models import Team
@@ -43,8 +44,16 @@ class Upstream(models.TextChoices):
 
 
 def belongs_to(user: Any, path: str = "") -> models.Q:
-    """Matches the submissions of a user and of their teams. `path` leads to the submission."""
-    return models.Q(**{f"{path}owner": user}) | models.Q(**{f"{path}team__in": user.teams.all()})
+    """Matches a user's own submissions and their teams'. `path` leads to the submission.
+
+    What they submitted for a team is the team's, and stays with it if they leave.
+    """
+    own = models.Q(**{f"{path}owner": user, f"{path}team": None})
+    return own | models.Q(**{f"{path}team__in": user.teams.all()})
+
+
+def sees_every_submission(user: Any) -> bool:
+    return user.has_perm("submissions.view_submission") or user.has_perm("submissions.change_submission")
 
 
 class Submission(models.Model):
@@ -58,9 +67,11 @@ class Submission(models.Model):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     training_data = models.CharField(max_length=300, blank=True)
+    trained_on = models.JSONField(null=True, help_text="Names of sources and Hub data sets. Null if none are declared.")
     family = models.CharField(max_length=20, default="Other")
     licence = models.CharField(max_length=50, blank=True)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PUBLIC)
+    taken_down = models.BooleanField(default=False, help_text="Whether its owner has ever taken it off a board.")
     flag = models.CharField(max_length=500, blank=True, help_text="A warning from staff, shown with the entry.")
     hidden_because = models.CharField(max_length=500, blank=True, help_text="Why staff took it off the board.")
     spec = models.JSONField()
@@ -85,6 +96,11 @@ class Submission(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("submission", args=[self.pk])
 
+    def versions(self) -> models.QuerySet["Submission"]:
+        """The submissions of this name from its team, or from its owner alone. This one is among them."""
+        same = Submission.objects.filter(name__iexact=self.name, team=self.team_id)
+        return same if self.team_id else same.filter(owner=self.owner_id)
+
     def pinned(self, path: Path | None = None) -> Spec:
         return Spec.from_json(self.spec, path)
 
@@ -93,13 +109,16 @@ class Submission(models.Model):
         return KINDS[self.spec["kind"]]
 
     def describe(self, spec: Spec) -> None:
-        """Fill in from the spec, keeping a family or licence that the submitter declared."""
+        """Fill in from the spec, keeping the family, licence and training data that the submitter declared."""
         self.spec, self.needs_sandbox = spec.to_json(), spec.needs_sandbox
         self.fingerprint = spec.fingerprint(self.upload_sha256)
         if member := spec.member:
             self.needs = (
                 Needs.GPU if member.needs_gpu else Needs.ANY if member.models or member.family == "CNN" else Needs.CPU
             )
+        on_cards = [name for repo in (spec.repo, *spec.models) if isinstance(repo, Repo) for name in repo.datasets]
+        if self.owner_id and on_cards:
+            self.trained_on = sorted({*(self.trained_on or []), *on_cards})
         self.licence = self.licence or (spec.repo.licence if spec.repo else "")
         self.family = spec.member.family if spec.member else self.family or ("Other" if spec.entry else "Encoder")
 
@@ -113,6 +132,11 @@ class State(models.TextChoices):
     RANKED = "ranked", "Ranked"
     FAILED = "failed", "Failed"
     CANCELLED = "cancelled", "Cancelled"
+
+
+class Version(models.TextChoices):
+    LATEST = "latest"
+    EARLIER = "earlier"
 
 
 WORKING = (State.QUEUED, State.TRAINING, State.CHECKING, State.SCORING)
@@ -135,14 +159,9 @@ class Runs(models.QuerySet["Run"]):
         if not user.is_authenticated:
             return self.listed()
         ranked = self.filter(state=State.RANKED, release__published_at__isnull=False)
-        if user.has_perm("submissions.view_submission"):
+        if sees_every_submission(user):
             return ranked
         return ranked.filter(_LISTED | belongs_to(user, "submission__"))
-
-    def versions_of(self, run: "Run") -> "Runs":
-        own = run.submission
-        same = self.filter(release=run.release_id, submission__name__iexact=own.name, submission__team=own.team_id)
-        return same if own.team_id else same.filter(submission__owner=own.owner_id)
 
 
 class Run(models.Model):
@@ -169,6 +188,14 @@ class Run(models.Model):
     hardware = models.CharField(max_length=200, blank=True, help_text="The class of worker that all its shards need.")
     attempted = models.BooleanField(default=False, help_text="Whether it has been given hidden text.")
     findings = models.JSONField(null=True, help_text="Its threshold, public figures, mistakes and speed, once ranked.")
+    integrity = models.JSONField(default=dict, help_text="The outcome of each test of integrity. It is for staff only.")
+    overruled_because = models.CharField(
+        max_length=500, blank=True, help_text="Why staff rank it despite a failed test."
+    )
+    frozen_as = models.CharField(
+        max_length=10, choices=Version, blank=True, help_text="How it stood on the board when its release retired."
+    )
+    served_at = models.DateTimeField(null=True, help_text="For a baseline, when a worker last took a job of it.")
     mail_due = models.DateTimeField(null=True, db_index=True, help_text="When to tell its owner where it stands.")
 
     objects = Runs.as_manager()
@@ -189,6 +216,11 @@ class Run(models.Model):
     @property
     def reading(self) -> Reading:
         return Reading(**(self.public_check or {})["reading"])
+
+    @property
+    def is_tested(self) -> bool:
+        """Baselines are Detectboard's own code, so they are spared the tests of integrity and the reserve."""
+        return self.submission.owner_id is not None
 
     @property
     def failure(self) -> Reason | None:

@@ -1,15 +1,19 @@
-from typing import cast
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from evaluator.errors import InputError
+from evaluator.errors import Failure, InputError
+from evaluator.hub import repos
 from evaluator.metrics.names import METRICS, OVERALL
+from evaluator.releases.exposure import seen_sources
 from evaluator.scoring.check import INVERTED_ADVICE
 from fixtures import EXAMPLES
 from leaderboard.accounts.models import User
@@ -18,36 +22,51 @@ from leaderboard.jobs.status import status_of
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
 from leaderboard.results.models import Result
-from leaderboard.submissions import entering, managing
-from leaderboard.submissions.forms import CodeForm, ModelForm
-from leaderboard.submissions.models import State
+from leaderboard.submissions import entering, managing, quotas
+from leaderboard.submissions.forms import NO_SOURCE, CodeForm, ModelForm, SubmissionForm
+from leaderboard.submissions.models import Run, State, Submission, belongs_to
 
 
 @login_required
 def submit(request: HttpRequest, kind: str) -> HttpResponse:
     user, form_class, refusal = cast(User, request.user), CodeForm if kind == "code" else ModelForm, None
-    form = form_class(user, request.POST, request.FILES) if request.method == "POST" else form_class(user)
+    if request.method == "POST":
+        form = form_class(user, request.POST, request.FILES)
+    else:
+        form = form_class(user, initial=_submitted_before(user, request.GET.get("again", "")))
     try:
         if form.is_bound:
             count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
         else:
-            entering.check_quota(user)
+            quotas.check_quota(user)
         if kind == "code":
             entering.check_sandbox()
         if form.is_valid():
-            run, is_new = entering.enter(form.submission, form.spec)
-            if not is_new:
-                messages.info(
-                    request, "The same detector has been submitted before, so this is its result. It cost no quota."
-                )
+            run, note = entering.enter(form.submission, form.spec, form.given)
+            if note:
+                messages.info(request, note)
             return redirect(
                 run.submission if managing.own_runs(user).filter(pk=run.pk).exists() else f"/entries/{run.pk}/"
             )
     except InputError as error:
         refusal = str(error)
-        form = form_class(user, initial=request.POST.dict())  # keeps what was typed, without asking the Hub about it
+        if form.is_bound:  # keeps what was typed, without asking the Hub about it
+            form = form_class(user, initial=request.POST.dict() | {"trained_on": request.POST.getlist("trained_on")})
     context = {"form": form, "kind": kind, "refusal": refusal, "release": Release.current(), "examples": EXAMPLES}
-    return render(request, "submissions/submit.html", context | {"has_teams": user.teams.exists()})
+    return render(request, "submissions/submit.html", context | {"has_teams": user.teams.exists()} | _quota(user))
+
+
+@login_required
+def training_data(request: HttpRequest) -> HttpResponse:
+    """The form's choice of sources, with those ticked that the card of the repository just named lists."""
+    form, ticked = ModelForm(cast(User, request.user)), request.GET.getlist("trained_on")
+    with suppress(InputError, Failure):  # submitting will say what is wrong
+        count_use(request, "look-ups", settings.ATTEMPTS_PER_HOUR)
+        datasets = repos.card_datasets(request.GET.get("model") or request.GET.get("repository", ""))
+        if on_card := seen_sources(form.manifest, datasets):
+            ticked = [name for name in ticked if name != NO_SOURCE] + on_card
+    form.initial["trained_on"] = ticked
+    return HttpResponse(str(form["trained_on"]))
 
 
 def example(request: HttpRequest, name: str) -> FileResponse:
@@ -63,11 +82,10 @@ def index(request: HttpRequest) -> HttpResponse:
     listed = {entry.id: entry for release in {run.release for run in page} for entry in ranking.board(release)}
     context = {
         "page": page,
-        "rows": [(run, figures.get(run.pk), listed.get(run.pk)) for run in page],
+        "rows": [(run, figures.get(run.pk), listed.get(run.pk), _is_refused(run, listed)) for run in page],
         "working": any(run.is_working for run in page),
-        "left": entering.quota_left(owner=cast(User, request.user)),
     }
-    return render(request, "submissions/index.html", context)
+    return render(request, "submissions/index.html", context | _quota(cast(User, request.user)))
 
 
 @login_required
@@ -93,3 +111,19 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
     except InputError as error:
         messages.error(request, str(error))
     return redirect(f"{run.submission.get_absolute_url()}?run={run.pk}")
+
+
+def _submitted_before(user: User, pk: str) -> dict[str, Any]:
+    """The values of one of the user's submissions, so that a fix keeps its name, its team and its privacy."""
+    if not pk.isdecimal():
+        return {}
+    return SubmissionForm.values_of(get_object_or_404(Submission.objects.filter(belongs_to(user)), pk=pk[:18]))
+
+
+def _quota(user: User) -> dict[str, Any]:
+    daily, weekly = quotas.quotas_of(owner=user)
+    return {"left": min(daily.left, weekly.left), "weekly_limit": weekly.limit}
+
+
+def _is_refused(run: Run, listed: Collection[int]) -> bool:
+    return run.state == State.RANKED and run.pk not in listed and bool(ranking.standing_of(run).refusals)

@@ -17,7 +17,7 @@ TFIDF = "TF-IDF + logistic regression"
 def test_a_reader_filters_compares_and_tries_a_text(site, page):
     wait_for(lambda: len(site.board()) == 2)
     page.goto(site.url)
-    page.get_by_role("link", name="Paraphrase").click()
+    page.get_by_role("link", name="Humanized").click()
     page.get_by_text("Search and filter").click()
     page.get_by_label("Slice").select_option(index=1)
     page.get_by_label("Name or owner").fill("tf-idf")

@@ -42,5 +42,5 @@ def test_an_admin_builds_trials_publishes_and_retires_a_release_without_a_shell(
 
     page.get_by_role("button", name="Retire").click()
     expect(page.get_by_text("answers is retired")).to_be_visible()
-    assert "Demo data" in site.get("/")
+    assert "No release is current" in site.get("/")
     assert "TF-IDF" in site.get("/releases/answers/board/")

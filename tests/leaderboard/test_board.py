@@ -2,11 +2,13 @@ import csv
 import re
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from leaderboard.api import schemas
 from leaderboard.releases.models import Edition
+from tests.support import cheats
 from tests.support.code import NOISE, WORD_LENGTH
 
 METRICS = ["auroc", "auprc", "eer", "brier", "fpr_at_95_tpr"]
@@ -59,7 +61,8 @@ def test_pages_are_public_say_demo_and_keep_names_as_text(client, entries, relea
         ("suite=x", "overall, continuation"),
         ("sort=x", "auroc, auprc"),
         ("release=%00", "no release"),
-        ("suite=paraphrase&slice=x", "length/"),
+        ("suite=humanized&slice=x", "attack/L1"),
+        ("training=x", "unseen, seen"),
     ],
 )
 def test_an_unknown_name_is_a_404_that_lists_the_known_ones(client, release, query, message):
@@ -76,13 +79,14 @@ def names(client, **query):
     return [entry["name"] for entry in client.get("/api/v1/leaderboard", query).json()["entries"]]
 
 
-def test_equal_entries_share_a_range_and_a_clearly_worse_one_does_not(submit_code, worker, stranger, starter):
-    machine = {
-        text[-20:] for split in ("dev", "test") for text, label in zip(*starter.examples(split), strict=True) if label
-    }
-    words = f"[float(t[-20:] in {machine}) for t in texts]"
-    for name, body in {"a": words, "b": words, "noise": NOISE}.items():
-        submit_code(f"def score(texts): return {body}", name=name)
+def test_equal_entries_share_a_range_and_a_clearly_worse_one_does_not(
+    client, submit_code, worker, stranger, starter, tmp_path
+):
+    honest = cheats.write_table(tmp_path / "honest.zip", starter, known={}).read_bytes()
+    for number, name in enumerate("ab"):  # a zip may end in anything
+        upload = SimpleUploadedFile("honest.zip", honest + bytes(number))
+        client.post("/submit/code/", {"upload": upload, "entry": cheats.ENTRY, "name": name})
+    submit_code(f"def score(texts): return {NOISE}")
     worker.drain()
     found = stranger.get("/api/v1/leaderboard").json()
     assert [entry["rank_range"] for entry in found["entries"]] == [[1, 2], [1, 2], [3, 3]]
@@ -91,7 +95,7 @@ def test_equal_entries_share_a_range_and_a_clearly_worse_one_does_not(submit_cod
 
 def test_every_view_of_every_slice_renders_and_filters_keep_ranks(stranger, entries):
     slices = stranger.get("/api/v1/releases/starter").json()["slices"]
-    assert {part["facet"] for part in slices} >= {"", "length"}
+    assert {part["facet"] for part in slices} == {"", "generator", "attack"}
     for part in slices:
         for view in ("ranking", "accusations", "plots"):
             query = {"suite": part["suite"], "slice": part["key"].partition("/")[2], "view": view}

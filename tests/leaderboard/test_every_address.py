@@ -39,7 +39,7 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
     failed = submit_code(QUITTER)
     worker.drain()
     public_text = " ".join(text for split in ("train", "dev") for text in starter.table(split)["text"].to_pylist())
-    hidden = {found[0] for text in starter.split("test").texts if (found := re.search(r"(\w+ ){8}", text))}
+    hidden = {found[0] for text in starter.split("test", "reserve").texts if (found := re.search(r"(\w+ ){8}", text))}
     hidden = {phrase for phrase in hidden if phrase not in public_text}
     private.refresh_from_db()
     assert any(phrase in private.staff_log for phrase in hidden)

@@ -51,7 +51,10 @@ def test_no_hidden_text_comes_back(submit_code, worker, client, starter, leak, r
     run = submit_code(TURNCOAT.format(public=public, leak=leak, noise=NOISE))
     worker.drain()
     run.refresh_from_db()
-    seen, openings = everything_the_submitter_sees(client, run), [text[:30] for text in starter.split("test").texts]
+    seen, openings = (
+        everything_the_submitter_sees(client, run),
+        [text[:30] for text in starter.split("test", "reserve").texts],
+    )
     assert (run.state, run.failure, run.detail) == (State.FAILED if reason else State.RANKED, reason, "")
     assert "checked" in seen
     assert any(opening in run.staff_log for opening in openings)
@@ -80,6 +83,6 @@ def test_a_workers_detector_finds_no_release_database_secret_or_other_upload(sub
 def test_the_order_of_hidden_texts_says_nothing_of_their_labels(submit_code, worker, starter):
     run = submit_code("def score(texts): return [i / 64 for i in range(len(texts))]")
     worker.drain()
-    label_of = dict(zip((split := starter.split("test")).texts, split.labels, strict=True))
-    labels = [label_of[text] for text in texts_of(run.release, Stage.SHARD)]
+    label_of = dict(zip((split := starter.split("test", "reserve")).texts, split.labels, strict=True))
+    labels = [label_of[text] for text in texts_of(run, Stage.SHARD)]
     assert roc_auc_score(labels, scores_of(run, Stage.SHARD)) == pytest.approx(0.5, abs=0.13)

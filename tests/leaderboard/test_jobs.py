@@ -50,7 +50,7 @@ def test_the_detector_is_loaded_once_and_sees_each_hidden_text_once(submit_code,
     run.refresh_from_db()
     assert run.jobs.filter(stage="shard").count() > 2
     assert (run.log + run.staff_log).count("loaded") == 1
-    assert sum(map(int, run.staff_log.split())) == len(set(starter.split("test").texts))
+    assert sum(map(int, run.staff_log.split())) == len(set(starter.split("test", "reserve").texts))
 
 
 def test_two_workers_share_a_run_and_get_the_same_result(submit_code, worker):
@@ -174,7 +174,7 @@ def test_status_gives_the_position_then_progress_and_time_left(submit_code, work
     do_jobs(worker, 1)
     claim().report(share_done=0.5, seconds=10)
     worker._stages.unload()
-    status, whole = status_of(first), release.hidden_texts + len(starter.examples("dev")[0])
+    status, whole = status_of(first), release.hidden_texts + release.reserve_texts + len(starter.examples("dev")[0])
     done = Job.leased().get().stop / 2
     assert (status.position, status.percent) == (None, int(100 * done / whole))
     assert status.seconds_left == pytest.approx(10 * (whole - done) / done)

@@ -5,11 +5,14 @@ from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
+from allauth.account.models import EmailAddress
+from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from leaderboard.accounts.models import Team, Token
+from leaderboard.accounts.models import Team, Token, User
 from leaderboard.submissions import mail
+from leaderboard.submissions.managing import ACTIONS
 from leaderboard.submissions.models import Run
 from tests.support.code import NOISE
 
@@ -111,3 +114,67 @@ def test_the_owner_is_mailed_once_when_a_run_ends(user, submit_code, worker, mai
     (message,) = mailoutbox
     assert (words in message.body, message.recipients()) == (True, [user.email])
     assert f"?run={run.pk}" in message.body
+
+
+def test_a_flag_and_hiding_are_independent_and_a_moderator_can_undo_both(other, stranger, submit_code, worker):
+    run = submit_code(CODE, name="odd")
+    worker.drain()
+    User.objects.get(username="other").user_permissions.add(Permission.objects.get(codename="change_submission"))
+
+    def after(action):
+        page = other.post(f"/entries/{run.pk}/moderate/", {"action": action, "reason": action}, follow=True)
+        run.submission.refresh_from_db()
+        return page.status_code, run.submission.flag, listed(stranger)
+
+    assert [after(action) for action in ("hide", "flag", "hide", "unhide", "unflag", "unknown")] == [
+        (200, "", []),
+        (200, "flag", []),
+        (200, "flag", []),
+        (200, "flag", ["odd"]),
+        (200, "", ["odd"]),
+        (200, "", ["odd"]),
+    ]
+
+
+def test_a_teams_entry_stays_with_the_team_when_its_submitter_leaves(
+    client, other, user, submit_code, worker, mailoutbox
+):
+    User.objects.filter(pk=user.pk).update(email="submitter@example.org")
+    (team := Team.objects.create(name="Lab", founder=user)).members.add(*User.objects.all())
+    run = submit_code(CODE, name="theirs", team="Lab", private="on")
+    client.post(f"/teams/{team.pk}/leave/{user.pk}/")
+    worker.drain()
+    mail.send_due()
+    own = run.submission.get_absolute_url()
+    answers = [client.get(own), client.get(f"/entries/{run.pk}/"), *(client.post(f"{own}{a}/") for a in ACTIONS)]
+    assert ({answer.status_code for answer in answers}, mailoutbox) == ({404}, [])
+    assert ("theirs" in client.get("/submissions/").text, other.get(own).status_code) == (False, 200)
+
+
+def test_a_new_password_revokes_tokens_and_reloading_makes_no_second_one(client, stranger, user, mailoutbox):
+    user.email = "submitter@example.org"
+    user.save()
+    pages = [client.post("/settings/", {"action": "token", "label": "laptop"}).text for _ in range(2)]
+    assert (["dtb_" in page for page in pages], Token.objects.count()) == ([True, False], 1)
+    stranger.post("/accounts/password/reset/", {"email": user.email})
+    form = stranger.get(re.search(r"/accounts/password/reset/key/\S+", mailoutbox[0].body)[0]).url
+    assert Token.objects.count() == 1
+    stranger.post(form, {"password1": "a long passphrase", "password2": "a long passphrase"})
+    assert not Token.objects.exists()
+
+
+@pytest.mark.parametrize("verification", ["none", "mandatory"])
+def test_nobody_can_take_another_users_address(other, user, settings, verification):
+    settings.ACCOUNT_EMAIL_VERIFICATION = verification
+    EmailAddress.objects.create(user=user, email="taken@example.org", primary=True)
+    assert "already registered" in other.post("/accounts/email/", {"action_add": "", "email": "Taken@example.org"}).text
+    assert EmailAddress.objects.get().user == user
+
+
+def test_an_unverified_address_gets_no_results_and_blocks_no_sign_up(other, stranger, user, settings):
+    settings.ACCOUNT_EMAIL_VERIFICATION, user.email = "mandatory", "anyone@example.org"
+    assert user.trusted_email == ""
+    other.post("/accounts/email/", {"action_add": "", "email": "new@example.org"})
+    password = dict.fromkeys(["password1", "password2"], "a long passphrase")
+    stranger.post("/accounts/signup/", {"username": "new", "email": "new@example.org"} | password)
+    assert EmailAddress.objects.get(email="new@example.org").user.username == "new"

@@ -6,10 +6,9 @@ import pytest
 import fixtures
 from evaluator.errors import InputError, Reason
 from evaluator.releases import folder
-from leaderboard.jobs import leases
-from leaderboard.jobs.models import Worker
 from leaderboard.releases.models import Release
 from leaderboard.releases.publishing import add_draft, discard, publish, retire
+from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run
 from tests.support import releases
 from tests.support.code import NOISE, WORD_LENGTH
@@ -44,7 +43,7 @@ def test_publishing_keeps_the_old_board_and_re_evaluates_behind_new_submissions(
 
 
 def test_hidden_groups_that_were_public_are_refused_whatever_the_reason(release, draft):
-    with pytest.raises(InputError, match=r"were in a public split of an earlier release.*another split key"):
+    with pytest.raises(InputError, match=r"were in a public split of another release.*another split key"):
         publish(draft(key=b"another key"), "Please.")
     assert Release.current() == release
 
@@ -86,17 +85,36 @@ def test_a_draft_is_nowhere_on_the_public_site(client, release, draft):
     assert "Second" not in client.get("/releases/").text
 
 
-def test_retiring_keeps_the_board_and_hands_over_to_the_release_before(client, release, draft, submit_code):
+def test_retiring_keeps_the_board_and_hands_over_to_the_release_before_unless_it_is_a_demo(
+    client, release, draft, submit_code
+):
+    before = publish(draft(name="before", title="Before", demo=False))
     second = publish(draft())
     waiting = submit_code(f"def score(texts): return {NOISE}")
     retire(second)
-    assert Release.current() == release
+    assert Release.current() == before
     assert "a retired release" in client.get("/releases/second/board/").text
     assert [(run.release, run.failure) for run in waiting.submission.runs.all()] == [
-        (release, None),
+        (before, None),
         (second, Reason.RELEASE_RETIRED),
     ]
-    assert leases.claim(Worker(name="worker")).work.run.release == release
+    assert not second.runs.filter(jobs__done=False).exists()
+    retire(before)
+    assert Release.current() is None
+
+
+def test_a_stale_button_changes_no_release(admin_client, release, draft, detectboard, starter):
+    second = publish(draft())
+
+    def press(action, which=release):
+        admin_client.post(f"/admin/releases/release/{which.pk}/change/", {"action": action})
+        return Release.current(), Release.objects.get(pk=release.pk).state
+
+    assert press("publish") == press("reinstate") == (second, "published")
+    assert press("retire") == press("publish") == press("make-current") == (second, "retired")
+    assert "is retired" in detectboard("release", "publish", starter.folder).error
+    assert (press("reinstate"), Study.waiting().filter(release=release).exists()) == ((release, "current"), True)
+    assert press("make-current", second) == (second, "published")
 
 
 def test_only_a_draft_can_be_discarded(release, draft, settings):

@@ -22,7 +22,9 @@ def test_only_new_texts_are_scored_on_the_next_release_unless_a_setting_has_chan
     afresh = submit_code(COUNTING)
     worker.drain()
     again = release.runs.get(submission=first.submission)
-    new = set(changed.split("test").texts) - set(starter.split("test").texts if same_libraries else [])
+    new = set(changed.split("test", "reserve").texts) - set(
+        starter.split("test", "reserve").texts if same_libraries else []
+    )
     assert sum(map(int, again.staff_log.split())) == len(new)
     assert list(again.results.order_by("slice").values("metrics", "details")) == list(
         afresh.results.order_by("slice").values("metrics", "details")

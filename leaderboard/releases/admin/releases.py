@@ -14,7 +14,7 @@ from leaderboard.releases.admin import baselines
 from leaderboard.releases.cards import card_of
 from leaderboard.releases.models import Release
 from leaderboard.releases.samples import sample_texts
-from leaderboard.results.ranking import board
+from leaderboard.results.ranking import board, unranked
 from leaderboard.submissions.baselines import enter_first
 from leaderboard.submissions.models import WORKING, State
 
@@ -23,7 +23,7 @@ class ReleaseAdmin(ReadOnlyAdmin):
     list_display = ["name", "title", "state", "audit_result", "hidden_texts", "published_at"]
 
     def audit_result(self, release: Release) -> str:
-        return "fails" if release.audit["failures"] else "passes"
+        return "fails" if release.audit["failures"] or release.audit.get("crossings") else "passes"
 
     def get_urls(self) -> list[URLPattern]:
         texts = self.admin_site.admin_view(self.texts_view)
@@ -52,10 +52,11 @@ class ReleaseAdmin(ReadOnlyAdmin):
                 )
         pending = release.runs.exclude(state=State.RANKED).select_related("submission").defer("log", "staff_log")
         context = (
-            card_of(release)
+            card_of(release, for_staff=True)
             | baselines.context_for(request)
             | {
                 "entries": board(release),
+                "unranked": unranked(release),
                 "metrics": METRICS,
                 "pending": pending[:100],
                 "working": pending.filter(state__in=WORKING).exists(),
@@ -74,21 +75,26 @@ class ReleaseAdmin(ReadOnlyAdmin):
 
 def _act(request: HttpRequest, release: Release) -> str:
     action = request.POST.get("action")
-    if action == "publish":
+    queued = f"{release} is the current release. The baselines and every live entry are queued on it."
+    if (action, release.state) in (("publish", "draft"), ("make-current", "published")):
         publishing.publish(release, request.POST.get("waiver", "")[:2000])
-        return f"{release} is the current release. The baselines and the last board's entries are queued on it."
+        return queued
+    if action == "reinstate":
+        publishing.reinstate(release)
+        return queued
     if action == "trial" and release.is_draft:
+        publishing.refuse_if_crossed(release)  # a run quotes dev texts
         enter_first(release)
         return "The baselines are queued on the draft. Their results are for staff only until it is published."
     if action == "baselines" and not release.retired_at:
         return baselines.enter_chosen(request, release)
     if action == "endpoint" and not release.retired_at:
         return baselines.enter_endpoint(request, release)
-    if action == "study" and not release.is_draft:
+    if action == "study" and not (release.is_draft or release.retired_at):
         return baselines.request_study(request, release)
-    if action == "retire" and not release.is_draft:
+    if action == "retire":
         publishing.retire(release)
-        return f"{release} is retired. Its board stays at its address."
+        return f"{release} is retired. Its board is frozen, and stays at its address."
     if action == "discard":
         publishing.discard(release)
         return f"The draft {release} is discarded."

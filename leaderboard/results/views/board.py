@@ -6,12 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from evaluator.metrics.names import METRICS, TARGET_FPRS, THRESHOLDS
+from evaluator.releases.exposure import protected_suites
 from leaderboard.caching import shareable
 from leaderboard.releases.models import Release
 from leaderboard.results import exports, ranking
 from leaderboard.results.plots import plots_of
 from leaderboard.results.roster import SIZES
-from leaderboard.results.selection import FILTERS, VIEWS, Selection, one_of, select
+from leaderboard.results.selection import FILTERS, TRAINING, VIEWS, Selection, one_of, select
 from leaderboard.submissions.models import WORKING, Visibility
 
 ENTRIES_PER_PAGE = 50
@@ -35,7 +36,7 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
         "by": selection.by,
         "page": page,
         "working": release.runs.filter(state__in=WORKING, submission__visibility=Visibility.PUBLIC).count(),
-        "fresh_suites": [s for s in release.suites if list(s["exposure"].values()) == ["fresh", "fresh"]],
+        "protected_suites": [s for s in release.suites if s["name"] in protected_suites(release.manifest)],
         "formats": {"csv": "CSV", "json": "JSON", "markdown": "Markdown", "latex": "LaTeX"},
         **{"metrics": METRICS, "views": VIEWS, "thresholds": THRESHOLDS, "rates": TARGET_FPRS},
     }
@@ -47,9 +48,15 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
 
 
 def _choices(selection: Selection, name: str) -> dict[str, Any]:
-    counts, chosen = Counter(getattr(entry, name) for entry in selection.everyone), selection.filters.get(name, "")
+    counts = Counter(selection.value_for(name, entry) for entry in selection.everyone)
+    chosen = selection.filters.get(name, "")
     counts[chosen[:50]] += 0
-    order = [*SIZES, *sorted(set(counts) - set(SIZES))] if name == "size" else sorted(counts)
-    labels = {key: label for key, (label, _) in SIZES.items()} if name == "size" else {}
+    labels = {"size": {key: label for key, (label, _) in SIZES.items()}, "training": TRAINING}.get(name, {})
+    order = [*labels, *sorted(set(counts) - set(labels))]
     options = [(value, labels.get(value, value), counts[value]) for value in order if value and value in counts]
-    return {"name": name, "chosen": chosen, "options": options}
+    return {
+        "name": name,
+        "label": "Trained on" if name == "training" else name.title(),
+        "chosen": chosen,
+        "options": options,
+    }

@@ -26,7 +26,8 @@ def compare(request: HttpRequest) -> HttpResponse:
         "release": release,
         "runs": runs,
         "problem": problem,
-        "options": {run.pk: run.submission.name for run in runs} | {e.id: e.name for e in ranking.board(release)},
+        "options": {run.pk: run.submission.name for run in runs}
+        | {e.id: e.name for e in ranking.board(release) if not e.removed},
         "picked": (picked + [0] * comparison.MOST)[: comparison.MOST],
     }
     if len(runs) >= comparison.FEWEST:
@@ -47,6 +48,7 @@ def compare(request: HttpRequest) -> HttpResponse:
             "verdicts": zip(runs[1:], rows[0]["others"], strict=True),
             "suites": suites,
             "shown": shown,
+            "refused": [run for run in runs if ranking.standing_of(run).refusals],
             "graphs": curves.trade_offs([(run.submission.name, drawn[run.pk] or {}) for run in runs]),
         }
     return render(request, "results/compare.html", context)

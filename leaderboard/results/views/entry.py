@@ -7,14 +7,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS, OVERALL, SECONDARY, TARGET_FPRS, THRESHOLDS
 from evaluator.releases.sharing import shareable_suites
 from leaderboard.caching import shareable
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.results import citing, curves, ranking
+from leaderboard.results.refusals import failed_tests_of
 from leaderboard.results.selection import one_of
-from leaderboard.submissions import managing
+from leaderboard.results.versions import Attempts
+from leaderboard.submissions import moderating
 from leaderboard.submissions.models import Run
+from leaderboard.submissions.training_data import seen_by
 
 WEAKEST = 5
 
@@ -48,10 +52,10 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         if suite["ranked"] and (part["facet"], part["value"]) != ("attack", suite["reference"])
     ]
     address = request.build_absolute_uri(reverse("entry", args=[pk]))
-    attempts = Run.objects.filter(release=run.release, attempted=True)
+    attempts, submission = Attempts(run.release), run.submission
     context = {
         "run": run,
-        "submission": run.submission,
+        "submission": submission,
         "standing": ranking.standing_of(run),
         "catalogue": parts,
         "overall": parts[OVERALL],
@@ -61,9 +65,13 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "degradation": curves.degradation(suites),
         "heat": [(facet, _by_facet(suites, facet)) for facet in ("domain", "generator", "attack", "length")],
         "weakest": sorted(ranked, key=lambda part: part["metrics"]["auroc"]["value"])[:WEAKEST],
-        "versions": Run.objects.entries(request.user).versions_of(run).values("pk", "finished_at"),
-        "attempts": attempts.versions_of(run).count(),
-        "owners_attempts": run.submission.owner and attempts.filter(submission__owner=run.submission.owner).count(),
+        "versions": run.release.runs.entries(request.user)
+        .filter(submission__in=submission.versions())
+        .values("pk", "finished_at"),
+        "attempts": attempts.under_its_name(run.pk),
+        "owners_attempts": attempts.under_every_name(run.pk),
+        "failed_tests": failed_tests_of(run),
+        "seen": seen_by(submission.trained_on, run.release.manifest, is_baseline=not run.is_tested),
         "shared": [suite["name"] for suite in shareable_suites(run.release.manifest)],
         "command": citing.command(run),
         "bibtex": citing.bibtex(run, address),
@@ -77,7 +85,10 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
 def badge(request: HttpRequest, pk: int) -> HttpResponse:
     standing = ranking.standing_of(entry_for(request, pk))
     words = f"AUROC {standing.metrics['auroc']['value']:.3f}"
-    words += f" · rank {standing.rank} of {standing.of}" if standing.listed else ""
+    if standing.refusals:
+        words = "not ranked"
+    elif standing.listed:
+        words += f" · rank {standing.rank} of {standing.of}"
     context = {"words": words, "words_width": (width := round(6.3 * len(words))), "width": 100 + width}
     response = render(request, "results/badge.svg", context, content_type="image/svg+xml")
     response["Cache-Control"] = "no-cache"  # the rank moves as others enter
@@ -87,13 +98,11 @@ def badge(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @permission_required("submissions.change_submission", raise_exception=True)
 def moderate(request: HttpRequest, pk: int) -> HttpResponse:
-    run, action, reason = entry_for(request, pk), request.POST.get("action"), request.POST.get("reason", "")
-    if (reason := " ".join(reason.replace("\0", "").split())[:500]) or action == "clear":
-        managing.moderate(
-            run.submission, request.user, reason if action == "flag" else "", reason if action == "hide" else ""
-        )
-    else:
-        messages.error(request, "Give a reason. The submitter will see it.")
+    run, reason = entry_for(request, pk), " ".join(request.POST.get("reason", "").replace("\0", "").split())[:500]
+    try:
+        moderating.moderate(run, request.user, request.POST.get("action", ""), reason)
+    except InputError as error:
+        messages.error(request, str(error))
     return redirect("entry", pk)
 
 

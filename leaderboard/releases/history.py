@@ -1,0 +1,24 @@
+"""A release set against the others that this deployment has."""
+
+from evaluator.releases import crossing, folder
+from evaluator.releases.groups import key_fingerprint
+from leaderboard.home import split_key
+from leaderboard.releases import files
+from leaderboard.releases.models import Release
+
+
+def published() -> list[folder.Release]:
+    return [files.fetch(release) for release in Release.public()]
+
+
+def crossings(built: folder.Release) -> list[str]:
+    """How the release's hidden and public texts cross with those of published ones, and what to do about it."""
+    everything = published()
+    others = [other for other in everything if other.manifest != built.manifest]
+    is_published = len(others) < len(everything)
+    problems = crossing.crossings(built, others, is_published=is_published)
+    if not problems or is_published:
+        return problems
+    if built.manifest["key_fingerprint"] != key_fingerprint(split_key()):
+        return [*problems, "It was built with another split key: build it again here, with this one."]
+    return [*problems, "Build it again here, which keeps each text on the side that it has had."]

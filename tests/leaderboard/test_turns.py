@@ -1,0 +1,111 @@
+"""Nothing holds a worker for long while a submitter waits, and what gives way still finishes."""
+
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from leaderboard.jobs import leases, reconciler, turns
+from leaderboard.jobs.leases import JobLease
+from leaderboard.jobs.models import Job, Worker
+from leaderboard.leasing import MOST_INTERRUPTIONS
+from leaderboard.releases import building
+from leaderboard.releases.models import Build
+from leaderboard.studies import working
+from leaderboard.studies.models import Study
+from leaderboard.submissions import baselines
+from leaderboard.submissions.models import Run, State
+from tests.support.code import NOISE
+
+PLAIN = f"def score(texts): return {NOISE}"
+LONG_AGO = timezone.now() - timedelta(days=3)
+
+
+@pytest.fixture
+def short_turns(monkeypatch):
+    monkeypatch.setattr(turns, "LOOK_SECONDS", 0.1)
+    monkeypatch.setattr(JobLease, "turn_seconds", 1)
+    monkeypatch.setattr(working.StudyLease, "turn_seconds", 0.2)
+
+
+@pytest.fixture
+def another_submits(other):
+    def submit():
+        upload = SimpleUploadedFile("d.py", f"{PLAIN} # {Run.objects.count()}".encode())
+        other.post("/submit/code/", {"upload": upload, "entry": "d:score"})
+        return Run.objects.latest("pk")
+
+    return submit
+
+
+def test_a_detector_that_sleeps_in_small_calls_gives_way_and_goes_on_where_it_was(
+    submit_code, another_submits, worker, short_turns
+):
+    slow = submit_code(f"import time\ndef score(texts): return time.sleep(0.25 * (len(texts) == 1)) or {NOISE}")
+    while (lease := leases.claim(worker.worker)).work.stage != "verify":
+        worker.attempt(lease)
+    quick = another_submits()
+    worker.attempt(lease)
+    assert 0 < len(Job.objects.get(stage="verify").finished_calls) < 20
+    lease = leases.claim(worker.worker)
+    assert lease.work.run == quick
+    worker.attempt(lease)
+    worker.drain()
+    assert set(Run.objects.values_list("state", flat=True)) == {State.RANKED}
+    assert slow.results.get(slice="overall").metrics == quick.results.get(slice="overall").metrics
+    assert not Job.objects.exclude(finished_calls={}).exists()
+
+
+def test_a_detector_that_cannot_finish_a_call_in_one_turn_is_left_to_at_last(
+    submit_code, another_submits, worker, short_turns
+):
+    slow = submit_code(f"import time\ntime.sleep(1.6)\n{PLAIN}")
+    another_submits()
+    for turn in range(MOST_INTERRUPTIONS + 1):
+        assert slow.jobs.get().interruptions == turn
+        worker.attempt(JobLease.take_first(Job.waiting().filter(run=slow), worker.name))
+    check = slow.jobs.get(stage="check")
+    assert check.done or check.finished_calls
+
+
+def test_a_baseline_takes_turns_with_users(release, another_submits, worker):
+    baselines.enter_first(release)
+    Run.objects.exclude(submission__builtin="random").delete()
+    quick = another_submits()
+    leases.claim(worker.worker).give_way()
+    assert leases.claim(worker.worker).work.run == quick
+
+
+def test_a_study_gives_way_at_once_and_loses_no_step(release, another_submits, worker, short_turns):
+    Study.request(release, ["tfidf"])
+    lease, steps = working.claim(worker.name), Study.objects.get().steps_left
+    another_submits()
+    worker.attempt(lease)
+    assert (Study.waiting().get().steps_left, Study.objects.get().setbacks) == (steps, 0)
+
+
+def test_a_backlog_does_not_fail_while_its_worker_is_between_jobs(submit_code, worker, user):
+    run, build = submit_code(PLAIN), building.request_build(user, "starter", [])
+    worker.is_working = True
+    worker.beat()
+    for expected in ((State.QUEUED, False), (State.FAILED, True)):
+        Run.objects.update(deadline=LONG_AGO), Build.objects.update(not_before=LONG_AGO)
+        reconciler.reconcile()
+        run.refresh_from_db(), build.refresh_from_db()
+        assert (run.state, build.done) == expected
+        Worker.objects.update(worked_at=LONG_AGO)
+
+
+def test_a_build_that_hangs_is_stopped(admin_user, worker, monkeypatch):
+    def hang(command, output, cwd):
+        code = "import time; print('Reading', flush=True); time.sleep(600)"
+        return subprocess.Popen([sys.executable, "-c", code], stdout=output, start_new_session=True)
+
+    monkeypatch.setattr(building, "start", hang)
+    monkeypatch.setattr(building, "LONGEST_SILENCE", timedelta(seconds=2))
+    building.request_build(admin_user, "starter", [])
+    worker.drain()
+    assert ("printed nothing" in Build.objects.get().error, Build.objects.get().log) == (True, "Reading\n")
