@@ -3,7 +3,7 @@
 import hashlib
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -18,8 +18,9 @@ FEWEST_SHARED = 4
 # A stretch in more texts than this is a stock phrase. Leaving it out also keeps the comparison linear.
 COMMONEST = 40
 CHUNK = 2000
-# The letters that a trimmed copy has at least, and the characters past which stretches find it.
-SHORTEST_TRIMMED, LONGEST_TRIMMED = 32, 500
+# The letters of a text that is looked for whole within others. Stretches find a longer one.
+SHORTEST_EXCERPT, LONGEST_EXCERPT = 32, 400
+FILTER_BITS = 26
 
 _NOT_LETTERS = (string.punctuation + string.whitespace).encode()
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -54,26 +55,48 @@ def leaked(texts: Sequence[str], hidden: np.ndarray) -> np.ndarray:
     return np.flatnonzero(hidden & np.isin(families, families[~hidden]))
 
 
-def trimmed_copies(texts: Sequence[str], others: Iterable[str]) -> np.ndarray:
-    """Which texts are the opening of one of `others`, or open with the whole of one.
+def share_excerpts(texts: Sequence[str], others: Iterable[str]) -> np.ndarray:
+    """Which texts are short and lie whole within one of `others`, or hold the whole of a short one.
 
-    Matching lengths can trim a text to one sentence, which has too few sampled stretches to be found by them.
+    A text of a sentence or two, as matching lengths makes, has too few sampled stretches to be found by them.
     """
-    by_opening = defaultdict(set)
-    for form in (letters(other[:LONGEST_TRIMMED]) for other in others):
-        by_opening[form[:SHORTEST_TRIMMED]].add(form)
-
-    def is_copy(form: bytes) -> bool:
-        alike = by_opening.get(form[:SHORTEST_TRIMMED], set())
-        return len(alike) <= COMMONEST and any(form.startswith(other) or other.startswith(form) for other in alike)
-
-    return np.array([is_copy(letters(text[:LONGEST_TRIMMED])) for text in texts], dtype=bool)
+    own, theirs = list(map(letters, texts)), list(map(letters, others))
+    found = np.zeros(len(own), dtype=bool)
+    found[[short for short, _ in _containments(own, theirs)]] = True
+    found[[whole for _, whole in _containments(theirs, own)]] = True
+    return found
 
 
 def components(pairs: np.ndarray, count: int) -> np.ndarray:
     """A number for each of `count` items, shared by those that `pairs` link."""
     graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
     return sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
+def _containments(forms: list[bytes], wholes: list[bytes]) -> Iterator[tuple[int, int]]:
+    """The index of each short form with that of each whole that holds it."""
+    by_opening = defaultdict(list)
+    for index, form in enumerate(forms):
+        if SHORTEST_EXCERPT <= len(form) <= LONGEST_EXCERPT:
+            by_opening[form[:SHORTEST_EXCERPT]].append(index)
+    may_open = np.zeros(2**FILTER_BITS, dtype=bool)
+    may_open[_window_hashes(b"".join(by_opening))[::SHORTEST_EXCERPT]] = True
+    for start in range(0, len(wholes) if by_opening else 0, CHUNK):
+        joined, ends = b"".join(chunk := wholes[start : start + CHUNK]), np.cumsum([len(whole) for whole in chunk])
+        offsets = np.flatnonzero(may_open[_window_hashes(joined)])
+        for offset, owner in zip(offsets.tolist(), np.searchsorted(ends, offsets, "right").tolist(), strict=True):
+            for index in by_opening.get(joined[offset : offset + SHORTEST_EXCERPT], [])[:COMMONEST]:
+                if joined.startswith(forms[index], offset, ends[owner]):
+                    yield index, start + owner
+
+
+def _window_hashes(joined: bytes) -> np.ndarray:
+    """A short hash of the `SHORTEST_EXCERPT` bytes at every offset."""
+    words = np.ndarray(len(joined) + SHORTEST_EXCERPT, "<u8", joined + bytes(SHORTEST_EXCERPT + 8), strides=(1,))
+    hashes = np.zeros(len(joined), np.uint64)
+    for offset in range(0, SHORTEST_EXCERPT, 8):
+        hashes = (hashes ^ (hashes >> np.uint64(29)) ^ words[offset : offset + len(joined)]) * _MIX
+    return hashes >> np.uint64(64 - FILTER_BITS)
 
 
 def _fingerprints(forms: list[bytes]) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evaluator.releases.copies import components, copy_pairs, trimmed_copies
+from evaluator.releases.copies import components, copy_pairs, share_excerpts
 from evaluator.releases.folder import HIDDEN_SPLITS, PUBLIC_SPLITS, RESERVE, Release
 
 
@@ -44,7 +44,7 @@ def history_of(texts: Sequence[str], others: Sequence[Release]) -> History:
 
     def copied_from(place: set[str]) -> np.ndarray:
         is_near = np.isin(families[: len(texts)], [family_of[text] for text in place])
-        return is_near | trimmed_copies(texts, place.difference(texts))
+        return is_near | share_excerpts(texts, place.difference(texts))
 
     return History(*(copied_from(places[place]) for place in History._fields))
 

@@ -41,8 +41,3 @@ def seen_sources(manifest: dict[str, Any], trained_on: Collection[str]) -> list[
     """`trained_on` holds names of sources and Hub data sets. A data set also matches a source of its own name."""
     names = {form for name in trained_on for form in (name.lower(), name.lower().rpartition("/")[2])}
     return [source for source, known_as in declarable_sources(manifest).items() if names & known_as]
-
-
-def seen_suites(manifest: dict[str, Any], trained_on: Collection[str]) -> list[str]:
-    seen = set(seen_sources(manifest, trained_on))
-    return [suite["name"] for suite in manifest["suites"] if seen.intersection(suite["sources"])]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evaluator.corpora.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
-from evaluator.releases.copies import leaked, letters
+from evaluator.releases.copies import leaked, letters, share_excerpts
 from evaluator.releases.crossing import history_of
 from evaluator.releases.folder import Release
 from evaluator.releases.groups import keyed
@@ -49,8 +49,9 @@ def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
     """
     rows = [row for suite in suites for row in suite.rows]
     texts, is_hidden = [row.text for row in rows], np.array([row.split == "test" for row in rows], dtype=bool)
+    excerpts = share_excerpts(texts, {row.text for row in rows if row.split != "test"}) & is_hidden
     found = {
-        "copy of a public text": leaked(texts, is_hidden),
+        "copy of a public text": np.union1d(leaked(texts, is_hidden), np.flatnonzero(excerpts)),
         "on the other side in an earlier release": np.flatnonzero(history_of(texts, earlier).crosses(is_hidden)),
     }
     for reason, indices in found.items():

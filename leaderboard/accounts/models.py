@@ -30,6 +30,10 @@ class User(AbstractUser):
             if has_new_password:
                 self.tokens.all().delete()
 
+    def set_unusable_password(self) -> None:
+        super().set_unusable_password()
+        self._password = ""  # as set_password marks a change
+
     @property
     def trusted_email(self) -> str:
         """The address to write to. Where addresses are verified, one that is not may be someone else's."""

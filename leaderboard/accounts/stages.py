@@ -9,4 +9,5 @@ class VerifiedUnlessStaff(EmailVerificationStage):
     """Staff are made by the operator, and the first admin has no address at all."""
 
     def handle(self) -> Any:
-        return (None, True) if self.login.user.is_staff else super().handle()
+        user = self.login.user  # there is none when a sign-up with a known address only pretends to succeed
+        return (None, True) if user and user.is_staff else super().handle()

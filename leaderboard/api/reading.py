@@ -20,7 +20,7 @@ from leaderboard.results.views.entry import entry_for, slices_of
 from leaderboard.studies.models import Study
 from leaderboard.studies.tables import tables_of
 from leaderboard.submissions.models import Run
-from leaderboard.submissions.training_data import seen_by
+from leaderboard.submissions.training_data import seen_on
 
 router = Router()
 
@@ -84,7 +84,7 @@ def entry(request: HttpRequest, id: int) -> dict[str, Any]:
     return {name: getattr(run.submission, name) for name in ("name", "description", "training_data", "flag")} | {
         "id": run.pk,
         "release": run.release.name,
-        **seen_by(run.submission.trained_on, run.release.manifest, is_baseline=not run.is_tested)._asdict(),
+        **seen_on(run)._asdict(),
         "overruled_because": run.overruled_because,
         "standing": ranking.standing_of(run)._asdict(),
         "slices": list(slices_of(run).values()),

@@ -40,8 +40,9 @@ class Entry(Schema):
     calibrated: bool
     attempts: int
     owner_attempts: int = Field(description="By its submitter and its team under every name, on any release so far.")
-    seen_suites: list[str] | None = Field(description="Those with a source that it was trained on. Null if undeclared.")
-    unseen_share: float | None = Field(description="The share of the ranked suites that it has not seen.")
+    seen_suites: list[str] = Field(description="Those with a source that it was trained on.")
+    unseen_suites: list[str] = Field(description="Those with none. A suite is in neither if that is not declared.")
+    unseen_share: float | None = Field(description="Of the ranked suites. Null if it is not declared.")
     overruled: bool = Field(description="Whether staff rank it although it failed a test of integrity.")
     removed: Literal["", "withdrawn", "hidden"] = Field(description="Marks a row that a frozen board still holds.")
     flag: str = Field(description="A warning from staff, if any.")
@@ -119,7 +120,8 @@ class EntryReport(Schema):
     name: str
     description: str
     training_data: str
-    seen_suites: list[str] | None
+    seen_suites: list[str]
+    unseen_suites: list[str]
     unseen_share: float | None
     overruled_because: str
     flag: str

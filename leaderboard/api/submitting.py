@@ -99,6 +99,7 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Any:
         )
     count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
     user = cast(User, request.user)
+    entering.current_release()
     if not (form := form_class(user, request.POST, request.FILES)).is_valid():
         problems = (
             f"{name}: " * (name != "__all__") + str(each) for name, found in form.errors.items() for each in found

@@ -114,11 +114,18 @@ def _open(recipe: Path, sources: Path | None, bar: Bar) -> tuple["Recipe", "Cont
 
 
 def _with_crossings(found: dict[str, Any], built: "Release") -> dict[str, Any]:
-    from leaderboard.hosting.startup import open_deployment
+    """Auditing changes no deployment, so it does not migrate one."""
+    from django.db import connection
 
-    open_deployment()
+    from leaderboard.hosting.startup import setup
+
+    setup()
+    from leaderboard.operations import probes
     from leaderboard.releases import history
 
+    if not connection.introspection.table_names():
+        return found
+    probes.migrations()
     return found | {"failures": [*found["failures"], *history.crossings(built)]}
 
 

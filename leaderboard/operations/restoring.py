@@ -6,6 +6,7 @@ The empty database is taken back to the backup's schema, filled, and then migrat
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -54,7 +55,7 @@ def restore(source: Path) -> dict[str, int]:
                     _load(map(json.loads, lines), _migrate_back(dict(about["migrations"])))
             finally:
                 call_command("migrate", verbosity=0, interactive=False)
-    except (OSError, zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{source} could not be restored: {error}") from None
     Edition.renew()
     return about["counts"]

@@ -4,11 +4,19 @@ from evaluator.releases import crossing, folder
 from evaluator.releases.groups import key_fingerprint
 from leaderboard.home import split_key
 from leaderboard.releases import files
-from leaderboard.releases.models import Release
+from leaderboard.releases.models import Edition, Release
 
 
 def published() -> list[folder.Release]:
     return [files.fetch(release) for release in Release.public()]
+
+
+def compare(release: Release) -> list[str]:
+    """Find a stored release's crossings, and record them for its pages."""
+    if (found := crossings(files.fetch(release))) != release.crossings:
+        Release.objects.filter(pk=release.pk).update(crossings=found)
+        Edition.renew()
+    return found
 
 
 def crossings(built: folder.Release) -> list[str]:
@@ -17,8 +25,10 @@ def crossings(built: folder.Release) -> list[str]:
     others = [other for other in everything if other.manifest != built.manifest]
     is_published = len(others) < len(everything)
     problems = crossing.crossings(built, others, is_published=is_published)
-    if not problems or is_published:
-        return problems
+    if not problems:
+        return []
+    if is_published:
+        return [*problems, "Its figures may be too high, and it cannot be made current again. A new build can be."]
     if built.manifest["key_fingerprint"] != key_fingerprint(split_key()):
         return [*problems, "It was built with another split key: build it again here, with this one."]
     return [*problems, "Build it again here, which keeps each text on the side that it has had."]

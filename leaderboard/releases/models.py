@@ -23,6 +23,7 @@ class Release(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     manifest = models.JSONField()
     audit = models.JSONField()
+    crossings = models.JSONField(null=True, help_text="How its texts cross with published ones. Null until compared.")
     hidden_texts = models.PositiveIntegerField(help_text="Distinct texts in the test split.")
     reserve_texts = models.PositiveIntegerField(default=0, help_text="Further distinct texts in the reserve.")
     catalogue = models.JSONField(null=True, help_text="Its slices and their sizes, once they have been counted.")

@@ -15,7 +15,7 @@ from leaderboard.leasing import NO_LEASE
 from leaderboard.releases import files, history
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Edition, Release
-from leaderboard.results import versions
+from leaderboard.results import roster
 from leaderboard.studies.models import Study
 from leaderboard.submissions import carrying
 from leaderboard.submissions.baselines import FIRST, enter_first
@@ -30,13 +30,14 @@ def add_draft(built: folder.Release) -> Release:
     if known := Release.objects.filter(digest=digest).first():
         return known
     validation.check_shape(built)
-    found = audit(built) | {"too_small": validation.small_slices(built), "crossings": history.crossings(built)}
+    found = audit(built) | {"too_small": validation.small_slices(built)}
     files.store(built, digest)
     test, reserve = (set(built.table(split, ["text"])["text"].unique().to_pylist()) for split in folder.HIDDEN_SPLITS)
     fields = {
         "name": built.manifest["name"],
         "manifest": built.manifest,
         "audit": found,
+        "crossings": history.crossings(built),
         "hidden_texts": len(test),
         "reserve_texts": len(reserve - test),
     }
@@ -71,7 +72,7 @@ def retire(release: Release) -> None:
     successor = _successor(release) if release.is_current else None
     with _changing(states):
         carrying.stop_runs(release.runs.all())
-        versions.freeze(release)
+        roster.freeze(release)
         Release.objects.filter(pk=release.pk).update(is_current=False, retired_at=timezone.now())
         Study.objects.filter(release=release).update(**NO_LEASE, done=True)
         if successor:
@@ -80,7 +81,7 @@ def retire(release: Release) -> None:
 
 
 def refuse_if_crossed(release: Release) -> None:
-    if problems := history.crossings(files.fetch(release)):
+    if problems := history.compare(release):
         raise InputError(f"{release} cannot be used. {' '.join(problems)}")
 
 
@@ -120,8 +121,9 @@ def _make_current(release: Release, waiver: str = "") -> Release:
                 published_at=timezone.now(),
                 previous=Release.current() or Release.public().first(),
                 waiver=waiver if release.audit["failures"] else "",
-                audit=release.audit | {"crossings": []},
+                crossings=[],
             )
+            Release.objects.filter(published_at=None).update(crossings=None)  # a worker compares them again
         if release.retired_at:
             Study.objects.filter(release=release).update(done=False)
         _open(release)
@@ -141,7 +143,7 @@ def _open(release: Release) -> None:
 def _successor(release: Release) -> Release | None:
     """A demo never takes over unasked, and nor does a release whose hidden text has since become public."""
     others = Release.public().filter(retired_at=None).exclude(pk=release.pk)
-    fit = (other for other in others if not other.manifest["demo"] and not history.crossings(files.fetch(other)))
+    fit = (other for other in others if not other.manifest["demo"] and not history.compare(other))
     return next(fit, None)
 
 

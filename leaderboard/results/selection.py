@@ -49,10 +49,9 @@ class Selection:
         """What a filter knows an entry by. Training data is set against the suite chosen, or all the ranked ones."""
         if name != "training":
             return getattr(entry, name)
-        if entry.seen_suites is None:
-            return UNKNOWN
-        has_seen = entry.unseen_share != 1 if self.part["suite"] == OVERALL else self.part["suite"] in entry.seen_suites
-        return "seen" if has_seen else "unseen"
+        if (suite := self.part["suite"]) == OVERALL:
+            return UNKNOWN if entry.unseen_share is None else "unseen" if entry.unseen_share == 1 else "seen"
+        return "seen" if suite in entry.seen_suites else "unseen" if suite in entry.unseen_suites else UNKNOWN
 
     def _filtered(self, entries: list[Entry]) -> list[Entry]:
         for name, value in self.filters.items():

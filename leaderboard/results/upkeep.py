@@ -7,6 +7,7 @@ from django.db import DatabaseError
 
 from evaluator.metrics.names import OVERALL
 from leaderboard.jobs import runs
+from leaderboard.releases import history
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Edition, Release
 from leaderboard.results import ranking
@@ -19,13 +20,16 @@ logger = logging.getLogger(__name__)
 
 
 def is_due() -> bool:
-    return _without_findings().exists() or Edition.unprepared() is not None or upstream.due().exists()
+    waiting = (_without_findings(), Release.objects.filter(crossings__isnull=True), upstream.due())
+    return Edition.unprepared() is not None or any(each.exists() for each in waiting)
 
 
 def do_some(interrupted: Callable[[], bool]) -> bool:
     """Returns whether there was anything to do."""
     if run := _without_findings().first():
         _complete(run)
+    elif release := Release.objects.filter(crossings__isnull=True).first():
+        history.compare(release)
     elif edition := Edition.unprepared():
         _prepare_boards(edition, interrupted)
     elif submission := upstream.due().first():

@@ -6,10 +6,16 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from leaderboard.releases.models import Release
-from leaderboard.submissions.models import Run, Runs, State, Version, Visibility
+from leaderboard.submissions.models import Run, Runs, State, Visibility
 
 # A detector is the entries of one name from one team, or from one user alone.
 Detector = tuple[int | None, int | None, str]
+
+
+_FIELDS = (
+    *("pk", "release", "state", "submission", "submission__owner", "submission__team", "submission__name"),
+    *("submission__visibility", "submission__hidden_because", "submission__taken_down"),
+)
 
 
 class Attempt(NamedTuple):
@@ -17,32 +23,29 @@ class Attempt(NamedTuple):
 
     run: int
     release: int
+    state: str
     submission: int
     owner: int | None
     team: int | None
     name: str
-    state: str
     visibility: str
     hidden_because: str
     taken_down: bool
-    frozen_as: str
 
     @property
     def detector(self) -> Detector:
         return self.team, None if self.team else self.owner, self.name.casefold()
 
     @property
-    def is_listed(self) -> bool:
-        return (self.state, self.visibility, self.hidden_because) == (State.RANKED, Visibility.PUBLIC, "")
+    def is_published(self) -> bool:
+        return self.state == State.RANKED and self.visibility == Visibility.PUBLIC
 
 
 class Attempts:
     """The attempts on a release, and on those before it, which hold many of the same hidden texts."""
 
     def __init__(self, release: Release) -> None:
-        own = ["owner", "team", "name"], ["visibility", "hidden_because", "taken_down"]
-        names, standing = ([f"submission__{field}" for field in fields] for fields in own)
-        rows = _so_far(release).values_list("pk", "release", "submission", *names, "state", *standing, "frozen_as")
+        rows = _so_far(release).values_list(*_FIELDS)
         self.release, self.everywhere = release, [Attempt(*row) for row in rows]
         self.here = {attempt.run: attempt for attempt in self.everywhere if attempt.release == release.pk}
         self._by_detector = Counter(attempt.detector for attempt in self.here.values())
@@ -61,31 +64,21 @@ class Attempts:
         own, teams = self._by_owner[attempt.owner], self._by_team[attempt.team]
         return len(own) + len(teams) - len(own & teams)
 
-    def on_board(self) -> dict[int, str]:
-        """The runs that have a row, each with the `Version` that it is.
+    def on_board(self) -> dict[int, bool]:
+        """The runs that have a row, each with whether it is its detector's latest version.
 
-        The latest version stands rather than the best, so that trying many variants does not pay. One that its owner
-        has taken down is still the latest, and so is one that ranked on an earlier release and not yet on this.
+        The latest stands rather than the best, so that trying many variants does not pay. One that has been taken down
+        or hidden is still the latest, and so is one that ranked on an earlier release and not yet on this.
         """
-        if self.release.retired_at:
-            return {run: attempt.frozen_as for run, attempt in self.here.items() if attempt.frozen_as}
         latest = defaultdict[Detector, int](int)
         for attempt in self.everywhere:
-            if attempt.is_listed or attempt.taken_down:
+            if attempt.is_published or attempt.taken_down:
                 latest[attempt.detector] = max(latest[attempt.detector], attempt.submission)
         return {
-            run: Version.LATEST if attempt.submission == latest[attempt.detector] else Version.EARLIER
+            run: attempt.submission == latest[attempt.detector]
             for run, attempt in self.here.items()
-            if attempt.is_listed
+            if attempt.is_published and not attempt.hidden_because
         }
-
-
-def freeze(release: Release) -> None:
-    """Record the board of a release that is about to retire."""
-    on_board = Attempts(release).on_board()
-    release.runs.update(frozen_as="")
-    for version in Version.values:
-        release.runs.filter(pk__in=[run for run in on_board if on_board[run] == version]).update(frozen_as=version)
 
 
 def _so_far(release: Release) -> Runs:
@@ -94,7 +87,4 @@ def _so_far(release: Release) -> Runs:
         return runs.filter(release=release)
     if release.is_current:
         return runs.exclude(release__published_at=None)
-    earlier = Q(release__published_at__lt=release.published_at)
-    if release.retired_at:
-        earlier &= Q(created_at__lt=release.retired_at)
-    return runs.filter(Q(release=release) | earlier)
+    return runs.filter(Q(release=release) | Q(release__published_at__lt=release.published_at))

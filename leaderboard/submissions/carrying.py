@@ -40,7 +40,9 @@ def restore_entries() -> None:
         return
     failed = Q(runs__release=release, runs__state=State.FAILED, runs__reason__in=PLATFORM_REASONS)
     failed &= ~Q(runs__reason=Reason.RELEASE_RETIRED.name)
-    missing = live_entries().exclude(pk__in=release.runs.settled().values("submission"))
+    # A live entry whose confirmation lapsed here has been confirmed on another release.
+    standing = release.runs.settled().exclude(reason=Reason.NOT_CONFIRMED.name)
+    missing = live_entries().exclude(pk__in=standing.values("submission"))
     missing = missing.annotate(failures=Count("runs", filter=failed), failed_at=Max("runs__finished_at", filter=failed))
     for submission in missing.order_by("pk"):
         pause = min(FIRST_PAUSE * 4 ** min(submission.failures - 1, 4), LONGEST_PAUSE)

@@ -1,7 +1,7 @@
 """Putting users' detectors in the queue."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
@@ -17,7 +17,7 @@ from leaderboard.submissions.models import UNFINISHED, Needs, Run, State, Submis
 from leaderboard.submissions.quotas import check_quota
 
 # What submitting an identical detector again can change, apart from who sees it.
-DESCRIBING = ("name", "team", "description", "training_data", "trained_on", "family", "licence")
+DESCRIBING = ("name", "team", "description", "training_data", "trained_on", "not_trained_on", "family", "licence")
 SAME = "The same detector has been submitted before, so this is its result. It cost no quota."
 
 
@@ -42,8 +42,9 @@ def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered
     """
     submission.describe(spec)
     owner = User.objects.get(pk=submission.owner_id or 0)
-    if known := _enter_identical(submission, owner, given):
-        return known
+    with transaction.atomic():  # or a new name could be public for a moment before it is made private
+        if known := _enter_identical(submission, owner, given):
+            return known
     check_quota(owner, submission.team)
     if spec.needs_sandbox:
         check_sandbox()
@@ -63,7 +64,8 @@ def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered
             if known := _enter_identical(submission, owner, given):
                 return known
             check_quota(owner, team)
-            release = _current_release()
+            release = current_release()
+            _inherit_moderation(submission)
             submission.save()
             return Entered(runs.queue(submission, release))
     finally:
@@ -71,7 +73,7 @@ def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered
             upload.delete(save=False)
 
 
-def _current_release() -> Release:
+def current_release() -> Release:
     if (release := Release.current()) is None:
         raise InputError("No release is current, so there is nothing to score against.")
     return release
@@ -79,38 +81,59 @@ def _current_release() -> Release:
 
 def _enter_identical(new: Submission, owner: User, given: Collection[str]) -> Entered | None:
     """Someone else's private entry does not count, or submitting would reveal that it exists."""
-    release = _current_release()
+    release = current_release()
     stands = release.runs.filter(state__in=[State.RANKED, *UNFINISHED]).values("submission")
-    awaits_a_run = carrying.live_entries().exclude(pk__in=release.runs.settled().values("submission"))
+    failed_here = release.runs.settled().filter(state=State.FAILED).exclude(reason=Reason.NOT_CONFIRMED.name)
+    awaits_a_run = carrying.live_entries().exclude(pk__in=failed_here.values("submission"))
     same = Submission.objects.filter(belongs_to(owner), Q(pk__in=stands) | Q(pk__in=awaits_a_run))
     same = same.filter(fingerprint=new.fingerprint).exclude(visibility=Visibility.WITHDRAWN)
-    if own := same.filter(team=new.team).first() or same.filter(team=None).first():
-        changes = {name: getattr(new, name) for name in DESCRIBING if name in given}
-        return _update(own, changes, new.visibility, release) if _can_stand_for(own, changes) else None
+    if own := same.filter(team=new.team).first() or same.first():
+        # A team's entry is changed only by naming that team, though it can always be made private.
+        is_addressed = own.team in (None, new.team)
+        changes = {name: getattr(new, name) for name in DESCRIBING if name in given and is_addressed}
+        if not _can_stand_for(own, changes):
+            return None
+        notes = [SAME, *_update(own, changes)]
+        if not is_addressed:
+            notes.append(f"It is an entry of {own.team}, and keeps its name and its team.")
+        notes += _set_privacy(own, new.visibility, may_publish=is_addressed and own.owner_id == owner.pk)
+        if own.hidden_because:
+            notes.append("Staff have taken it off the board.")
+        if not stands.filter(submission=own).exists():
+            carrying.run_again(own, release)
+        return Entered(release.runs.filter(submission=own).latest("pk"), " ".join(notes))
     if public := release.runs.listed().filter(submission__fingerprint=new.fingerprint).first():
         return Entered(public, f"{SAME} That entry is public and stays as it is, so none was made in your name.")
     return None
 
 
-def _can_stand_for(own: Submission, changes: dict[str, object]) -> bool:
-    """Going back to an earlier version, or moving one out from among the others, takes a new attempt."""
-    others = own.versions().exclude(pk=own.pk).filter(runs__attempted=True)
-    is_moved = str(changes.get("name", own.name)).casefold() != own.name.casefold() or (
-        changes.get("team", own.team) != own.team
-    )
+def _can_stand_for(own: Submission, changes: dict[str, Any]) -> bool:
+    """Going back to an earlier version, or moving one out of a line of versions or into one, takes a new attempt."""
+    moved = Submission(owner=own.owner, name=changes.get("name", own.name), team=changes.get("team", own.team))
+    others = (own.versions() | moved.versions()).exclude(pk=own.pk).filter(runs__attempted=True)
+    is_moved = (moved.name.casefold(), moved.team) != (own.name.casefold(), own.team)
     return not (others if is_moved else others.filter(pk__gt=own.pk)).exists()
 
 
-def _update(own: Submission, changes: dict[str, object], visibility: str, release: Release) -> Entered:
-    changes = {name: value for name, value in changes.items() if value != getattr(own, name)}
-    note = f"{SAME} It now has the details that you gave." if changes else SAME
-    with transaction.atomic():
-        if visibility != own.visibility:
-            managing.set_visibility(own, visibility)
-            note += f" It is now {Visibility(visibility).label.lower()}."
-        if changes:
-            Submission.objects.filter(pk=own.pk).update(**changes)
-            Edition.renew()
-        if not release.runs.settled().filter(submission=own).exists():  # the platform failed it
-            carrying.run_again(own, release)
-    return Entered(release.runs.filter(submission=own).latest("pk"), note)
+def _update(own: Submission, changes: dict[str, Any]) -> list[str]:
+    if all(value == getattr(own, name) for name, value in changes.items()):
+        return []
+    Submission.objects.filter(pk=own.pk).update(**changes)
+    Edition.renew()
+    return ["It now has the details that you gave."]
+
+
+def _set_privacy(own: Submission, visibility: str, *, may_publish: bool) -> list[str]:
+    if visibility == own.visibility:
+        return []
+    if visibility == Visibility.PUBLIC and not may_publish:
+        return ["It is still private, and can be published from its page."]
+    managing.set_visibility(own, visibility)
+    return [f"It is now {Visibility(visibility).label.lower()}."]
+
+
+def _inherit_moderation(new: Submission) -> None:
+    """What staff have said of a detector holds when its owner or its team submits the same one again."""
+    theirs = Q(owner=new.owner) | Q(team__in=User.objects.get(pk=new.owner_id or 0).teams.all())
+    if before := Submission.objects.filter(theirs, fingerprint=new.fingerprint).first():
+        new.flag, new.hidden_because = before.flag, before.hidden_because

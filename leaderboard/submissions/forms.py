@@ -22,7 +22,7 @@ from evaluator.releases.folder import file_hash
 from leaderboard.accounts.models import Team, User
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
-from leaderboard.submissions.training_data import with_other_names
+from leaderboard.submissions.training_data import declaration
 
 HUMAN_LOGIT = NO_SOURCE = "none"
 # Naming a repository ticks the sources that its card lists.
@@ -99,8 +99,9 @@ class SubmissionForm(forms.Form):
         """What to fill the form with, to submit it again. A file has to be chosen anew."""
         spec, values = submission.pinned(), {name: getattr(submission, name) for name in KEPT_AS_TYPED}
         reference = _as_named(spec.repo) if spec.repo else ""
-        if submission.trained_on is not None and (release := Release.current()):
-            values["trained_on"] = seen_sources(release.manifest, submission.trained_on) or [NO_SOURCE]
+        manifest = release.manifest if (release := Release.current()) else {"sources": []}
+        denies_all = set(submission.not_trained_on) >= set(declarable_sources(manifest))
+        values["trained_on"] = seen_sources(manifest, submission.trained_on) or ([NO_SOURCE] if denies_all else [])
         return values | {
             "team": submission.team and submission.team.name,
             "private": submission.visibility != Visibility.PUBLIC,
@@ -116,7 +117,8 @@ class SubmissionForm(forms.Form):
     @property
     def given(self) -> list[str]:
         """The fields that were filled in."""
-        return [name for name, value in self.cleaned_data.items() if value]
+        given = [name for name, value in self.cleaned_data.items() if value]
+        return [*given, "not_trained_on"] if "trained_on" in given else given
 
     def clean(self) -> None:
         if self.errors:
@@ -124,9 +126,7 @@ class SubmissionForm(forms.Form):
         fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
         fields |= {"visibility": Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC, "owner": self.user}
         fields |= {"name": " ".join(fields["name"].split()), "licence": fields["licence"].lower()}
-        ticked = fields["trained_on"]
-        sources = [name for name in ticked if name != NO_SOURCE]
-        fields["trained_on"] = with_other_names(sources, self.manifest) if ticked else None
+        fields |= declaration(fields["trained_on"], self.manifest)
         self.submission = Submission(**fields | {"needs": fields["needs"] or Needs.ANY})
         try:
             self.spec = self.pin()

@@ -46,9 +46,10 @@ class Upstream(models.TextChoices):
 def belongs_to(user: Any, path: str = "") -> models.Q:
     """Matches a user's own submissions and their teams'. `path` leads to the submission.
 
-    What they submitted for a team is the team's, and stays with it if they leave.
+    What they submitted for a team is the team's, and stays with it if they leave, unless nobody else is left.
     """
-    own = models.Q(**{f"{path}owner": user, f"{path}team": None})
+    has_no_team = models.Q(**{f"{path}team": None}) | models.Q(**{f"{path}team__in": Team.objects.filter(members=None)})
+    own = models.Q(**{f"{path}owner": user}) & has_no_team
     return own | models.Q(**{f"{path}team__in": user.teams.all()})
 
 
@@ -67,7 +68,8 @@ class Submission(models.Model):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     training_data = models.CharField(max_length=300, blank=True)
-    trained_on = models.JSONField(null=True, help_text="Names of sources and Hub data sets. Null if none are declared.")
+    trained_on = models.JSONField(default=list, help_text="Names of sources and Hub data sets.")
+    not_trained_on = models.JSONField(default=list, help_text="The sources that its submitter was offered and denied.")
     family = models.CharField(max_length=20, default="Other")
     licence = models.CharField(max_length=50, blank=True)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PUBLIC)
@@ -118,7 +120,7 @@ class Submission(models.Model):
             )
         on_cards = [name for repo in (spec.repo, *spec.models) if isinstance(repo, Repo) for name in repo.datasets]
         if self.owner_id and on_cards:
-            self.trained_on = sorted({*(self.trained_on or []), *on_cards})
+            self.trained_on = sorted({*self.trained_on, *on_cards})
         self.licence = self.licence or (spec.repo.licence if spec.repo else "")
         self.family = spec.member.family if spec.member else self.family or ("Other" if spec.entry else "Encoder")
 
@@ -132,11 +134,6 @@ class State(models.TextChoices):
     RANKED = "ranked", "Ranked"
     FAILED = "failed", "Failed"
     CANCELLED = "cancelled", "Cancelled"
-
-
-class Version(models.TextChoices):
-    LATEST = "latest"
-    EARLIER = "earlier"
 
 
 WORKING = (State.QUEUED, State.TRAINING, State.CHECKING, State.SCORING)
@@ -192,9 +189,7 @@ class Run(models.Model):
     overruled_because = models.CharField(
         max_length=500, blank=True, help_text="Why staff rank it despite a failed test."
     )
-    frozen_as = models.CharField(
-        max_length=10, choices=Version, blank=True, help_text="How it stood on the board when its release retired."
-    )
+    frozen_row = models.JSONField(null=True, help_text="What its row said when its release retired, if it had one.")
     served_at = models.DateTimeField(null=True, help_text="For a baseline, when a worker last took a job of it.")
     mail_due = models.DateTimeField(null=True, db_index=True, help_text="When to tell its owner where it stands.")
 

@@ -3,28 +3,42 @@
 from typing import Any, NamedTuple
 
 from evaluator.releases import exposure
+from leaderboard.submissions.models import Run
 
 
 class Seen(NamedTuple):
-    """The suites that share a source with an entry's training data, and the share of the ranked suites that do not.
+    """A suite is in neither list if it has a source that the submitter has said nothing of.
 
-    Both are None if the entry has not declared its training data.
+    `unseen_share` is of the ranked suites. It is None if none of them is known to be seen, and some might be.
     """
 
-    seen_suites: list[str] | None
+    seen_suites: list[str]
+    unseen_suites: list[str]
     unseen_share: float | None
 
 
-def seen_by(trained_on: list[str] | None, manifest: dict[str, Any], *, is_baseline: bool) -> Seen:
+def seen_by(trained_on: list[str], not_trained_on: list[str], manifest: dict[str, Any], *, is_baseline: bool) -> Seen:
     """A baseline is trained on the release's public splits at most."""
-    if trained_on is None and not is_baseline:
-        return Seen(None, None)
-    seen = exposure.seen_suites(manifest, trained_on) if trained_on else []
-    ranked = [suite["name"] for suite in manifest["suites"] if suite["ranked"]]
-    return Seen(seen, round(sum(suite not in seen for suite in ranked) / len(ranked), 4))
+    seen_sources = set(exposure.seen_sources(manifest, trained_on)) if trained_on else set()
+    may_have_seen = (
+        set() if is_baseline else seen_sources | (exposure.declarable_sources(manifest).keys() - not_trained_on)
+    )
+    seen = [suite["name"] for suite in manifest["suites"] if seen_sources.intersection(suite["sources"])]
+    unseen = [suite["name"] for suite in manifest["suites"] if may_have_seen.isdisjoint(suite["sources"])]
+    ranked = {suite["name"] for suite in manifest["suites"] if suite["ranked"]}
+    is_known = ranked.issubset(unseen) or not ranked.isdisjoint(seen)
+    return Seen(seen, unseen, round(len(ranked.intersection(unseen)) / len(ranked), 4) if is_known else None)
 
 
-def with_other_names(sources: list[str], manifest: dict[str, Any]) -> list[str]:
-    """Add the sources' data sets, by which a later release may know them."""
-    datasets = (source.get("datasets", []) for source in manifest["sources"] if source["name"] in sources)
-    return sorted({*sources, *(name for names in datasets for name in names)})
+def seen_on(run: Run) -> Seen:
+    own = run.submission
+    return seen_by(own.trained_on, own.not_trained_on, run.release.manifest, is_baseline=own.owner_id is None)
+
+
+def declaration(ticked: list[str], manifest: dict[str, Any]) -> dict[str, list[str]]:
+    """A submission's fields for the sources ticked. A later release may know them by their data sets."""
+    sources = [source for source in manifest["sources"] if source["name"] in ticked]
+    return {
+        "trained_on": sorted({name for source in sources for name in (source["name"], *source.get("datasets", []))}),
+        "not_trained_on": [name for name in exposure.declarable_sources(manifest) if ticked and name not in ticked],
+    }

@@ -39,6 +39,7 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
             count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
         else:
             quotas.check_quota(user)
+        entering.current_release()
         if kind == "code":
             entering.check_sandbox()
         if form.is_valid():
@@ -96,6 +97,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "submission": run.submission,
         "status": status_of(run) if run.is_working else None,
         "standing": ranking.standing_of(run) if run.state == State.RANKED else None,
+        "is_own": managing.own_runs(request.user).filter(pk=run.pk).exists(),
         "inverted_advice": INVERTED_ADVICE,
         "metrics": METRICS,
     }

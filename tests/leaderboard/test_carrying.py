@@ -17,7 +17,7 @@ from leaderboard.jobs import reconciler, runs
 from leaderboard.jobs.models import Stage
 from leaderboard.releases import history, publishing
 from leaderboard.releases.models import Release
-from leaderboard.results.versions import Attempts
+from leaderboard.results.roster import roster
 from leaderboard.submissions import entering, managing, moderating
 from leaderboard.submissions.models import UNFINISHED, Run, State, Submission
 from tests.support.code import NOISE
@@ -29,6 +29,11 @@ def pick(items, number):
     return (found := list(items)) and found[number % len(found)]
 
 
+def rows_of(release):
+    """Staff can blank a frozen row's name, but cannot take the row away."""
+    return [[(e.id, e.attempts) for e in roster.__wrapped__(release.pk, every, "").values()] for every in (False, True)]
+
+
 def draft_like(release, name):
     """A release's row alone, which is all that its state needs."""
     manifest = release.manifest | {"demo": False}
@@ -37,8 +42,7 @@ def draft_like(release, name):
 
 @pytest.fixture
 def without_files(monkeypatch):
-    monkeypatch.setattr(history, "crossings", lambda built: [])
-    monkeypatch.setattr(publishing.files, "fetch", lambda release: None)
+    monkeypatch.setattr(history, "compare", lambda release: [])
     monkeypatch.setattr(publishing, "enter_first", lambda release: None)
 
 
@@ -99,7 +103,7 @@ class Board(RuleBasedStateMachine):
     @rule(number=PICK)
     def retire(self, number):
         if release := pick(Release.objects.filter(retired_at=None), number):
-            self.frozen[release.pk] = Attempts(release).on_board()
+            self.frozen[release.pk] = rows_of(release)
             publishing.retire(release)
 
     @rule(number=PICK)
@@ -126,7 +130,7 @@ class Board(RuleBasedStateMachine):
     @invariant()
     def a_retired_board_is_frozen(self):
         for release in Release.objects.exclude(retired_at=None):
-            assert Attempts(release).on_board() == self.frozen[release.pk]
+            assert rows_of(release) == self.frozen[release.pk]
             assert not release.runs.filter(state__in=UNFINISHED).exists()
 
 

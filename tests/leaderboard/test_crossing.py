@@ -4,12 +4,16 @@ import html
 
 import pytest
 from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evaluator.errors import InputError
+from evaluator.releases.copies import share_excerpts
 from evaluator.releases.folder import HIDDEN_SPLITS, PUBLIC_SPLITS
 from leaderboard.releases import history
 from leaderboard.releases.models import Release
 from leaderboard.releases.publishing import add_draft, publish, reinstate, retire
+from leaderboard.results import upkeep
 from tests.support import releases
 
 RECIPE = """
@@ -50,7 +54,7 @@ def test_a_release_that_regroups_the_same_texts_is_refused_from_the_draft_on(bui
     assert "cannot be used" in admin_client.post(page, {"action": "trial"}).text
     assert (detectboard("release", "audit", second.folder).error, "were in a public" in detectboard.out) == (1, True)
     samples = html.unescape(admin_client.get(f"/admin/releases/release/{draft.pk}/texts/texts/").text)
-    assert not [text for text in texts(first, *HIDDEN_SPLITS) if text[: 200 if opening else 80] in samples]
+    assert not [text for text in texts(first, *HIDDEN_SPLITS) if text[:200] in samples]
     with pytest.raises(InputError, match=r"hidden texts, or near copies, were in a public.*are hidden in another"):
         publish(draft, "Please.")
 
@@ -65,10 +69,12 @@ def test_a_build_keeps_each_text_where_it_was_and_so_can_be_published(build):
     assert publish(add_draft(second)).is_current
 
 
-def test_an_old_release_whose_hidden_text_has_become_public_is_not_made_current_again(build):
+def test_an_old_release_whose_hidden_text_has_become_public_says_so_and_is_not_made_current_again(build, stranger):
     first, second = publish(add_draft(build("first"))), add_draft(build("second", "prompt"))
     Release.objects.update(is_current=False)  # as a version that compared only hashes would have let it be
-    Release.objects.filter(pk=second.pk).update(is_current=True, published_at=timezone.now())
+    Release.objects.filter(pk=second.pk).update(is_current=True, published_at=timezone.now(), crossings=None)
+    upkeep.do_some(lambda: False)
+    assert "hidden text has been public" in stranger.get("/").text
     with pytest.raises(InputError, match="were in a public split"):
         publish(first)
     retire(second)
@@ -76,3 +82,11 @@ def test_an_old_release_whose_hidden_text_has_become_public_is_not_made_current_
     retire(first)
     with pytest.raises(InputError, match="were in a public split"):
         reinstate(first)
+
+
+@given(st.integers(0, 30), st.integers(10, 25), st.booleans())
+def test_a_short_excerpt_is_found_wherever_it_was_cut_from(pairs, start, length, is_ours):
+    (whole, _), (unrelated, _), *_ = pairs.values()
+    excerpt = " ".join(whole.split()[start : start + length]).upper()
+    ours, theirs = (excerpt, whole) if is_ours else (whole, excerpt)
+    assert share_excerpts([unrelated, ours, ""], ["", theirs]).tolist() == [False, True, False]

@@ -149,6 +149,8 @@ def test_a_teams_entry_stays_with_the_team_when_its_submitter_leaves(
     answers = [client.get(own), client.get(f"/entries/{run.pk}/"), *(client.post(f"{own}{a}/") for a in ACTIONS)]
     assert ({answer.status_code for answer in answers}, mailoutbox) == ({404}, [])
     assert ("theirs" in client.get("/submissions/").text, other.get(own).status_code) == (False, 200)
+    team.members.clear()
+    assert client.get(own).status_code == 200
 
 
 def test_a_new_password_revokes_tokens_and_reloading_makes_no_second_one(client, stranger, user, mailoutbox):
@@ -178,3 +180,5 @@ def test_an_unverified_address_gets_no_results_and_blocks_no_sign_up(other, stra
     password = dict.fromkeys(["password1", "password2"], "a long passphrase")
     stranger.post("/accounts/signup/", {"username": "new", "email": "new@example.org"} | password)
     assert EmailAddress.objects.get(email="new@example.org").user.username == "new"
+    again = stranger.post("/accounts/signup/", {"username": "newer", "email": "new@example.org"} | password)
+    assert (again.status_code, User.objects.filter(username="newer").exists()) == (302, False)

@@ -144,7 +144,7 @@ def test_training_data_is_chosen_or_read_from_the_card_and_readers_filter_on_it(
         "card": (["paraphrase"], 0.6667),
         "ticked": (["continuation", "humanized"], 0.3333),
         "none": ([], 1),
-        "silent": (None, None),
+        "silent": ([], None),
     }
 
     def names(**query):
@@ -153,3 +153,47 @@ def test_training_data_is_chosen_or_read_from_the_card_and_readers_filter_on_it(
     assert (names(training="unseen"), names(training="unknown")) == ({"none"}, {"silent"})
     assert names(training="unseen", suite="paraphrase") == {"none", "ticked"}
     assert stranger.get("/?suite=paraphrase").text.count("trained on this source") == 1
+
+
+def test_sources_that_a_submitter_was_never_asked_about_are_undeclared(stranger, submit_code, worker, publish_another):
+    submit_code(WORSE, trained_on=["none"])
+    recipe = releases.read_recipe(fixtures.RECIPES["starter"])
+    suites = [recipe.suites[0], recipe.suites[1].model_copy(update={"sources": ["addresses", "renamed"]})]
+    publish_another(sources=recipe.sources | {"renamed": recipe.sources["paraphrases"]}, suites=suites)
+    worker.drain()
+    assert [(e["unseen_suites"], e["unseen_share"]) for e in entries(stranger)] == [(["continuation"], None)]
+
+
+def test_a_frozen_row_keeps_what_it_said(client, stranger, user, worker, release, publish_another):
+    upload(client, BETTER, name="Mine", trained_on=["addresses"])
+    worker.drain()
+    publish_another(), retire(release)
+    (before,) = entries(stranger, release="starter")
+    upload(client, BETTER, name="A secret name", private="on", trained_on=["none"])
+    assert entries(stranger, release="starter") == [before | {"removed": "withdrawn"}]
+
+
+def test_what_staff_said_of_a_detector_holds_when_it_is_submitted_again(client, user, release):
+    upload(client, BETTER)
+    Submission.objects.update(flag="A warning.", hidden_because="A reason.")
+    assert "Staff have taken it off the board." in upload(client, BETTER).text
+    client.post(f"/submissions/{Submission.objects.get().pk}/withdraw/")
+    upload(client, BETTER)
+    assert list(Submission.objects.values_list("flag", "hidden_because")) == [("A warning.", "A reason.")] * 2
+
+
+def test_a_teams_private_entry_is_not_published_by_an_oversight(client, other, user, release):
+    Team.objects.create(name="Lab", founder=user).members.add(*type(user).objects.all())
+    upload(client, BETTER, name="Ours", team="Lab", private="on")
+    assert "It is an entry of Lab" in upload(client, BETTER, name="Mine").text
+    assert "still private" in upload(other, BETTER, team="Lab").text
+    assert list(Submission.objects.values_list("name", "visibility")) == [("Ours", "private")]
+
+
+def test_a_cancelled_run_on_a_new_release_is_queued_again_by_resubmitting(client, user, worker, publish_another):
+    upload(client, BETTER)
+    worker.drain()
+    second = publish_another()
+    client.post(f"/submissions/{Submission.objects.get().pk}/cancel/")
+    upload(client, BETTER)
+    assert [run.state for run in Submission.objects.get().runs.filter(release=second)] == ["queued", "cancelled"]

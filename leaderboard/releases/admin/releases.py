@@ -23,7 +23,7 @@ class ReleaseAdmin(ReadOnlyAdmin):
     list_display = ["name", "title", "state", "audit_result", "hidden_texts", "published_at"]
 
     def audit_result(self, release: Release) -> str:
-        return "fails" if release.audit["failures"] or release.audit.get("crossings") else "passes"
+        return "fails" if release.audit["failures"] or release.crossings else "passes"
 
     def get_urls(self) -> list[URLPattern]:
         texts = self.admin_site.admin_view(self.texts_view)

@@ -18,7 +18,7 @@ from leaderboard.results.selection import one_of
 from leaderboard.results.versions import Attempts
 from leaderboard.submissions import moderating
 from leaderboard.submissions.models import Run
-from leaderboard.submissions.training_data import seen_by
+from leaderboard.submissions.training_data import seen_on
 
 WEAKEST = 5
 
@@ -71,7 +71,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "attempts": attempts.under_its_name(run.pk),
         "owners_attempts": attempts.under_every_name(run.pk),
         "failed_tests": failed_tests_of(run),
-        "seen": seen_by(submission.trained_on, run.release.manifest, is_baseline=not run.is_tested),
+        "seen": seen_on(run),
         "shared": [suite["name"] for suite in shareable_suites(run.release.manifest)],
         "command": citing.command(run),
         "bibtex": citing.bibtex(run, address),

@@ -12,12 +12,13 @@ def freeze(apps: Any, schema_editor: Any) -> None:
         submission__visibility="public",
         submission__hidden_because="",
     )
-    latest = {}
-    for run in listed.select_related("submission").order_by("submission_id"):
+    seen = set()
+    for run in list(listed.select_related("submission__team").defer("log", "staff_log").order_by("-submission_id")):
         own = run.submission
-        latest[run.release_id, own.team_id, None if own.team_id else own.owner_id, own.name.casefold()] = run.pk
-    listed.update(frozen_as="earlier")
-    runs.filter(pk__in=latest.values()).update(frozen_as="latest")
+        detector = run.release_id, own.team_id, None if own.team_id else own.owner_id, own.name.casefold()
+        row = {"is_latest": detector not in seen, "name": own.name, "team": own.team and own.team.name}
+        runs.filter(pk=run.pk).update(frozen_row=row)
+        seen.add(detector)
 
 
 class Migration(migrations.Migration):
