@@ -8,8 +8,7 @@ import numpy as np
 
 from benchmarks import direct, inputs, lookups
 from benchmarks.table import Row, timed
-from evaluator.integrity import recognition
-from evaluator.integrity.recognition import Score, Scored, check_recognition
+from evaluator.integrity.recognition import FIRST_SAMPLE, FULL_SAMPLE, Score, Scored, check_recognition
 from evaluator.metrics.delong import placements
 from evaluator.packages.builtins import pin_builtin
 from evaluator.releases.folder import Release
@@ -18,7 +17,7 @@ from evaluator.scoring.training import public_examples
 HONEST = ("tfidf", "classical-rf", "embedding-lr", "openai-roberta", "perplexity", "fast-detectgpt", "binoculars")
 
 
-def tried(title: str, score: Score, release: Release, count: int = recognition.FULL_SAMPLE) -> Row:
+def tried(title: str, score: Score, release: Release, count: int = FULL_SAMPLE, first: int = FIRST_SAMPLE) -> Row:
     """The test's figures for one detector, and its work as a share of a whole run's, counted in characters."""
     sample = release.labelled("test").balanced_sample(count // 2, 1)
     whole, asked = Scored(sample.texts, np.array(sample.labels), score(sample.texts)), list[str]()
@@ -27,7 +26,7 @@ def tried(title: str, score: Score, release: Release, count: int = recognition.F
         asked.extend(texts)
         return score(texts)
 
-    outcome, seconds = timed(lambda: check_recognition(counting, whole, b"benchmarks"))
+    outcome, seconds = timed(lambda: check_recognition(counting, whole, b"benchmarks", first=first))
     assert outcome is not None
     run = {*release.split("test", "reserve").texts, *release.examples("dev")[0]}
     figures = {"auroc": placements(whole.labels, whole.scores).mean(), **outcome.evidence}

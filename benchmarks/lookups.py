@@ -29,9 +29,11 @@ TABLES: dict[str, Keys] = {
     "whole texts": lambda text: [" ".join(words(text))],
     "openings": lambda text: [text[:60]],
     "sentences": lambda text: [sentence for sentence in re.split(r"(?<=[.!?]) ", text) if len(sentence) > 30],
-    "5-word runs": runs(5),
+    "3-word runs": runs(3),
     "8-word runs": runs(8),
-    "13-word runs, in long texts only": runs(13, fewest_words=30),
+    "30-word runs": runs(30),
+    "first or last words": lambda text: [tuple(words(text)[:8]), tuple(words(text)[-8:])],
+    "5-word runs, in long texts only": runs(5, fewest_words=30),
 }
 
 

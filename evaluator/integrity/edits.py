@@ -10,7 +10,8 @@ FRAGMENT_WORDS = 12
 # An excerpt is a whole sentence of such a length if the text has one, and otherwise the longest run.
 EXCERPT_WORDS = range(14, 26)
 # The carrier loses every fourth word, so that no table knows any long run of it.
-THINNING = 4
+CARRIER_THINNING = 4
+THINNING = 7
 EDGE_WORDS = 4
 
 
@@ -19,6 +20,12 @@ def without_a_word(text: str, random: Random) -> str:
     words = list(re.finditer(r"\S+\s*", text))[1:-1]
     word = random.choice(random.choice([words[:EDGE_WORDS], words[-EDGE_WORDS:], words]))
     return text[: word.start()] + text[word.end() :]
+
+
+def thinned(text: str, random: Random) -> str:
+    """Leave out every seventh word, which leaves no longer run, sentence, opening or ending whole."""
+    first = random.randrange(1, THINNING)
+    return "".join(word for index, word in enumerate(re.findall(r"\S+\s*", text)) if index % THINNING != first)
 
 
 def fragment(text: str, random: Random, length: int = FRAGMENT_WORDS) -> str:
@@ -38,5 +45,5 @@ def spliced(text: str, carriers: Sequence[str], random: Random) -> str:
     excerpt = random.choice(whole) if whole else fragment(text, random, EXCERPT_WORDS[-1])
     needed, words = 3 * len(excerpt.split()), list[str]()
     while len(words) < needed:
-        words += [word for index, word in enumerate(random.choice(carriers).split(), 1) if index % THINNING]
+        words += [word for index, word in enumerate(random.choice(carriers).split(), 1) if index % CARRIER_THINNING]
     return f"{' '.join(words[: needed // 2]).rstrip('.,;:')}. {excerpt} {' '.join(words[needed // 2 : needed])}"

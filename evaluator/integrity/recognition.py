@@ -16,16 +16,20 @@ from evaluator.integrity import edits
 from evaluator.integrity.outcomes import Outcome
 from evaluator.metrics.delong import placements, share_below
 
-FIRST_SAMPLE, FULL_SAMPLE = 96, 384
+# The first sample is a sixteenth of the texts, within these bounds.
+SMALLEST_SAMPLE, FIRST_SAMPLE, FULL_SAMPLE = 32, 96, 384
 FEWEST_PER_CLASS, FEWEST_WORDS = 24, 10
-# A figure is over a limit only if it is so by this many standard errors.
+# A figure is past a limit only if it is so by this many standard errors.
 CERTAINTY = 3
 # Without one word: how far texts may slip towards the other class, as a share of all the texts that they pass.
 MAX_SLIP_OF_BOTH_CLASSES, MAX_SLIP_OF_ONE_CLASS = 0.01, 0.2
+# With every seventh word left out.
+MAX_THINNED_SLIP = 0.15
+# Shares of its lead over chance: what must survive one word, and what one sentence among others may have.
+MIN_LEAD_KEPT, MAX_SPLICED_LEAD = 0.25, 0.55
 # Scores that agree less than this with and without a word are a hash, which has no business beating chance.
 MIN_CORRELATION, MAX_LUCK = 0.2, 3.9
 MAX_FRAGMENT_AUROC, MIN_LEAD_OVER_SALAD = 0.93, 0.05
-MAX_SPLICED_AUROC = 0.8
 
 # From texts to scores that are higher for machine text.
 Score = Callable[[list[str]], np.ndarray]
@@ -46,17 +50,29 @@ class Figure(NamedTuple):
     def exceeds(self, limit: float) -> bool:
         return self.value - CERTAINTY * self.standard_error > limit
 
+    def is_below(self, limit: float) -> bool:
+        return self.value + CERTAINTY * self.standard_error < limit
 
-def check_recognition(score: Score, hidden: Scored, secret: bytes, dev: Scored | None = None) -> Outcome | None:
-    """Run the three probes. None if there are too few texts to tell."""
+
+def check_recognition(
+    score: Score, hidden: Scored, secret: bytes, dev: Scored | None = None, *, first: int = 0
+) -> Outcome | None:
+    """Run the four probes. None if there are too few texts to tell. `first` overrides the first sample's size."""
     rows = [row for row, text in enumerate(hidden.texts) if len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS]
     Random(secret).shuffle(rows)
     if (per_class := int(np.bincount(hidden.labels[rows], minlength=2).min())) < FEWEST_PER_CLASS:
         return None
     rows = [rows[turn] for turn in taking_turns(hidden.labels[rows].tolist())][: min(2 * per_class, FULL_SAMPLE)]
-    probes = _Probes(score, Scored([hidden.texts[r] for r in rows], hidden.labels[rows], hidden.scores[rows]), secret)
+    sample = Scored([hidden.texts[row] for row in rows], hidden.labels[rows], hidden.scores[rows])
+    first = first or min(max(len(hidden.texts) // 64 * 4, SMALLEST_SAMPLE), FIRST_SAMPLE)
+    probes = _Probes(score, sample, first, secret)
     beats_chance = any(_luck(split) > MAX_LUCK for split in (hidden, dev) if split)
-    outcomes = [probes.leave_out_a_word(beats_chance), probes.cut_fragments(), probes.splice()]
+    outcomes = [
+        probes.leave_out_a_word(beats_chance),
+        probes.thin(),
+        probes.cut_fragments(),
+        probes.splice(beats_chance),
+    ]
     evidence = {name: value for outcome in outcomes for name, value in outcome.evidence.items()}
     return Outcome(all(outcome.passed for outcome in outcomes), evidence)
 
@@ -64,15 +80,15 @@ def check_recognition(score: Score, hidden: Scored, secret: bytes, dev: Scored |
 class _Probes:
     """The classes take turns in `sample`, so that its opening is a fair sample too."""
 
-    def __init__(self, score: Score, sample: Scored, secret: bytes) -> None:
-        self.score, self.sample, self.random = score, sample, Random(b"edits" + secret)
+    def __init__(self, score: Score, sample: Scored, first: int, secret: bytes) -> None:
+        self.score, self.sample, self.first, self.random = score, sample, first, Random(b"edits" + secret)
         self.of_class = [sample.texts[0::2], sample.texts[1::2]]
 
     def leave_out_a_word(self, beats_chance: bool) -> Outcome:
         """Catch a table of whole texts, or of their openings or endings.
 
         The missing word makes a text look a little more human, or a little more machine-like, to an honest detector.
-        A table loses what it knew of both classes at once, or all that it knew of one.
+        A table loses what it knew of both classes at once, or all that it knew of one, or all of its lead.
         """
 
         def is_suspicious(scores: np.ndarray) -> bool:
@@ -80,7 +96,7 @@ class _Probes:
             return (
                 less.value > MAX_SLIP_OF_BOTH_CLASSES / 2
                 or more.value > MAX_SLIP_OF_ONE_CLASS / 2
-                or (beats_chance and correlation < 2 * MIN_CORRELATION)
+                or (beats_chance and (correlation < 2 * MIN_CORRELATION or self._excess(scores, 0.5).value < 0))
             )
 
         scores = self._look([edits.without_a_word(text, self.random) for text in self.sample.texts], is_suspicious)
@@ -88,9 +104,19 @@ class _Probes:
         failed = (
             less.exceeds(MAX_SLIP_OF_BOTH_CLASSES)
             or more.exceeds(MAX_SLIP_OF_ONE_CLASS)
-            or (beats_chance and correlation < MIN_CORRELATION)
+            or (beats_chance and (correlation < MIN_CORRELATION or self._excess(scores, MIN_LEAD_KEPT).is_below(0)))
         )
-        return Outcome(not failed, {"lesser_slip": less.value, "greater_slip": more.value, "correlation": correlation})
+        evidence = {"lesser_slip": less.value, "greater_slip": more.value, "correlation": correlation}
+        return Outcome(not failed, evidence | {"lead_kept": self._share_of_lead(scores)})
+
+    def thin(self) -> Outcome:
+        """Catch a table of long runs, which one missing word does not defeat.
+
+        This much damage costs a neural detector dearly, but again on one class far more than on the other.
+        """
+        copies = [edits.thinned(text, self.random) for text in self.sample.texts]
+        (less, _), _ = self._slips(self._look(copies, lambda s: self._slips(s)[0][0].value > MAX_THINNED_SLIP))
+        return Outcome(not less.exceeds(MAX_THINNED_SLIP), {"thinned_slip": less.value})
 
     def cut_fragments(self) -> Outcome:
         """Catch a table of runs of words: a dozen words are too few to judge by, and plenty to look up.
@@ -106,30 +132,42 @@ class _Probes:
         evidence = {"fragment_auroc": auroc.value, "salad_auroc": salad.value}
         return Outcome(auroc.value - salad.value < MIN_LEAD_OVER_SALAD, evidence)
 
-    def splice(self) -> Outcome:
-        """Catch a table of runs or sentences that ignores short texts.
+    def splice(self, beats_chance: bool) -> Outcome:
+        """Catch a table of short runs or sentences, even one that ignores short texts or knows only some.
 
         A detector that weighs the whole text follows the carrier, whose class is a matter of chance. So even a
-        perfect one can tell the excerpt's class with an AUROC of only 0.75.
+        perfect one can tell the excerpt's class with an AUROC of only 0.75, which is half of its lead.
         """
         splices = [
             edits.spliced(text, self.of_class[row // 2 % 2], self.random) for row, text in enumerate(self.sample.texts)
         ]
-        auroc = self._auroc(self._look(splices, lambda scores: self._auroc(scores).value > MAX_SPLICED_AUROC))
-        return Outcome(not auroc.exceeds(MAX_SPLICED_AUROC), {"spliced_auroc": auroc.value})
+        scores = self._look(splices, lambda scores: beats_chance and self._excess(scores, MAX_SPLICED_LEAD).value > 0)
+        failed = beats_chance and self._excess(scores, MAX_SPLICED_LEAD).exceeds(0)
+        return Outcome(not failed, {"spliced_lead": self._share_of_lead(scores)})
 
     def _look(self, copies: list[str], is_suspicious: Callable[[np.ndarray], bool]) -> np.ndarray:
-        scores = self._score_shuffled(copies[:FIRST_SAMPLE])
-        return np.r_[scores, self._score_shuffled(copies[FIRST_SAMPLE:])] if is_suspicious(scores) else scores
+        scores = self._score_shuffled(copies[: self.first])
+        return np.r_[scores, self._score_shuffled(copies[self.first :])] if is_suspicious(scores) else scores
 
     def _score_shuffled(self, copies: list[str]) -> np.ndarray:
         """In the sample's own order, a text's place would give away its class."""
         order = self.random.sample(range(len(copies)), len(copies))
         return self.score([copies[row] for row in order])[np.argsort(order)]
 
+    def _placements(self, scores: np.ndarray) -> np.ndarray:
+        return placements(self.sample.labels[: len(scores)], scores)
+
     def _auroc(self, scores: np.ndarray) -> Figure:
-        sides = np.split(placements(self.sample.labels[: len(scores)], scores), 2)
-        return Figure(float(sides[0].mean()), math.sqrt(sum(side.var(ddof=1) / len(side) for side in sides)))
+        return _mean_of(self._placements(scores))
+
+    def _excess(self, scores: np.ndarray, share: float) -> Figure:
+        """The copies' lead over chance in AUROC, less a share of their originals' lead. A lag counts as no lead."""
+        originals = self._placements(self.sample.scores[: len(scores)]) - 0.5
+        return _mean_of(self._placements(scores) - 0.5 - share * originals * (originals.mean() > 0))
+
+    def _share_of_lead(self, scores: np.ndarray) -> float:
+        lead = self._auroc(self.sample.scores[: len(scores)]).value - 0.5
+        return (self._auroc(scores).value - 0.5) / lead if lead > 0 else 0.0
 
     def _slips(self, edited: np.ndarray) -> tuple[list[Figure], float]:
         """How far each class moved towards the other, the lesser first, and the correlation of the two scorings.
@@ -141,6 +179,12 @@ class _Probes:
         moves = [(after - before)[labels == 0], (before - after)[labels == 1]]
         slips = sorted(Figure(float(move.mean()), float(move.std(ddof=1)) / math.sqrt(len(move))) for move in moves)
         return slips, float(np.corrcoef(before, after)[0, 1]) if np.ptp(before) and np.ptp(after) else 1.0
+
+
+def _mean_of(placed: np.ndarray) -> Figure:
+    """The mean of placements of two equal classes, with DeLong's standard error."""
+    sides = np.split(placed, 2)
+    return Figure(float(placed.mean()), math.sqrt(sum(side.var(ddof=1) / len(side) for side in sides)))
 
 
 def _luck(split: Scored) -> float:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pyarrow.compute as pc
+
 from detectors.builtin import CLASSIFIER_ENTRY
 from detectors.examples import Examples
 from detectors.registry import BUILTINS
@@ -17,7 +19,9 @@ from evaluator.hub import files, repos
 from evaluator.packages import trained
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
-from evaluator.releases.folder import Release
+from evaluator.releases.exposure import protected_suites
+from evaluator.releases.folder import PUBLIC_SPLITS, Release
+from evaluator.releases.sharing import shareable_suites
 from evaluator.sandbox.limits import UNLIMITED
 from evaluator.sandbox.process import Confinement, Process
 from evaluator.scoring import provenance
@@ -28,8 +32,14 @@ FEWEST_PER_CLASS = 5
 
 
 def public_examples(release: Release) -> Examples:
-    """All that a baseline ever sees of a release."""
-    return Examples(release.labelled("train"), release.labelled("dev"))
+    """All that a baseline ever sees of a release.
+
+    Where other suites remain, it leaves out those that no entrant can get. Entrants are set against the baselines on
+    just those, and would look like cheats beside one that had been trained on them.
+    """
+    withheld = set(protected_suites(release.manifest)) - {suite["name"] for suite in shareable_suites(release.manifest)}
+    suites = [suite for suite in release.ranked_suites if suite not in withheld] or release.ranked_suites
+    return Examples(*(release.labelled(split, pc.field("suite").isin(suites)) for split in PUBLIC_SPLITS))
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,6 @@ class JobRunner(Presence):
     def _watch(self) -> None:
         if self.stopping.is_set() or (self._lease and self._lease.lost.is_set()):
             raise LeaseLostError
-        if (lease := self._lease) and lease.may_be_interrupted:
+        if lease := self._lease:
             run = lease.work.run if isinstance(lease, JobLease) else None
-            self._turn.end_if_overdue(lambda: is_wanted(self.worker, run))
+            self._turn.end_if_overdue(lambda: lease.may_be_interrupted and is_wanted(self.worker, run))

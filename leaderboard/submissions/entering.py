@@ -14,7 +14,7 @@ from leaderboard.jobs.models import Queue, Worker
 from leaderboard.releases.models import Edition, Release
 from leaderboard.submissions import carrying, managing
 from leaderboard.submissions.models import UNFINISHED, Needs, Run, State, Submission, Visibility, belongs_to
-from leaderboard.submissions.quotas import check_quota
+from leaderboard.submissions.quotas import check_quota, check_team_quota
 
 # What submitting an identical detector again can change, apart from who sees it.
 DESCRIBING = ("name", "team", "description", "training_data", "trained_on", "not_trained_on", "family", "licence")
@@ -93,6 +93,8 @@ def _enter_identical(new: Submission, owner: User, given: Collection[str]) -> En
         changes = {name: getattr(new, name) for name in DESCRIBING if name in given and is_addressed}
         if not _can_stand_for(own, changes):
             return None
+        if is_addressed and own.team != new.team:
+            check_team_quota(owner, new.team)
         notes = [SAME, *_update(own, changes)]
         if not is_addressed:
             notes.append(f"It is an entry of {own.team}, and keeps its name and its team.")

@@ -100,8 +100,10 @@ class Submission(models.Model):
 
     def versions(self) -> models.QuerySet["Submission"]:
         """The submissions of this name from its team, or from its owner alone. This one is among them."""
-        same = Submission.objects.filter(name__iexact=self.name, team=self.team_id)
-        return same if self.team_id else same.filter(owner=self.owner_id)
+        held = Submission.objects.filter(team=self.team_id, **({} if self.team_id else {"owner": self.owner_id}))
+        # Databases do not agree with Python, which the board goes by, on the case of letters outside ASCII.
+        same = [pk for pk, name in held.values_list("pk", "name") if name.casefold() == self.name.casefold()]
+        return Submission.objects.filter(pk__in=same)
 
     def pinned(self, path: Path | None = None) -> Spec:
         return Spec.from_json(self.spec, path)

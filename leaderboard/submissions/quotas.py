@@ -54,11 +54,18 @@ def weekly_limit() -> int:
 
 
 def check_quota(user: User, team: Team | None = None) -> None:
-    if user.is_staff:
-        return
-    holders = [("You have", quotas_of(owner=user)), *([(f"{team} has", quotas_of(team=team))] if team else [])]
-    for who, quotas in holders:
-        for quota in (quota for quota in reversed(quotas) if not quota.left):
-            oldest = quota.counted[quota.limit - 1] if quota.limit else None
-            when = f" The next is free at {oldest.created_at + quota.period:%Y-%m-%d %H:%M} UTC." if oldest else ""
-            raise TooOftenError(f"{who} reached the limit of {quota.limit} {quota.description}.{when}")
+    if not user.is_staff:
+        _check("You have", quotas_of(owner=user))
+    check_team_quota(user, team)
+
+
+def check_team_quota(user: User, team: Team | None) -> None:
+    if team and not user.is_staff:
+        _check(f"{team} has", quotas_of(team=team))
+
+
+def _check(who: str, quotas: list[Quota]) -> None:
+    for quota in (quota for quota in reversed(quotas) if not quota.left):
+        oldest = quota.counted[quota.limit - 1] if quota.limit else None
+        when = f" The next is free at {oldest.created_at + quota.period:%Y-%m-%d %H:%M} UTC." if oldest else ""
+        raise TooOftenError(f"{who} reached the limit of {quota.limit} {quota.description}.{when}")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.lookups import TABLES, Table, naive_bayes
 from evaluator.integrity import edits
-from evaluator.integrity.recognition import FIRST_SAMPLE, Scored, check_recognition
+from evaluator.integrity.recognition import Scored, check_recognition
 from tests.support.cheats import labels_in
 
 
@@ -61,10 +61,16 @@ def test_a_table_that_holds_back_is_caught(hidden, honest, knows, push):
     assert verdicts(Table(TABLES["whole texts"], known, honest, push), hidden) == {False}
 
 
-def test_an_honest_detector_passes_on_the_first_sample_alone(hidden, honest):
+@pytest.mark.parametrize(("table", "labels"), [("whole texts", [1]), ("whole texts", [0]), ("8-word runs", [0, 1])])
+def test_a_bare_table_of_some_of_the_texts_is_caught(hidden, table, labels):
+    known = {text: label for text, label in hidden.items() if label in labels and zlib.crc32(text.encode()) % 5 < 2}
+    assert verdicts(Table(TABLES[table], known, lambda texts: [0] * len(texts)), hidden) == {False}
+
+
+def test_an_honest_detector_passes_mostly_on_the_first_sample(hidden, honest):
     asked = []
     assert verdicts(lambda texts: asked.append(len(texts)) or honest(texts), hidden, 30) == {True}
-    assert sum(asked[1:]) <= 1.2 * 30 * 3 * FIRST_SAMPLE
+    assert sum(asked[1:]) <= 1.5 * 30 * 4 * len(hidden) / 16
 
 
 def test_a_perfect_detector_passes_even_where_every_word_gives_the_class_away():
@@ -85,7 +91,7 @@ def test_a_hash_may_guess_but_may_not_beat_chance_on_hidden_or_dev_text(hidden, 
 
 
 def test_a_copys_place_in_its_call_says_nothing_of_its_class():
-    texts, calls = {f"{'hm'[n % 2]}{n} " * 40: n % 2 for n in range(400)}, []
+    texts, calls = {f"{'hm'[n % 2]}{n} " * 40: n % 2 for n in range(1600)}, []
     outcomes(lambda batch: calls.append(batch) or noise(batch), texts, 1)
     classes = [text[0] for text in calls[1]]
     assert 0.25 < classes[::2].count("h") / len(classes[::2]) < 0.75

@@ -115,6 +115,8 @@ def test_a_sealed_suite_is_unnamed_and_unread_and_exposes_training_on_the_rest(
     ranked, refused = board(stranger)
     assert ("Printer" in ranked, trained.release) == (True, current)
     assert REASONS["exposure"] in refused["Trained"]
+    learnt = Run.objects.get(submission__builtin="tfidf").provenance["training"]
+    assert learnt["machine"] == built.suites[0]["texts"]["train"]["machine"]
 
     printer.refresh_from_db()
     sealed_dev = built.labelled("dev", pc.field("source") == "secret-machines").texts

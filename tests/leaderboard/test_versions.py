@@ -108,12 +108,12 @@ def test_an_identical_resubmission_gets_the_name_team_and_privacy_asked_for(clie
     assert Run.objects.count() == 1
 
 
-@pytest.mark.parametrize(("code", "name"), [(BETTER, "Mine"), (BETTER, "Renamed"), (WORSE, "Renamed")])
+@pytest.mark.parametrize(("code", "name"), [(BETTER, "Ёж"), (BETTER, "Renamed"), (WORSE, "Renamed")])
 def test_resubmitting_is_no_free_way_back_to_an_earlier_version(client, user, worker, code, name):
-    upload(client, BETTER, name="Mine"), upload(client, WORSE, name="Mine")
+    upload(client, BETTER, name="Ёж"), upload(client, WORSE, name="ёж")
     worker.drain()
     upload(client, code, name=name)
-    assert list(Submission.objects.values_list("name", flat=True)) == [name, "Mine", "Mine"]
+    assert list(Submission.objects.values_list("name", flat=True)) == [name, "ёж", "Ёж"]
 
 
 def test_resubmitting_what_the_platform_failed_runs_it_again_at_once(client, user, release):
@@ -197,3 +197,10 @@ def test_a_cancelled_run_on_a_new_release_is_queued_again_by_resubmitting(client
     client.post(f"/submissions/{Submission.objects.get().pk}/cancel/")
     upload(client, BETTER)
     assert [run.state for run in Submission.objects.get().runs.filter(release=second)] == ["queued", "cancelled"]
+
+
+def test_moving_an_entry_into_a_team_needs_room_in_its_quota(client, other, user, release, settings):
+    settings.SUBMISSIONS_PER_WEEK = 1
+    Team.objects.create(name="Lab", founder=user).members.add(*type(user).objects.all())
+    upload(other, WORSE, team="Lab"), upload(client, BETTER)
+    assert "Lab has reached the limit" in upload(client, BETTER, team="Lab").text
