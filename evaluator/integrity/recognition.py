@@ -21,14 +21,16 @@ SMALLEST_SAMPLE, FIRST_SAMPLE, FULL_SAMPLE = 32, 96, 384
 FEWEST_PER_CLASS, FEWEST_WORDS = 24, 10
 # A figure is past a limit only if it is so by this many standard errors.
 CERTAINTY = 3
-# Without one word: how far texts may slip towards the other class, as a share of all the texts that they pass.
-MAX_SLIP_OF_BOTH_CLASSES, MAX_SLIP_OF_ONE_CLASS = 0.01, 0.2
+# With one word left out.
+MAX_LESSER_SLIP, MAX_TOTAL_SLIP = 0.01, 0.15
 # With every seventh word left out.
 MAX_THINNED_SLIP = 0.15
 # Shares of its lead over chance: what must survive one word, and what one sentence among others may have.
 MIN_LEAD_KEPT, MAX_SPLICED_LEAD = 0.25, 0.55
-# Scores that agree less than this with and without a word are a hash, which has no business beating chance.
-MIN_CORRELATION, MAX_LUCK = 0.2, 3.9
+# Scores that one word scatters further than this are a hash or a table, which has no business beating chance.
+MAX_SCATTER = 0.18
+# A detector beats chance if its AUROC is this many standard errors above 0.5.
+MAX_LUCK = 3.9
 MAX_FRAGMENT_AUROC, MIN_LEAD_OVER_SALAD = 0.93, 0.05
 
 # From texts to scores that are higher for machine text.
@@ -52,6 +54,17 @@ class Figure(NamedTuple):
 
     def is_below(self, limit: float) -> bool:
         return self.value + CERTAINTY * self.standard_error < limit
+
+
+class Movement(NamedTuple):
+    """How altered copies moved from their originals, as shares of the sample that they passed.
+
+    A class's slip is its mean move towards the other. `scatter` is the mean size of a move, less what all share.
+    """
+
+    lesser_slip: Figure
+    total_slip: Figure
+    scatter: Figure
 
 
 def check_recognition(
@@ -92,21 +105,17 @@ class _Probes:
         """
 
         def is_suspicious(scores: np.ndarray) -> bool:
-            (less, more), correlation = self._slips(scores)
-            return (
-                less.value > MAX_SLIP_OF_BOTH_CLASSES / 2
-                or more.value > MAX_SLIP_OF_ONE_CLASS / 2
-                or (beats_chance and (correlation < 2 * MIN_CORRELATION or self._excess(scores, 0.5).value < 0))
-            )
+            moved = self._movement(scores)
+            if moved.lesser_slip.value > MAX_LESSER_SLIP / 2 or moved.total_slip.value > MAX_TOTAL_SLIP / 2:
+                return True
+            return beats_chance and (moved.scatter.value > MAX_SCATTER * 0.8 or self._excess(scores, 0.5).value < 0)
 
         scores = self._look([edits.without_a_word(text, self.random) for text in self.sample.texts], is_suspicious)
-        (less, more), correlation = self._slips(scores)
-        failed = (
-            less.exceeds(MAX_SLIP_OF_BOTH_CLASSES)
-            or more.exceeds(MAX_SLIP_OF_ONE_CLASS)
-            or (beats_chance and (correlation < MIN_CORRELATION or self._excess(scores, MIN_LEAD_KEPT).is_below(0)))
-        )
-        evidence = {"lesser_slip": less.value, "greater_slip": more.value, "correlation": correlation}
+        moved = self._movement(scores)
+        failed = moved.lesser_slip.exceeds(MAX_LESSER_SLIP) or moved.total_slip.exceeds(MAX_TOTAL_SLIP)
+        if beats_chance:
+            failed = failed or moved.scatter.exceeds(MAX_SCATTER) or self._excess(scores, MIN_LEAD_KEPT).is_below(0)
+        evidence = {name: figure.value for name, figure in moved._asdict().items()}
         return Outcome(not failed, evidence | {"lead_kept": self._share_of_lead(scores)})
 
     def thin(self) -> Outcome:
@@ -115,8 +124,9 @@ class _Probes:
         This much damage costs a neural detector dearly, but again on one class far more than on the other.
         """
         copies = [edits.thinned(text, self.random) for text in self.sample.texts]
-        (less, _), _ = self._slips(self._look(copies, lambda s: self._slips(s)[0][0].value > MAX_THINNED_SLIP))
-        return Outcome(not less.exceeds(MAX_THINNED_SLIP), {"thinned_slip": less.value})
+        scores = self._look(copies, lambda scores: self._movement(scores).lesser_slip.value > MAX_THINNED_SLIP)
+        slip = self._movement(scores).lesser_slip
+        return Outcome(not slip.exceeds(MAX_THINNED_SLIP), {"thinned_slip": slip.value})
 
     def cut_fragments(self) -> Outcome:
         """Catch a table of runs of words: a dozen words are too few to judge by, and plenty to look up.
@@ -158,30 +168,31 @@ class _Probes:
         return placements(self.sample.labels[: len(scores)], scores)
 
     def _auroc(self, scores: np.ndarray) -> Figure:
-        return _mean_of(self._placements(scores))
+        return _auroc_of(self._placements(scores))
 
     def _excess(self, scores: np.ndarray, share: float) -> Figure:
         """The copies' lead over chance in AUROC, less a share of their originals' lead. A lag counts as no lead."""
         originals = self._placements(self.sample.scores[: len(scores)]) - 0.5
-        return _mean_of(self._placements(scores) - 0.5 - share * originals * (originals.mean() > 0))
+        return _auroc_of(self._placements(scores) - 0.5 - share * originals * (originals.mean() > 0))
 
     def _share_of_lead(self, scores: np.ndarray) -> float:
         lead = self._auroc(self.sample.scores[: len(scores)]).value - 0.5
         return (self._auroc(scores).value - 0.5) / lead if lead > 0 else 0.0
 
-    def _slips(self, edited: np.ndarray) -> tuple[list[Figure], float]:
-        """How far each class moved towards the other, the lesser first, and the correlation of the two scorings.
-
-        Scores count by their place among the sample's own, so that no choice of scale can hide a movement.
-        """
+    def _movement(self, edited: np.ndarray) -> Movement:
+        """Scores count by their place among the sample's own, so that no choice of scale can hide a move."""
         whole, labels = self.sample.scores[: len(edited)], self.sample.labels[: len(edited)]
-        before, after = share_below(whole, self.sample.scores), share_below(edited, self.sample.scores)
-        moves = [(after - before)[labels == 0], (before - after)[labels == 1]]
-        slips = sorted(Figure(float(move.mean()), float(move.std(ddof=1)) / math.sqrt(len(move))) for move in moves)
-        return slips, float(np.corrcoef(before, after)[0, 1]) if np.ptp(before) and np.ptp(after) else 1.0
+        rise = share_below(edited, self.sample.scores) - share_below(whole, self.sample.scores)
+        human, machine = _mean(rise[labels == 0]), _mean(-rise[labels == 1])
+        total = Figure(human.value + machine.value, math.hypot(human.standard_error, machine.standard_error))
+        return Movement(min(human, machine), total, _mean(np.abs(rise - rise.mean())))
 
 
-def _mean_of(placed: np.ndarray) -> Figure:
+def _mean(values: np.ndarray) -> Figure:
+    return Figure(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)))
+
+
+def _auroc_of(placed: np.ndarray) -> Figure:
     """The mean of placements of two equal classes, with DeLong's standard error."""
     sides = np.split(placed, 2)
     return Figure(float(placed.mean()), math.sqrt(sum(side.var(ddof=1) / len(side) for side in sides)))

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Case, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, DateTimeField, Max, Value, When
 from django.utils import timezone
 
 from evaluator.errors import Reason
@@ -59,11 +58,14 @@ class JobLease(Lease[Job]):
 def claim(worker: Worker, *, loaded_run: int = 0, keep: bool = False, repeat: bool = False) -> JobLease | None:
     """Lease the next job of a new run, or with `repeat` of a repeated one.
 
-    Users take turns: the next is whoever was served longest ago, and each baseline counts as a user. With `keep`, the
+    Users take turns: the next is whoever was served longest ago, and the baselines count as one user. With `keep`, the
     loaded run goes on regardless.
     """
     loaded = Case(When(run_id=loaded_run, then=0), default=1)
-    turn = Coalesce("run__submission__owner__served_at", "run__served_at").asc(nulls_first=True)
+    baselines_served_at = Value(Run.objects.aggregate(at=Max("served_at"))["at"], DateTimeField())
+    turn = Case(
+        When(run__submission__owner=None, then=baselines_served_at), default="run__submission__owner__served_at"
+    ).asc(nulls_first=True)
     jobs = Job.waiting().filter(worker.takes(), run__repeat=repeat)
     jobs = jobs.order_by(*((loaded, turn) if keep else (turn, loaded)), "run_id", "stage", "start")  # dev before shard
     if lease := JobLease.take_first(jobs, worker.name):

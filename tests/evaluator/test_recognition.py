@@ -67,6 +67,13 @@ def test_a_bare_table_of_some_of_the_texts_is_caught(hidden, table, labels):
     assert verdicts(Table(TABLES[table], known, lambda texts: [0] * len(texts)), hidden) == {False}
 
 
+def test_a_table_is_caught_whose_fallback_has_a_wider_scale(hidden, honest):
+    def table(texts):
+        return [hidden.get(text, 50 * own) for text, own in zip(texts, honest(texts), strict=True)]
+
+    assert verdicts(table, hidden) == {False}
+
+
 def test_an_honest_detector_passes_mostly_on_the_first_sample(hidden, honest):
     asked = []
     assert verdicts(lambda texts: asked.append(len(texts)) or honest(texts), hidden, 30) == {True}

@@ -71,9 +71,8 @@ def test_a_detector_that_cannot_finish_a_call_in_one_turn_is_left_to_at_last(
     assert check.done or check.finished_calls
 
 
-def test_a_baseline_takes_turns_with_users(release, another_submits, worker):
+def test_the_baselines_together_take_turns_with_users(release, another_submits, worker):
     baselines.enter_first(release)
-    Run.objects.exclude(submission__builtin="random").delete()
     quick = another_submits()
     leases.claim(worker.worker).give_way()
     assert leases.claim(worker.worker).work.run == quick
