@@ -6,7 +6,7 @@ TestName = Literal["recognition", "reserve", "exposure"]
 
 # All that is published of a failed test. Its figures would be one more way to learn about hidden text.
 REASONS: dict[TestName, str] = {
-    "recognition": "It recognises hidden texts rather than judging them, as its scores on edited copies show.",
+    "recognition": "It recognises texts rather than judging them, as its scores on edited copies show.",
     "reserve": "It does clearly better on the texts behind published figures than on the secret reserve.",
     "exposure": "Its lead on public text over private or sealed text is far beyond that of any baseline.",
 }

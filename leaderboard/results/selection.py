@@ -15,7 +15,7 @@ from leaderboard.results.roster import UNKNOWN, Entry
 
 VIEWS = {"ranking": "Ranking", "accusations": "False accusations", "plots": "Plots"}
 FILTERS = ("family", "size", "licence", "training")
-TRAINING = {"unseen": "None of these sources", "seen": "Some of these sources", UNKNOWN: "Not declared"}
+TRAINING = {"unseen": "Unseen", "seen": "Seen", UNKNOWN: "Undeclared"}
 
 
 @dataclass(frozen=True)

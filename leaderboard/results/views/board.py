@@ -56,7 +56,7 @@ def _choices(selection: Selection, name: str) -> dict[str, Any]:
     options = [(value, labels.get(value, value), counts[value]) for value in order if value and value in counts]
     return {
         "name": name,
-        "label": "Trained on" if name == "training" else name.title(),
+        "label": "Seen in training" if name == "training" else name.title(),
         "chosen": chosen,
         "options": options,
     }
