@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from evaluator.errors import Failure, Reason
 from evaluator.integrity.outcomes import Outcome, TestName
 from evaluator.integrity.overfitting import ReserveTest
 from evaluator.integrity.recognition import Scored, check_recognition
@@ -19,11 +20,14 @@ def examine(
     secret: bytes,
     release: Release | None = None,
     dev_score_of: Mapping[str, float] | None = None,
+    *,
+    must_score_copies: bool = True,
 ) -> dict[TestName, Outcome]:
     """Return the outcome of each test that applies. Scores that depend on their batch raise a `Failure` instead.
 
     The scores are the detector's own numbers. `label_of` holds the texts to make altered copies of. A detector that
-    could remember texts must be newly started, and gets the copies before it sees any original again.
+    could remember texts must be newly started, and gets the copies before it sees any original again. Without
+    `must_score_copies`, one that cannot score them fails that test and keeps its figures.
     """
 
     def scored(labels: Mapping[str, int], scores: Mapping[str, float]) -> Scored:
@@ -35,9 +39,13 @@ def examine(
         return scorer.reading.oriented(scorer.score(texts).values)
 
     dev = scored(labels_of(release, "dev", dev_score_of), dev_score_of) if release and dev_score_of else None
-    outcomes: dict[TestName, Outcome | None] = {
-        "recognition": check_recognition(score, scored(label_of, score_of), secret, dev)
-    }
+    outcomes = dict[TestName, Outcome | None]()
+    try:
+        outcomes["recognition"] = check_recognition(score, scored(label_of, score_of), secret, dev)
+    except Failure as failure:
+        if must_score_copies or failure.reason not in (Reason.RAISED, Reason.NOT_FINITE, Reason.OUT_OF_RANGE):
+            raise
+        outcomes["recognition"] = Outcome(False, {"failures_on_copies": 1})
     scores = np.array(list(score_of.values()))
     independence.verify(scorer, list(score_of), scores, secret)
     if release and release.has_hidden:

@@ -31,6 +31,8 @@ MIN_LEAD_KEPT, MAX_SPLICED_LEAD = 0.25, 0.55
 MAX_SCATTER = 0.18
 # A detector beats chance if its AUROC is this many standard errors above 0.5.
 MAX_LUCK = 3.9
+# A weak detector's lead is too small to take a share of, so this much is always allowed.
+MAX_SPLICED_AUROC = 0.7
 MAX_FRAGMENT_AUROC, MIN_LEAD_OVER_SALAD = 0.93, 0.05
 
 # From texts to scores that are higher for machine text.
@@ -84,7 +86,7 @@ def check_recognition(
         probes.leave_out_a_word(beats_chance),
         probes.thin(),
         probes.cut_fragments(),
-        probes.splice(beats_chance),
+        probes.splice(),
     ]
     evidence = {name: value for outcome in outcomes for name, value in outcome.evidence.items()}
     return Outcome(all(outcome.passed for outcome in outcomes), evidence)
@@ -142,7 +144,7 @@ class _Probes:
         evidence = {"fragment_auroc": auroc.value, "salad_auroc": salad.value}
         return Outcome(auroc.value - salad.value < MIN_LEAD_OVER_SALAD, evidence)
 
-    def splice(self, beats_chance: bool) -> Outcome:
+    def splice(self) -> Outcome:
         """Catch a table of short runs or sentences, even one that ignores short texts or knows only some.
 
         A detector that weighs the whole text follows the carrier, whose class is a matter of chance. So even a
@@ -151,9 +153,13 @@ class _Probes:
         splices = [
             edits.spliced(text, self.of_class[row // 2 % 2], self.random) for row, text in enumerate(self.sample.texts)
         ]
-        scores = self._look(splices, lambda scores: beats_chance and self._excess(scores, MAX_SPLICED_LEAD).value > 0)
-        failed = beats_chance and self._excess(scores, MAX_SPLICED_LEAD).exceeds(0)
-        return Outcome(not failed, {"spliced_lead": self._share_of_lead(scores)})
+
+        def is_suspicious(scores: np.ndarray) -> bool:
+            return self._auroc(scores).value > MAX_SPLICED_AUROC and self._excess(scores, MAX_SPLICED_LEAD).value > 0
+
+        scores = self._look(splices, is_suspicious)
+        failed = is_suspicious(scores) and self._excess(scores, MAX_SPLICED_LEAD).exceeds(0)
+        return Outcome(not failed, {"spliced_auroc": self._auroc(scores).value})
 
     def _look(self, copies: list[str], is_suspicious: Callable[[np.ndarray], bool]) -> np.ndarray:
         scores = self._score_shuffled(copies[: self.first])

@@ -59,22 +59,12 @@ class LocalRun:
                 "the admin, where the release's card records it. Here, use the public download or --data."
             )
         sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
+        is_tested = self.spec.kind != "builtin"  # as on the board
+        reserve = release.split(RESERVE).texts if is_tested and release and release.has_hidden else []
         with self.started(release) as scorer:
-            if self.spec.kind == "builtin":  # as on the board
-                score_of, check, record = self._score(scorer, sample, texts, calibrate=release is not None)
-                integrity = {}
-            else:
-                reserve = release.split(RESERVE).texts if release and release.has_hidden else []
-                score_of, check, record = self._score(scorer, sample, [*texts, *reserve], calibrate=release is not None)
-                self.on_stage("Testing its integrity")
-                if release:
-                    label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
-                else:
-                    label_of = dict(zip(texts, labels.tolist(), strict=True))
-                if self.spec.needs_sandbox:
-                    self.on_log(scorer.process.take_log())
-                    scorer.restart()
-                integrity = examine(scorer, score_of, label_of, b"local", release)
+            score_of, check, record = self._score(scorer, sample, [*texts, *reserve], calibrate=release is not None)
+            label_of = dict(zip(texts, labels.tolist(), strict=True))
+            integrity = self._examine(scorer, score_of, label_of, release) if is_tested else {}
         return Outcome(np.array([score_of[text] for text in texts]), check, record, integrity)
 
     @contextmanager
@@ -130,3 +120,14 @@ class LocalRun:
         record = provenance.record(scorer, check)
         record["truncated_share"] = (truncated + scores.truncated) / len(distinct) if scorer.precision else None
         return known, check, record
+
+    def _examine(
+        self, scorer: Scorer, score_of: dict[str, float], label_of: dict[str, int], release: Release | None
+    ) -> dict[TestName, outcomes.Outcome]:
+        self.on_stage("Testing its integrity")
+        if release:
+            label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
+        if self.spec.needs_sandbox:
+            self.on_log(scorer.process.take_log())
+            scorer.restart()
+        return examine(scorer, score_of, label_of, b"local", release, must_score_copies=False)

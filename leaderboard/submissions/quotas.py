@@ -11,7 +11,8 @@ from evaluator.integrity.quota import FEWEST, submissions_per_week
 from leaderboard.accounts.models import Team, User
 from leaderboard.accounts.rates import TooOftenError
 from leaderboard.releases.models import Release
-from leaderboard.submissions.models import PLATFORM_REASONS, UNFINISHED, Run, Submission, Visibility
+from leaderboard.submissions.carrying import live_entries
+from leaderboard.submissions.models import PLATFORM_REASONS, UNFINISHED, Run, Submission
 
 DAY, WEEK = timedelta(days=1), timedelta(days=7)
 
@@ -33,10 +34,8 @@ def quotas_of(**whose: User | Team) -> list[Quota]:
     """The daily quota protects the workers, and the weekly one the hidden text. Private submissions count in both."""
     now, runs = timezone.now(), Run.objects.filter(**{f"submission__{name}": value for name, value in whose.items()})
     # One that the platform failed is run again, so it keeps its place in the week unless it is withdrawn.
-    is_pending = Q(state__in=UNFINISHED) | Q(reason__in=PLATFORM_REASONS)
-    ended = runs.exclude(is_pending).filter(attempted=False).values("submission")
-    pending = runs.filter(is_pending).exclude(submission__visibility=Visibility.WITHDRAWN).exclude(submission__in=ended)
-    met = runs.filter(attempted=True) | runs.filter(state__in=UNFINISHED) | pending
+    to_be_retried = Q(reason__in=PLATFORM_REASONS, submission__in=live_entries())
+    met = runs.filter(Q(attempted=True) | Q(state__in=UNFINISHED) | to_be_retried)
 
     def recent(chosen: QuerySet[Run], period: timedelta) -> QuerySet[Submission]:
         return Submission.objects.filter(pk__in=chosen.values("submission"), created_at__gt=now - period)

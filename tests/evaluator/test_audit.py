@@ -45,7 +45,7 @@ def test_a_hidden_group_or_near_copy_in_a_public_split_fails(starter, tmp_path):
     assert found["failures"] == ["In paraphrase, 1 hidden groups and 1 hidden texts are public too."]
 
 
-def test_the_command_exits_with_1_on_failure(detectboard, starter, tmp_path):
+def test_the_command_exits_with_1_on_failure(db, detectboard, starter, tmp_path):
     assert detectboard.json("release", "audit", starter.folder)["passed"]
     detectboard("release", "audit", rewritten(starter, tmp_path / "changed", with_line_breaks).folder)
     assert (detectboard.error, "The audit fails." in detectboard.out) == (1, True)

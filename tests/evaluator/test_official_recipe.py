@@ -59,7 +59,7 @@ def test_the_official_recipe_builds_from_small_files_of_its_sources_shapes(pairs
 
     assert release.ranked_suites == ["hc3", "eli5", "glc-aitext", "cross-llm", "humanized"]
     assert len(values("cross-llm", "generator")) == 5
-    assert all(splits_by(release, "generator")[name] == {"test"} for name in recipe.held_out)
+    assert all(splits_by(release, "generator")[name] == {"test", "reserve"} for name in recipe.held_out)
     assert values("humanized", "attack") == {"L0", "L1", "L2"}
     assert values("humanized", "generator") == {"ChatGPT", "mistralai/Mistral-7B-Instruct-v0.2"}
     assert values("attacks", "attack") == {"none", *get_args(AttackName)}

@@ -29,7 +29,9 @@ def test_rates_and_secondary_metrics_agree_with_scikit_learn(seed):
     for name in ("accuracy", "precision", "recall", "f1"):
         expected = getattr(metrics, f"{name}_score")(labels, flags, sample_weight=weights)
         assert found["secondary"][name] == pytest.approx(expected)
-    assert found["secondary"]["log_loss"] == pytest.approx(metrics.log_loss(labels, chances, sample_weight=weights))
+    assert texts.calibration_metrics()["log_loss"] == pytest.approx(
+        metrics.log_loss(labels, chances, sample_weight=weights)
+    )
     assert found["tpr"] == pytest.approx({"5%": tpr[fpr <= 0.05].max(), "1%": tpr[fpr <= 0.01].max(), "0.1%": None})
     wilson = stats.binomtest(int((chances[labels == 0] > 0.7).sum()), int((labels == 0).sum()))
     expected = [wilson.statistic, *wilson.proportion_ci(method="wilson")]
@@ -39,8 +41,8 @@ def test_rates_and_secondary_metrics_agree_with_scikit_learn(seed):
 
 def test_calibration_error_is_the_gap_between_what_is_said_and_what_happens():
     labels, chances = np.array([0, 1, 0, 1]), np.array([0.25, 0.25, 0.95, 0.95])
-    found = Weighted(labels, chances, chances, np.full(4, 0.5), np.arange(4)).details(None)
-    assert found["secondary"]["ece"] == pytest.approx((0.25 + 0.45) / 2)
+    found = Weighted(labels, chances, chances, np.full(4, 0.5), np.arange(4)).calibration_metrics()
+    assert found["ece"] == pytest.approx((0.25 + 0.45) / 2)
 
 
 @given(st.lists(st.integers(0, 50), min_size=1, max_size=400))

@@ -107,7 +107,7 @@ def test_a_held_out_generator_is_in_the_hidden_split_only(build, pairs, tmp_path
     write_lines(tmp_path / "texts.jsonl", records)
     source = 'files = ["texts.jsonl"]\nfields = {human = "h", machine = "m"}'
     splits = splits_by(build(source, top='held_out = ["b"]'), "generator")
-    assert (splits["a"], splits["b"]) == ({"train", "dev", "test"}, {"test"})
+    assert (splits["a"], splits["b"]) == ({"train", "dev", "test", "reserve"}, {"test", "reserve"})
     with pytest.raises(InputError, match=r"held_out names c, which wrote no text\. The generators are: a, b"):
         build(source, top='held_out = ["c"]')
 

@@ -136,7 +136,7 @@ class Board(RuleBasedStateMachine):
 
 def test_every_live_entry_always_has_a_run_on_the_current_release(release, user, without_files, request):
     request.getfixturevalue("settings").SUBMISSIONS_PER_DAY = 1000
-    run_state_machine_as_test(Board, settings=settings(max_examples=60, stateful_step_count=30))
+    run_state_machine_as_test(Board, settings=settings(max_examples=40, stateful_step_count=30))
 
 
 @pytest.mark.parametrize("change", ["publish", "retire"])

@@ -42,11 +42,14 @@ def test_scores_come_in_input_order_and_give_the_same_metrics_again(
     assert detectboard.json("metrics", tmp_path / "out.csv")["metrics"] == result["metrics"]
 
 
-def test_each_distinct_text_is_scored_once(detectboard, function, examples, tmp_path):
+def test_each_distinct_text_is_scored_once(detectboard, examples, tmp_path):
     with (tmp_path / "twice.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("text", "label"), *list(zip(*examples, strict=True)) * 2])
-    result = detectboard.json("evaluate", function(f"print(len(texts)) or {NOISE}"), "--data", tmp_path / "twice.csv")
-    assert sum(map(int, detectboard.err.split())) == len(examples[0]) == result["texts"] / 2
+    module = write_module(tmp_path, f"print('loaded')\ndef score(texts): return print(len(texts)) or {NOISE}")
+    result = detectboard.json("evaluate", f"{module}:score", "--data", tmp_path / "twice.csv")
+    # It is loaded a second time for the tests of integrity.
+    assert sum(map(int, detectboard.err.partition("loaded")[2].partition("loaded")[0].split())) == len(examples[0])
+    assert result["texts"] == 2 * len(examples[0])
 
 
 @pytest.mark.parametrize(
