@@ -64,7 +64,11 @@ def compare(
     outcome, whole = timed(lambda: run.score(texts, labels))
     checked = max(CHECK_TEXTS, outcome.check.fidelity.texts if outcome.check.fidelity else 0)
     # The check's own texts are not scored again.
-    ours = (time.perf_counter() - stages["Scoring"]) * len(texts) / (len(texts) - checked)
+    ours = (
+        (stages.get("Testing its integrity", time.perf_counter()) - stages["Scoring"])
+        * len(texts)
+        / (len(texts) - checked)
+    )
 
     precision, probabilities = outcome.provenance["precision"], outcome.check.reading.probabilities(outcome.scores)
     notes = f"{precision} on {outcome.provenance['device'].partition(':')[0]}; {len(texts) / ours:.1f} texts/s"

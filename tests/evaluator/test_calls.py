@@ -30,6 +30,6 @@ def test_a_call_on_a_cpu_has_the_same_time_for_each_text(monkeypatch, kind, para
 
     monkeypatch.setattr(scorer, "Process", lambda *_, **__: Mock(ask=ask, limits=Limits()))
     loaded = scorer.Scorer(Spec(kind), Mock(parameters=lambda: parameters), Confinement("sandbox"))
-    loaded.on_gpu, loaded.reading = on_gpu, Reading("raw")
+    loaded.on_gpu, loaded.precision, loaded.reading = on_gpu, None, Reading("raw")
     assert loaded.score(["a" * length for length in range(600)]).values.tolist() == list(range(600))
     assert max(calls) == (size, seconds)

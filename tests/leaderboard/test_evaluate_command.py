@@ -87,7 +87,9 @@ def test_an_inverted_detector_is_warned_of_and_not_flipped(detectboard, function
     assert auroc(detectboard.json("evaluate", inverted, "--data", data_file)) == 0
     assert "inverted" in detectboard.err
     result = detectboard.json("evaluate", inverted, "--data", data_file, "--lower-is-machine")
-    assert (auroc(result), result["metrics"]["brier"]["value"], detectboard.err) == (1, pytest.approx(0.01), "")
+    assert (auroc(result), result["metrics"]["brier"]["value"]) == (1, pytest.approx(0.01))
+    # It raises on any text but its own, which costs it a test and not its figures.
+    assert ("polarity" in detectboard.err, result["integrity"]["recognition"]["passed"]) == (False, False)
 
 
 def test_raw_scores_get_a_brier_only_from_a_releases_dev_split(detectboard, function, data_file, starter):
