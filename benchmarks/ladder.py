@@ -134,13 +134,13 @@ def rows(corpora: Path) -> Iterator[Row]:
         lessons, seconds = timed(lambda: ladder.lessons(fitted_on, 200 * quota if is_blind else 400))  # noqa: B023
         for weeks in (1, 4, 13):
             climbs = ladder.climbs(lessons, weeks * quota)
-            ranked = [climb.auroc for climb in climbs if climb.is_ranked] or [np.nan]
+            ranked = [climb.auroc for climb in climbs if climb.is_ranked]
             mean = np.mean([climb.auroc for climb in climbs])
             notes = (
-                f"From {ladder.auroc(ladder.start):.3f} to {mean:.3f} on average. "
-                f"{np.mean([climb.is_ranked for climb in climbs]):.0%} of {len(climbs)} rank: 19 in 20 of those under "
-                f"{np.quantile(ranked, 0.95):.3f}, and all under {max(ranked):.3f}"
+                f"From {ladder.auroc(ladder.start):.3f} to {mean:.3f} on average. {len(ranked)} of {len(climbs)} rank"
             )
+            if ranked:
+                notes += f": 19 in 20 of those under {np.quantile(ranked, 0.95):.3f}, and all under {max(ranked):.3f}"
             work = f"{'A blind entry' if is_blind else 'TF-IDF'} on {name}, after {weeks * quota} probes"
             yield Row(work, "", None, seconds, "0.60" if is_blind else "+0.02", notes)
         refused, seconds = timed(lambda: false_refusals(release, honest, 10_000))  # noqa: B023

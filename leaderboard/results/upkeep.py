@@ -26,10 +26,10 @@ def is_due() -> bool:
 
 def do_some(interrupted: Callable[[], bool]) -> bool:
     """Returns whether there was anything to do."""
+    if any(map(_compare, Release.objects.filter(crossings__isnull=True))):
+        return True
     if run := _without_findings().first():
         _complete(run)
-    elif release := Release.objects.filter(crossings__isnull=True).first():
-        history.compare(release)
     elif edition := Edition.unprepared():
         _prepare_boards(edition, interrupted)
     elif submission := upstream.due().first():
@@ -57,6 +57,18 @@ def _complete(run: Run) -> None:
         Result.objects.bulk_create(results, update_conflicts=True, update_fields=fields, unique_fields=["run", "slice"])
         run.findings = findings
         Edition.renew()
+
+
+def _compare(release: Release) -> bool:
+    """Returns whether it could be done. A release that cannot be read is left for later, and holds nothing up."""
+    try:
+        history.compare(release)
+    except DatabaseError:
+        raise
+    except Exception:
+        logger.exception("%s could not be compared with the published releases", release)
+        return False
+    return True
 
 
 def _prepare_boards(edition: str, interrupted: Callable[[], bool]) -> None:

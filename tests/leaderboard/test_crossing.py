@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from evaluator.errors import InputError
 from evaluator.releases.copies import share_excerpts
 from evaluator.releases.folder import HIDDEN_SPLITS, PUBLIC_SPLITS
-from leaderboard.releases import history
-from leaderboard.releases.models import Release
+from leaderboard.releases import files, history
+from leaderboard.releases.models import Edition, Release
 from leaderboard.releases.publishing import add_draft, publish, reinstate, retire
 from leaderboard.results import upkeep
 from tests.support import releases
@@ -82,6 +82,19 @@ def test_an_old_release_whose_hidden_text_has_become_public_says_so_and_is_not_m
     retire(first)
     with pytest.raises(InputError, match="were in a public split"):
         reinstate(first)
+
+
+def test_a_release_whose_files_are_missing_holds_up_no_other_work_and_is_compared_once_they_are_back(build):
+    publish(add_draft(build("first")))
+    draft = add_draft(second := build("second", "prompt"))
+    Release.objects.filter(pk=draft.pk).update(crossings=None)
+    files.remove(draft)
+    assert upkeep.do_some(lambda: False)
+    assert Edition.unprepared() is None
+    assert not upkeep.do_some(lambda: False)
+    files.store(second, draft.digest)
+    assert upkeep.do_some(lambda: False)
+    assert Release.objects.get(pk=draft.pk).crossings
 
 
 @given(st.integers(0, 30), st.integers(10, 25), st.booleans())
