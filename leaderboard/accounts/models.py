@@ -24,7 +24,7 @@ class User(AbstractUser):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """A new password revokes the API tokens, however it was set: whoever had the old one may have made them."""
-        has_new_password = self.pk is not None and self._password is not None  # type: ignore[attr-defined]
+        has_new_password = self.pk is not None and self._password is not None
         with transaction.atomic():
             super().save(*args, **kwargs)
             if has_new_password:
