@@ -5,6 +5,26 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # pip would compile on one core. Like pip, this passes over files that are meant for another Python.
 COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib || true
 
+# What the pinned torch has wheels for. It is written for any Python, so that an old one can say so.
+define CHECK_PLATFORM
+import platform, sys
+system, machine, python = platform.system(), platform.machine(), tuple(sys.version_info[:2])
+def is_before(version, first): return tuple(map(int, version.split(".")[:2] if version else [0])) < first
+if python < (3, 11):
+    sys.exit("Python %d.%d is too old. Use Python 3.11 to 3.14: make PYTHON=python3.12" % python)
+if python > (3, 14):
+    sys.exit("torch has no wheel for Python %d.%d. Use Python 3.11 to 3.14: make PYTHON=python3.12" % python)
+if system == "Darwin" and machine != "arm64":
+    sys.exit("torch has no wheel for Intel Macs. On Apple silicon, use an arm64 Python rather than one under Rosetta.")
+if system == "Darwin" and is_before(platform.mac_ver()[0], (14,)):
+    sys.exit("torch has no wheel for macOS %s. It needs macOS 14 or later." % platform.mac_ver()[0])
+if system != "Darwin" and (system != "Linux" or machine not in ("x86_64", "aarch64")):
+    sys.exit("Linux on x86-64 or ARM64, or macOS, is needed, and this is %s on %s." % (system, machine))
+if system == "Linux" and (platform.libc_ver()[0] != "glibc" or is_before(platform.libc_ver()[1], (2, 28))):
+    sys.exit("torch has no wheel for this Linux. It needs glibc 2.28 or later.")
+endef
+export CHECK_PLATFORM
+
 .PHONY: run test lint bench sandbox
 
 run: .venv/.installed sandbox
@@ -26,7 +46,7 @@ sandbox: .venv/.installed
 	@$(BIN)/python -m evaluator.sandbox.install
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c "$$CHECK_PLATFORM"
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
