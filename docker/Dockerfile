@@ -21,8 +21,11 @@ RUN pip install --constraint constraints.txt "$(ls /wheel/*.whl)[s3,stylometry,s
 FROM build-cpu AS build-web
 RUN pip uninstall --yes torch transformers peft accelerate spacy thinc blis en_core_web_sm shap numba llvmlite xgboost-cpu
 
-# PyPI's torch brings the CUDA libraries, and the host brings the driver.
+# torch brings the CUDA libraries, and the host brings the driver. Older cards need another torch than PyPI's.
 FROM environment AS build-cuda
+ARG TORCH_CUDA_INDEX=
+RUN [ -z "$TORCH_CUDA_INDEX" ] \
+ || pip install --constraint constraints.txt --no-deps --index-url "$TORCH_CUDA_INDEX" torch
 COPY --from=wheel /wheel /wheel
 RUN pip install --constraint constraints.txt "$(ls /wheel/*.whl)[s3,stylometry,shap,four-bit]" \
  && python -m spacy download en_core_web_sm

@@ -95,12 +95,16 @@ services:
     <<: *worker
     command: [worker, --queue, trials, --gpu, none]
 
-  # For each further GPU, copy this service and give it that GPU's number.
+  # For each further GPU, copy this service and change the number under `devices`. Its one card is still its first.
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    build: { context: .., dockerfile: docker/Dockerfile, target: worker-cuda }
-    command: [worker, --gpu, "0"]
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      target: worker-cuda
+      args: { TORCH_CUDA_INDEX: "${TORCH_CUDA_INDEX:-}" }
+    command: [worker, --gpu, first]
     devices: ["nvidia.com/gpu=0"]
 
 volumes:

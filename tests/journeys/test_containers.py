@@ -26,6 +26,7 @@ def test_no_service_has_a_default_secret_or_more_rights_than_it_needs():
         assert all(":?" in value for value in service["environment"].values())
         assert all(volume.startswith(("files:", "models:")) for volume in service["volumes"])
         assert f"AS {service['build']['target']}\n" in (DOCKER / "Dockerfile").read_text()
+    assert OWN["gpu-worker"]["command"][-2:] == ["--gpu", "first"]  # so that a copy for another card needs no number
     assert [name for name, service in SERVICES.items() if "healthcheck" not in service] == ["setup"]
 
 
