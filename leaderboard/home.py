@@ -6,13 +6,23 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from evaluator.errors import InputError
+
+
+def home_path() -> Path:
+    return Path(os.environ.get("DETECTBOARD_HOME") or "~/.detectboard").expanduser().resolve()
+
 
 def home(*parts: str) -> Path:
     """`DETECTBOARD_HOME`, or a folder in it, created for its owner alone."""
-    folder = Path(os.environ.get("DETECTBOARD_HOME") or "~/.detectboard").expanduser().resolve()
-    for part in ("", *parts):
+    try:
+        (folder := home_path()).mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The home {folder} cannot be made: {error.strerror}. Set DETECTBOARD_HOME.") from None
+    for part in parts:
         folder /= part
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(OSError):  # a full or read-only home can still be read, and a writer will meet the error itself
+            folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 
 

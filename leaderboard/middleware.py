@@ -1,13 +1,20 @@
-"""What holds for every request: who may send how much, and what a page may load."""
+"""What holds for every request: which address it has, who may send how much, and what a page may load."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
 
+from leaderboard import unwritable
 from leaderboard.accounts.models import Token
+
+logger = logging.getLogger(__name__)
 
 FORM_BYTES = 10**6
 CONTENT_POLICY = (
@@ -16,6 +23,35 @@ CONTENT_POLICY = (
 )
 
 View = Callable[[HttpRequest], HttpResponse]
+
+
+def use_public_address(get_response: View) -> View:
+    """Give each request the host and scheme of DETECTBOARD_URL, so that every link built from it has them too.
+
+    A proxy may forward neither. One that does say that a request came over plain HTTP is still believed.
+    """
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if settings.PUBLIC_URL:
+            public = urlsplit(settings.PUBLIC_URL)
+            request.META.update({"HTTP_HOST": public.netloc, "wsgi.url_scheme": public.scheme})
+        return get_response(request)
+
+    return middleware
+
+
+def finish_reading(get_response: View) -> View:
+    """Read what is left of a refused upload. nginx, if it cannot send it all, shows a 502 in place of the refusal."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if settings.ALLAUTH_TRUSTED_PROXY_COUNT:  # a proxy has buffered it, so no slow client is waited for
+            with suppress(OSError):
+                while request.read(2**20):
+                    pass
+        return response
+
+    return middleware
 
 
 def restrict_content(get_response: View) -> View:
@@ -60,3 +96,15 @@ def limit_request_size(get_response: View) -> View:
         return get_response(request)
 
     return middleware
+
+
+class ExplainRefusedWrites(MiddlewareMixin):
+    """Answer 503 to a request that had to write to something full or read-only. The cause goes to the log."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if (problem := unwritable.explain(error)) is None:
+            return None
+        logger.error("%s", problem)
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": "The server's storage is full or read-only. Try again later."}, status=503)
+        return render(request, "503.html", status=503)

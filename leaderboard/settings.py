@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-import dj_database_url
+from django.http.request import split_domain_port
 
+from leaderboard import environment
+from leaderboard.environment import choice, number
 from leaderboard.home import home, secret
 
 PACKAGE = Path(__file__).parent
@@ -14,52 +16,52 @@ HOME = home()
 
 SECRET_KEY = secret("secret_key")
 DEBUG = False
-PUBLIC_URL = os.environ.get("DETECTBOARD_URL", "").rstrip("/")
-SITE_URL = PUBLIC_URL or os.environ.get("DETECTBOARD_LOCAL_URL", "http://127.0.0.1:8000")  # for links in e-mail
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
-CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+PUBLIC_URL = environment.public_url()
+_local_url = os.environ.get("DETECTBOARD_LOCAL_URL", "http://127.0.0.1:8000")
+SITE_URL = PUBLIC_URL or _local_url  # for links that are made outside a request
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", split_domain_port(urlsplit(SITE_URL).netloc)[0]]
+if PUBLIC_URL.startswith("http:"):  # every request is given the public address, but forms work at the local one too
+    CSRF_TRUSTED_ORIGINS = [_local_url, _local_url.replace("127.0.0.1", "localhost")]
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
     # Browsers' preload lists take only a year or more, so a month commits nobody to them.
     SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS, SECURE_HSTS_PRELOAD = 30 * 86400, True, True
-ALLAUTH_TRUSTED_PROXY_COUNT = int(os.environ.get("DETECTBOARD_PROXIES", 1 if PUBLIC_URL else 0))
+ALLAUTH_TRUSTED_PROXY_COUNT = number("DETECTBOARD_PROXIES", int, 1 if PUBLIC_URL else 0)
 METRICS_TOKEN = os.environ.get("DETECTBOARD_METRICS_TOKEN", "")
 
 # Limits on submissions
-SUBMISSIONS_PER_DAY = int(os.environ.get("DETECTBOARD_SUBMISSIONS_PER_DAY", 20))
+SUBMISSIONS_PER_DAY = number("DETECTBOARD_SUBMISSIONS_PER_DAY", int, 20)
 # Of those that meet hidden text. None leaves it to the release's size, unless the operator has chosen a daily limit.
 SUBMISSIONS_PER_WEEK: int | None = None
-if _weekly := os.environ.get("DETECTBOARD_SUBMISSIONS_PER_WEEK"):
-    SUBMISSIONS_PER_WEEK = int(_weekly)
-elif "DETECTBOARD_SUBMISSIONS_PER_DAY" in os.environ:
-    SUBMISSIONS_PER_WEEK = 7 * SUBMISSIONS_PER_DAY
-MOST_MODEL_BYTES = float(os.environ.get("DETECTBOARD_MODEL_GB", 10)) * 1e9
-MOST_UPLOAD_BYTES = float(os.environ.get("DETECTBOARD_UPLOAD_MB", 200)) * 1e6
-MOST_WEIGHTS_BYTES = float(os.environ.get("DETECTBOARD_WEIGHTS_MB", 1000)) * 1e6
+if os.environ.get("DETECTBOARD_SUBMISSIONS_PER_WEEK") or os.environ.get("DETECTBOARD_SUBMISSIONS_PER_DAY"):
+    SUBMISSIONS_PER_WEEK = number("DETECTBOARD_SUBMISSIONS_PER_WEEK", int, 7 * SUBMISSIONS_PER_DAY)
+MOST_MODEL_BYTES = number("DETECTBOARD_MODEL_GB", float, 10) * 1e9
+MOST_UPLOAD_BYTES = number("DETECTBOARD_UPLOAD_MB", float, 200) * 1e6
+MOST_WEIGHTS_BYTES = number("DETECTBOARD_WEIGHTS_MB", float, 1000) * 1e6
 MOST_RELEASE_BYTES = 2e9
 ATTEMPTS_PER_HOUR = max(60, 3 * SUBMISSIONS_PER_DAY)  # refused ones too, since each costs requests to the Hub
-TRIALS_PER_HOUR = int(os.environ.get("DETECTBOARD_TRIALS_PER_HOUR", 20))
+TRIALS_PER_HOUR = number("DETECTBOARD_TRIALS_PER_HOUR", int, 20)
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
 # Jobs
-SHARD_TEXTS = int(os.environ.get("DETECTBOARD_SHARD_TEXTS", 512))
-LEASE_SECONDS = float(os.environ.get("DETECTBOARD_LEASE_SECONDS", 30))
-MODEL_CACHE_BYTES = float(os.environ.get("DETECTBOARD_MODEL_CACHE_GB", 100)) * 1e9
-LEAST_FREE_BYTES = float(os.environ.get("DETECTBOARD_LEAST_FREE_MB", 500)) * 1e6
+SHARD_TEXTS = number("DETECTBOARD_SHARD_TEXTS", int, 512, allow_zero=False)
+LEASE_SECONDS = number("DETECTBOARD_LEASE_SECONDS", float, 30, allow_zero=False)
+MODEL_CACHE_BYTES = number("DETECTBOARD_MODEL_CACHE_GB", float, 100) * 1e9
+LEAST_FREE_BYTES = number("DETECTBOARD_LEAST_FREE_MB", float, 500) * 1e6
 DETECTOR_LIMITS: dict[str, Any] = {
-    field: float(os.environ[name]) * unit
+    field: number(name, float, 0, allow_zero=False) * unit
     for field, name, unit in (
         ("memory_bytes", "DETECTBOARD_MEMORY_GB", 1e9),
         ("call_seconds", "DETECTBOARD_CALL_SECONDS", 1),
     )
     if os.environ.get(name)
 }
-BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
+BROKER_URL = environment.broker_url()
 
-if database_url := os.environ.get("DATABASE_URL"):
-    _database: dict[str, Any] = dict(dj_database_url.parse(database_url, conn_max_age=60, conn_health_checks=True))
+_database: dict[str, Any] = dict(environment.database() or {})
+if _database:
     if "postgresql" in _database["ENGINE"]:
         # A process that is frozen in a transaction would otherwise keep its locks, and stop every other.
         _frozen = f"-c idle_in_transaction_session_timeout={LEASE_SECONDS * 1000:.0f}"
@@ -70,7 +72,7 @@ if database_url := os.environ.get("DATABASE_URL"):
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "leaderboard.hosting.sqlite",
             "NAME": home("database") / "detectboard.sqlite3",
             "CONN_MAX_AGE": 60,
             # A transaction that takes the write lock at its start waits its turn; one that upgrades later fails.
@@ -128,6 +130,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "leaderboard.middleware.use_public_address",
+    "leaderboard.middleware.finish_reading",
     "django.middleware.security.SecurityMiddleware",
     "leaderboard.middleware.restrict_content",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -141,6 +145,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "leaderboard.middleware.ExplainRefusedWrites",
 ]
 ROOT_URLCONF = "leaderboard.urls"
 TEMPLATES = [
@@ -175,16 +180,16 @@ ACCOUNT_USERNAME_BLACKLIST = ["admin", "detectboard"]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "submissions"
 
-if mail_url := os.environ.get("DETECTBOARD_MAIL_URL"):
-    _mail = urlsplit(mail_url)
-    EMAIL_USE_SSL, EMAIL_USE_TLS = _mail.scheme == "smtps", _mail.scheme == "smtp" and bool(_mail.password)
-    EMAIL_HOST, EMAIL_PORT = _mail.hostname, _mail.port or (465 if EMAIL_USE_SSL else 587)
-    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+if _mail := environment.mail_server():
+    EMAIL_USE_SSL, EMAIL_USE_TLS = _mail.is_smtps, not _mail.is_smtps and bool(_mail.password)
+    EMAIL_HOST, EMAIL_PORT = _mail.host, _mail.port
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
     EMAIL_TIMEOUT = 10
 else:
     EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
 DEFAULT_FROM_EMAIL = os.environ.get("DETECTBOARD_MAIL_FROM") or f"detectboard@{urlsplit(SITE_URL).hostname}"
 
+_log_level = choice("DETECTBOARD_LOG_LEVEL", "info", "debug", "warning", "warn", "error", "critical")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -197,11 +202,11 @@ LOGGING = {
         },
     },
     "handlers": {
-        "console": {"class": "logging.StreamHandler", "formatter": os.environ.get("DETECTBOARD_LOG_FORMAT") or "plain"}
+        "console": {"class": "logging.StreamHandler", "formatter": choice("DETECTBOARD_LOG_FORMAT", "plain", "json")}
     },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "leaderboard": {"level": os.environ.get("DETECTBOARD_LOG_LEVEL", "INFO").upper()},
+        "leaderboard": {"level": _log_level.upper()},
         "django.request": {"level": "ERROR"},
     },
 }

@@ -3,6 +3,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from leaderboard.accounts import views as accounts
+from leaderboard.accounts.rates import too_many_requests
 from leaderboard.api.v1 import api
 from leaderboard.operations import views as operations
 from leaderboard.releases import views as releases
@@ -15,6 +16,7 @@ from leaderboard.trials import views as trials
 admin.site.site_header = admin.site.site_title = "Detectboard admin"
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]  # one rate-limited sign-in
 
+handler429 = too_many_requests
 urlpatterns = [
     path("", board.board, name="board"),
     path("entries/<int:pk>/", entry.entry, name="entry"),

@@ -11,6 +11,8 @@ from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from leaderboard.unwritable import optional_write
+
 TOKEN_PREFIX = "dtb_"
 
 
@@ -90,7 +92,8 @@ class Token(models.Model):
     def holder(cls, secret: str) -> User | None:
         token = cls.objects.select_related("user").filter(digest=_digest(secret), user__is_active=True).first()
         if token and (not token.used_at or timezone.now() - token.used_at > timedelta(minutes=1)):
-            cls.objects.filter(pk=token.pk).update(used_at=timezone.now())
+            with optional_write():
+                cls.objects.filter(pk=token.pk).update(used_at=timezone.now())
         return token.user if token else None
 
 
@@ -105,6 +108,22 @@ class Hit(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class QueuedMail(models.Model):
+    """A message that waits to be sent. It may hold a link that resets a password, so no admin or backup shows it."""
+
+    recipient = models.TextField()
+    subject = models.TextField()
+    body = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Message {self.pk}"
 
 
 def _digest(secret: str) -> str:

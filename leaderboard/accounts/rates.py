@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from allauth.account.adapter import get_adapter
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -23,6 +24,12 @@ def count_use(request: HttpRequest, what: str, most_an_hour: int) -> None:
     if Hit.objects.filter(key=key, expires_at__gt=now).count() > most_an_hour:
         hit.delete()
         raise TooOftenError(f"You have reached the limit of {most_an_hour} {what} an hour. Try again later.")
+
+
+def too_many_requests(request: HttpRequest) -> HttpResponse:
+    """Answer for allauth's limits. They also trip when the database refuses writes, so one is tried first."""
+    Hit.objects.create(key="", expires_at=timezone.now())
+    return render(request, "429.html", status=429)
 
 
 def forget_old_uses() -> None:

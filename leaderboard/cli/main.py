@@ -3,6 +3,7 @@ import sys
 import typer
 
 from evaluator.errors import Failure, InputError
+from leaderboard import unwritable
 from leaderboard.cli import board, builtins, evaluate, explain, measure, operations, release, service, submit
 
 app = typer.Typer(
@@ -38,3 +39,7 @@ def main() -> None:
         app(prog_name="detectboard")
     except (InputError, Failure) as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        if problem := unwritable.explain(error):
+            sys.exit(f"Error: {problem}")
+        raise

@@ -5,17 +5,22 @@ import os
 import socket
 import sys
 
+from django.conf import settings
+
 from evaluator.errors import InputError
 from evaluator.sandbox import devices
 from leaderboard.home import home
-from leaderboard.hosting.startup import open_deployment
+from leaderboard.hosting.startup import open_deployment, setup
 from leaderboard.hosting.supervisor import supervise
+from leaderboard.unwritable import require_writable_home
 
 HOST = "127.0.0.1"
+IN_MEMORY = "/dev/shm"
 PYTHON = [sys.executable, "-P", "-m"]
 
 
 def serve(port: int, recipe: str | None) -> None:
+    require_writable_home()
     with (home() / "serve.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -29,6 +34,8 @@ def serve(port: int, recipe: str | None) -> None:
             prepare(recipe)
             os.environ["DETECTBOARD_LOCAL_URL"] = address = f"http://{HOST}:{listener.getsockname()[1]}"
             print(f"Detectboard is at {address}/ and keeps its data in {home()}.")
+            if settings.PUBLIC_URL:
+                print(f"Its links lead to {settings.PUBLIC_URL}/, which your proxy must pass on to it.")
             print("Press Ctrl-C to stop.", flush=True)
             supervise(_commands(listener.fileno()), {"web server": [listener.fileno()]})
 
@@ -46,8 +53,11 @@ def prepare(recipe: str | None) -> None:
 
 
 def web_command(bind: str, processes: int) -> list[str]:
+    setup()  # so that a bad setting is reported in one line, and not by gunicorn
     command = [*PYTHON, "gunicorn", "leaderboard.wsgi", "--bind", bind, "--workers", str(processes), "--threads", "4"]
     command += ["--preload", "--graceful-timeout", "3", "--log-level", "warning", "--no-control-socket"]
+    if os.access(IN_MEMORY, os.W_OK):  # its processes need a temporary file each, even when the disk is full
+        command += ["--worker-tmp-dir", IN_MEMORY]
     return [*command, "--config", "python:leaderboard.hosting"]  # not a gunicorn.conf.py that happens to be here
 
 

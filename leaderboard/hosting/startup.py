@@ -5,6 +5,8 @@ import os
 
 import django
 
+from evaluator.errors import InputError
+from leaderboard import unwritable
 from leaderboard.home import home
 
 
@@ -18,15 +20,14 @@ def open_deployment() -> None:
     from django.core.management import call_command
     from django.db import OperationalError
 
-    from evaluator.errors import InputError
-
+    unwritable.require_writable_home()
     setup()
     with (home() / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             call_command("migrate", verbosity=0, interactive=False)
         except OperationalError as error:
-            raise InputError(f"The database cannot be opened: {error}") from None
+            raise InputError(unwritable.explain(error) or f"The database cannot be opened: {error}") from None
 
 
 def manage(arguments: list[str]) -> None:

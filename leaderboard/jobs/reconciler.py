@@ -12,7 +12,8 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from evaluator.errors import Reason
-from leaderboard.accounts import rates
+from leaderboard import unwritable
+from leaderboard.accounts import outbox, rates
 from leaderboard.jobs import runs
 from leaderboard.jobs.models import Job, Worker
 from leaderboard.jobs.presence import show_alive
@@ -33,7 +34,8 @@ STRANDED = timedelta(minutes=10)
 
 
 def reconcile_forever() -> None:
-    # A slow mail server or storage must not hold up the runs.
+    # A slow mail server or storage must not hold up the runs, or each other.
+    threading.Thread(target=_repeat, args=[lambda seconds: send_mail()], name="mail", daemon=True).start()
     threading.Thread(target=_repeat, args=[lambda seconds: tidy()], name="tidy", daemon=True).start()
     # After the database or the whole service has been off, workers get a moment to come back.
     lease = settings.LEASE_SECONDS
@@ -55,11 +57,15 @@ def reconcile(*, leases: bool = True, deadlines: bool = True) -> None:
     show_alive()
 
 
+def send_mail() -> None:
+    mail.queue_due()
+    outbox.send_due()
+
+
 def tidy() -> None:
     Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
     Trial.forget_old()
     rates.forget_old_uses()
-    mail.send_due()
     building.remove_spent_uploads()
 
 
@@ -71,10 +77,11 @@ def _repeat(step: Callable[[float], None]) -> None:
             close_old_connections()
             step(time.monotonic() - since)
         except DATABASE_AWAY as error:
-            logger.warning("The reconciler could not reach the database: %s", error)
+            logger.warning("The reconciler could not use the database: %s", unwritable.explain(error) or error)
             since = time.monotonic()
-        except Exception:
-            logger.exception("The reconciler failed, and will try again")
+        except Exception as error:
+            problem = unwritable.explain(error)
+            logger.error("The reconciler failed, and will try again: %s", problem or error, exc_info=not problem)
         time.sleep(EVERY_SECONDS)
 
 

@@ -17,16 +17,18 @@ from django.apps import apps
 from django.core import serializers
 from django.core.files.storage import default_storage
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection
+from django.db import connection, connections
 from django.db.migrations.loader import MigrationLoader
 
 from evaluator.errors import InputError
 from evaluator.generation.journal import Journal
 from leaderboard.accounts.models import User
-from leaderboard.home import home, secret
+from leaderboard.home import home_path, secret
+from leaderboard.hosting.sqlite.base import DatabaseWrapper
 from leaderboard.releases import files
 from leaderboard.releases.models import Build, Release
 from leaderboard.submissions.models import Run, Submission
+from leaderboard.unwritable import is_refused_write
 
 FORMAT = 1
 ABOUT, RECORDS, FILES = "backup.json", "records.jsonl", "files/"
@@ -36,6 +38,7 @@ SECRETS = ("secret_key", "split_key")
 LEFT_OUT = {
     *("contenttypes.contenttype", "auth.permission", "sessions.session", "accounts.hit"),
     *("jobs.worker", "trials.trial", "results.rankranges", "releases.edition"),
+    "accounts.queuedmail",  # it holds links that reset passwords
 }
 
 
@@ -59,6 +62,10 @@ def back_up(out: Path) -> dict[str, int]:
             draft.flush()
             os.fsync(draft.fileno())
         Path(draft.name).rename(out)
+    except OSError as error:
+        if error.filename or not is_refused_write(error):  # writing to the open draft gives an error with no name
+            raise
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
     finally:
         Path(draft.name).unlink(missing_ok=True)
     return counts
@@ -79,7 +86,7 @@ def _write(archive: zipfile.ZipFile) -> dict[str, int]:
         except FileNotFoundError:
             raise InputError(f"{name} is not in storage. If it has only just been removed, try again.") from None
     with _text_file(archive, GENERATED) as out:
-        out.writelines(json.dumps([key.hex(), text]) + "\n" for key, text in Journal(home("sources")).everything())
+        out.writelines(json.dumps([key.hex(), text]) + "\n" for key, text in _generated())
     about = {
         "format": FORMAT,
         "version": version("detectboard"),
@@ -110,6 +117,14 @@ def _snapshot() -> Iterator[None]:
             yield
         finally:
             cursor.execute("ROLLBACK")
+    if isinstance(database := connections["default"], DatabaseWrapper) and database.has_changed_unnoticed():
+        raise InputError("The service started while its database was being read. Try again.")
+
+
+def _generated() -> Iterator[tuple[bytes, str]]:
+    """Read the journal if there is one, since opening it would make one, and the home may be full or read-only."""
+    if (folder := home_path() / "sources").is_dir() and (journal := Journal(folder)).path.exists():
+        yield from journal.everything()
 
 
 def _stored_names() -> Iterator[str]:

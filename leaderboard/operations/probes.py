@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from evaluator.errors import InputError
+from leaderboard import unwritable
 from leaderboard.celery import app
 from leaderboard.releases.models import Edition
 
@@ -36,5 +37,5 @@ def problem(probe: Callable[[], object]) -> str | None:
     try:
         probe()
     except Exception as error:
-        return str(error).strip() or type(error).__name__
+        return unwritable.explain(error) or str(error).strip() or type(error).__name__
     return None

@@ -48,8 +48,9 @@ def restore(source: Path) -> dict[str, int]:
             _check_fits(source, about)
             _restore_files(archive)
             for name in SECRETS:
-                (path := home("secrets") / name).touch(0o600)
-                path.write_text(about["secrets"][name])
+                (draft := home("secrets") / f".{name}").touch(0o600)  # a disk that fills must not leave half a key
+                draft.write_text(about["secrets"][name])
+                draft.replace(draft.with_name(name))
             try:
                 with archive.open(RECORDS) as lines:
                     _load(map(json.loads, lines), _migrate_back(dict(about["migrations"])))

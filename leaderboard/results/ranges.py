@@ -8,6 +8,7 @@ import numpy as np
 from evaluator.metrics.names import METRICS
 from evaluator.metrics.ranks import rank_ranges
 from leaderboard.results.models import RankRanges, Result, read_replicates
+from leaderboard.unwritable import optional_write
 
 Ranges = dict[str, list[list[int] | None]]
 
@@ -25,10 +26,11 @@ def ranges_of(release: int, key: str, every_version: bool, runs: Collection[int]
         if rows and len(rows) == len(ids) and all(metrics[metric.key] for metrics, _ in rows):
             values = np.array([sign * metrics[metric.key]["value"] for metrics, _ in rows])
             ranges[metric.key] = rank_ranges(values, np.stack([each[:, column] for _, each in rows])).tolist()
-    RankRanges.objects.bulk_create(
-        [RankRanges(**place, digest=digest, ranges=ranges)],
-        update_conflicts=True,
-        update_fields=["digest", "ranges"],
-        unique_fields=["release", "slice", "every_version"],
-    )
+    with optional_write():
+        RankRanges.objects.bulk_create(
+            [RankRanges(**place, digest=digest, ranges=ranges)],
+            update_conflicts=True,
+            update_fields=["digest", "ranges"],
+            unique_fields=["release", "slice", "every_version"],
+        )
     return ranges

@@ -10,10 +10,10 @@ from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from leaderboard.accounts.models import Team, Token, User
-from leaderboard.submissions import mail
+from leaderboard.accounts import outbox
+from leaderboard.accounts.models import QueuedMail, Team, Token, User
+from leaderboard.jobs.reconciler import send_mail
 from leaderboard.submissions.managing import ACTIONS
-from leaderboard.submissions.models import Run
 from tests.support.code import NOISE
 
 CODE = f"def score(texts): return {NOISE}"
@@ -105,12 +105,12 @@ def test_the_owner_is_mailed_once_when_a_run_ends(user, submit_code, worker, mai
     run = submit_code(code, name="line\nBcc: x@example.org")
     worker.drain()
     with monkeypatch.context() as outage:
-        outage.setattr(mail, "send_mail", Mock(side_effect=ConnectionRefusedError))
-        mail.send_due()
+        outage.setattr(outbox, "send_mail", Mock(side_effect=ConnectionRefusedError))
+        send_mail()
     assert not mailoutbox
-    assert Run.objects.exclude(mail_due=None).update(mail_due=timezone.now() - timedelta(seconds=1))
-    mail.send_due()
-    mail.send_due()
+    assert QueuedMail.objects.update(due_at=timezone.now() - timedelta(seconds=1)) == 1
+    send_mail()
+    send_mail()
     (message,) = mailoutbox
     assert (words in message.body, message.recipients()) == (True, [user.email])
     assert f"?run={run.pk}" in message.body
@@ -144,7 +144,7 @@ def test_a_teams_entry_stays_with_the_team_when_its_submitter_leaves(
     run = submit_code(CODE, name="theirs", team="Lab", private="on")
     client.post(f"/teams/{team.pk}/leave/{user.pk}/")
     worker.drain()
-    mail.send_due()
+    send_mail()
     own = run.submission.get_absolute_url()
     answers = [client.get(own), client.get(f"/entries/{run.pk}/"), *(client.post(f"{own}{a}/") for a in ACTIONS)]
     assert ({answer.status_code for answer in answers}, mailoutbox) == ({404}, [])
@@ -159,6 +159,7 @@ def test_a_new_password_revokes_tokens_and_reloading_makes_no_second_one(client,
     pages = [client.post("/settings/", {"action": "token", "label": "laptop"}).text for _ in range(2)]
     assert (["dtb_" in page for page in pages], Token.objects.count()) == ([True, False], 1)
     stranger.post("/accounts/password/reset/", {"email": user.email})
+    send_mail()
     form = stranger.get(re.search(r"/accounts/password/reset/key/\S+", mailoutbox[0].body)[0]).url
     assert Token.objects.count() == 1
     stranger.post(form, {"password1": "a long passphrase", "password2": "a long passphrase"})

@@ -1,5 +1,6 @@
-"""PostgreSQL, Redis and S3 servers, started for the tests on free loopback ports."""
+"""PostgreSQL, Redis, S3, SMTP and nginx servers, started for the tests on free loopback ports."""
 
+import email.policy
 import os
 import shutil
 import socket
@@ -7,9 +8,12 @@ import subprocess
 import tempfile
 import time
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
+import httpx2
 import psycopg
+from aiosmtpd.controller import Controller
 
 from tests.support.needs import program
 
@@ -26,6 +30,14 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.2)
     return value
+
+
+def wait_until_healthy(client):
+    def answers():
+        with suppress(httpx2.TransportError):
+            return client.get("/healthz").is_success
+
+    wait_for(answers)
 
 
 class Service:
@@ -94,3 +106,46 @@ class S3(Service):
 
     def stop(self):
         self.server.stop()
+
+
+class Smtp(Service):
+    """Keeps what it receives, and refuses refused@example.org. Options are those of aiosmtpd's server."""
+
+    def __init__(self, **options):
+        self.port, self.options, self.received = free_port(), options, []
+
+    def start(self):
+        self.server = Controller(self, "127.0.0.1", self.port, server_hostname="localhost", **self.options)
+        self.server.start()
+
+    def stop(self):
+        self.server.stop()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address == "refused@example.org":
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+
+class Nginx(Service):
+    """Runs one server block, with nginx's defaults for all else."""
+
+    def __init__(self, folder, block):
+        self.folder = folder
+        paths = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        main = "daemon off; master_process off; pid nginx.pid; events {}"
+        (folder / "nginx.conf").write_text(f"{main} http {{ access_log off; {paths}\n{block} }}")
+
+    def start(self):
+        nginx = program("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+        self.server = subprocess.Popen([nginx, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"])
+        wait_for((self.folder / "nginx.pid").exists, 10)
+
+    def stop(self):
+        self.server.terminate()
+        self.server.wait()

@@ -47,6 +47,21 @@ class Site:
         assert status == 0
         wait_for(lambda: not any(map(_running, family)), 10)
 
+    @contextmanager
+    def running(self, *arguments, under=()):
+        """Keep one command going, under a wrapper if given. It logs to a file of its name."""
+        command = [*under, self.command, *arguments]
+        with (
+            (self.folder / f"{arguments[0]}.log").open("w") as log,
+            subprocess.Popen(
+                command, env=self.environment, cwd=self.folder, stderr=log, start_new_session=True
+            ) as process,
+        ):
+            try:
+                yield process
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)
+
     @property
     def output(self):
         return (self.folder / "serve.log").read_text()
