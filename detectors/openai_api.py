@@ -1,43 +1,120 @@
-"""Requests to an OpenAI-compatible server."""
+"""Requests to an OpenAI-compatible server. The client is slow to import, so import this only to use it."""
 
-import time
-from typing import Any
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-import httpx2
+import openai
 
-PAUSES = (0, 1, 4, 15)  # seconds before each try
+from detectors import reasoning
+
+MAX_RETRIES = 6  # about 20 seconds of pauses, unless the server asks for others with Retry-After
+# Reasoning counts against the token limit. These are added to it in turn, until the answer is whole.
+REASONING_ALLOWANCES = (2_000, 8_000, 32_000)
+OPTIONAL_PARAMETERS = ("max_tokens", "temperature", "top_p", "seed")
+
+# Gateways pass OpenAI's message on without its `param` and `code`.
+_UNSUPPORTED = re.compile(r"Unsupported (?:parameter|value): \W{1,3}(\w+)")
 
 
 class EndpointError(Exception):
     """The server gave no usable answer. The message says what it did instead."""
 
 
-def connect(key: str | None) -> httpx2.Client:
-    return httpx2.Client(headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=600)
+class Reply(NamedTuple):
+    """What a model wrote, with any `<think>` block, and whether the token limit ended it."""
+
+    text: str
+    cut_off: bool
 
 
-def complete(client: httpx2.Client, url: str, body: dict[str, Any]) -> str:
-    """The text that the server at `url` writes for a body with either `messages` or a `prompt`."""
-    chat = "messages" in body
-    response = _post(client, f"{url.rstrip('/')}/{'chat/' if chat else ''}completions", body)
-    try:
-        choice = response.json()["choices"][0]
-        return str((choice["message"]["content"] if chat else choice["text"]) or "")
-    except (ValueError, LookupError, TypeError):
-        raise EndpointError(f"{url} did not answer as an OpenAI-compatible server does.") from None
+class _IsolatedOpenAI(openai.OpenAI):
+    """The official client, without the headers that it takes from the `OPENAI_` variables of the environment."""
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
 
 
-def _post(client: httpx2.Client, url: str, body: dict[str, Any]) -> httpx2.Response:
-    for pause in PAUSES:
-        time.sleep(pause)
+class Client:
+    """One model on one server. It learns which parameters the model refuses, and whether the model reasons."""
+
+    def __init__(self, url: str, model: str, key: str | None) -> None:
+        self.url, self.model = url, model
+        self._api = _IsolatedOpenAI(
+            base_url=url,
+            api_key=key or "unused",  # given none, it would read OPENAI_API_KEY
+            max_retries=MAX_RETRIES,
+            # A redirect would take the texts to a host that nobody chose.
+            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+        )
+        self._headers = {} if key else {"Authorization": openai.omit}
+        self._refused: set[str] = set()
+        self._reasons: bool | None = None
+
+    def complete(self, body: dict[str, Any], answer_tokens: int) -> Reply:
+        """Return the reply to a body with either `messages` or a `prompt`. Reasoning gets tokens of its own."""
         try:
-            response = client.post(url, json=body)
-        except httpx2.TransportError as error:
-            problem = f"could not be reached ({error})"
-            continue
-        if response.is_success:
-            return response
-        problem = f"answered {response.status_code} ({response.text:.200})"
-        if response.status_code != 429 and not response.is_server_error:
-            break
-    raise EndpointError(f"{url} {problem}.")
+            return self._complete(body, answer_tokens)
+        except openai.APIStatusError as error:
+            raise EndpointError(f"{self.url} answered {error.status_code} ({error.response.text:.200}).") from None
+        except openai.APIConnectionError as error:
+            raise EndpointError(f"{self.url} could not be reached ({error.__cause__ or error}).") from None
+
+    def _complete(self, body: dict[str, Any], answer_tokens: int) -> Reply:
+        first, allowed = self._request(body, answer_tokens)
+        # Where a chat template opens the block, reasoning that is cut off has no tag. Only a longer reply shows it.
+        may_reason = "messages" in body if self._reasons is None else self._reasons
+        if not (first.cut_off and may_reason):
+            return first
+        with suppress(openai.BadRequestError):  # the model has no room for so many tokens
+            for allowance in (tokens for tokens in REASONING_ALLOWANCES if tokens > allowed):
+                longer, _ = self._request(body, answer_tokens, allowance)
+                if self._reasons is False:
+                    break
+                if not longer.cut_off:
+                    return longer
+        return Reply(reasoning.OPENING_TAG, cut_off=True) if self._reasons else first
+
+    def _request(self, body: dict[str, Any], answer_tokens: int, allowance: int = 0) -> tuple[Reply, int]:
+        """Send the body, again without each parameter that is refused. Return the reply and the allowance it had."""
+        path = "/chat/completions" if "messages" in body else "/completions"
+        while True:
+            # Older servers ignore max_completion_tokens in silence, so the older name goes first.
+            limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+            if self._reasons:
+                allowance = allowance or REASONING_ALLOWANCES[0]
+            sent = {name: value for name, value in body.items() if name not in self._refused}
+            sent |= {"model": self.model, limit: answer_tokens + allowance}
+            try:
+                response = self._api.post(path, body=sent, cast_to=object, options={"headers": self._headers})
+                return self._read(response), allowance
+            except openai.BadRequestError as error:
+                name = _unsupported_parameter(error)
+                if name not in sent or name not in OPTIONAL_PARAMETERS:
+                    raise
+                if name == "max_tokens":
+                    self._reasons = True
+                self._refused.add(name)
+            except (ValueError, LookupError, TypeError, AttributeError):
+                raise EndpointError(f"{self.url} did not answer as an OpenAI-compatible server does.") from None
+
+    def _read(self, response: Any) -> Reply:
+        """Take the reply out of a response, and note any sign of reasoning."""
+        choice = response["choices"][0]
+        message, cut_off = choice.get("message") or {}, choice.get("finish_reason") == "length"
+        text = (message.get("content") if message else choice["text"]) or ""
+        details = (response.get("usage") or {}).get("completion_tokens_details") or {}
+        reasoned_apart = details.get("reasoning_tokens") or message.get("reasoning") or message.get("reasoning_content")
+        if reasoning.without_reasoning(text) != text or reasoned_apart:
+            self._reasons = True
+        elif self._reasons is None and not cut_off:
+            self._reasons = False
+        return Reply(text, cut_off)
+
+
+def _unsupported_parameter(error: openai.BadRequestError) -> str | None:
+    if error.param and error.code in ("unsupported_parameter", "unsupported_value"):
+        return error.param
+    match = _UNSUPPORTED.search(error.message)
+    return match[1] if match else None

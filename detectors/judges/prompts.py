@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from detectors.reasoning import without_reasoning
+
 Shot = tuple[str, int]
 
 TRAITS = (
@@ -18,9 +20,37 @@ MORE_TRAITS = ("Brevity: how polished it is for its length", "Echo: how far it r
 AUTHORS = {"machine": "an AI language model", "human": "a human"}
 CUE = "Answer:"
 
-_RATING = re.compile(
-    r"^\W*(?:\d+[.)]\W*)?([A-Za-z]+)\b[^\n]*?(?<![\d./-])(\d+(?:\.\d+)?)\s*(?:/\s*10+)?\W*$", re.MULTILINE
+_TRAIT_NAMES = "|".join(trait.partition(":")[0].lower() for trait in (*TRAITS, *MORE_TRAITS))
+# Replies are read in lower case, without Markdown's emphasis and with one kind of dash.
+_PLAIN = str.maketrans(dict.fromkeys("*_`\\$", "") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
+_NEXT_LABEL = re.compile(rf"[,;.|](?=[ \"]+(?:total|verdict|{_TRAIT_NAMES})\"?:)")
+_BREAK_BEFORE_LONE_NUMBER = re.compile(r"(?<=[a-z:]) *\n+ *(?=\d+(?: ?/ ?\d+| ?%| out of \d+)? *$)", re.MULTILINE)
+_LINE = re.compile(
+    rf"""\W* (?:\d+[.)]\W*)?
+    (?: (?P<trait>{_TRAIT_NAMES})\b
+      | (?:final\ |overall\ )? total (?:\ ai)? (?:\ score|\ rating)? (?=\ *[^a-z\ ]|\ is\b|\ out\ of\b) )
+    (?P<rest>.*)""",
+    re.VERBOSE,
 )
+_SCALE = re.compile(
+    r"""(?:on\ a\ |from\ )? (?:scale\ (?:of|from)\ )?
+    (?: (?<![\d./])[01] (?:\ ?\([a-z\ ]*\))? \ ?(?:-|to)\ ? (100?)\b (?:\ scale)?   # 0-100, 0 (human) to 10
+      | (?<!\d)(?<!\d\ ) (?:out\ of|/|\bmax|scale\ of) \ ?(\d+)\b (?!\ [a-z])       # (out of 10)
+      | \b(\d+)-point\ scale )""",
+    re.VERBOSE,
+)
+_LEGEND = re.compile(r"\b(?:0|100?) ?= ?[a-z]")  # 0 = human
+# A rating stands apart from the words around it, unlike the 3 of "in 3 parts" or either end of "20-30".
+_RATING = re.compile(
+    r"""(?: ^ | [:=|~\u2248\u2192(\[{")] | (?<!\d)[,.] | [,.;]\  | (?<!\d)-\  | (?<=[a-z])-
+          | \b(?:is|about|around|approximately|rated|rating|score)\  )
+    \ * (?P<number>\d+(?:\.\d+)?)
+    (?: \ ?(?P<percent>%|percent\b) (?!\ (?:likely\ |probably\ )?human) | \ ?(?:/|out\ of|of)\ ?(?P<out_of>\d+) )?
+    (?= \ *(?: $ | [=|;!"()\[\]}] | [.,:](?!\d) | -(?!\ ?\d) )
+      | \ (?:points?|likely|probably|because|since|which)\b )""",
+    re.VERBOSE,
+)
+_LEAD_IN = re.compile(r"(?:\([^()\d]*\)|\W|\b(?:is|about|around|approximately)\b)*+")
 
 
 def yes_or_no(yes_means: str) -> tuple[str, str]:
@@ -66,15 +96,41 @@ def rated(shots: Iterable[Shot]) -> str:
     return "".join(f"{quoted(text)}\n{ratings(8 if label else 2)}\n\n" for text, label in shots)
 
 
-def confidence(reply: str, total_out_of: int) -> float | None:
-    """The reply's total as a share, or failing that the mean of its ratings.
+def confidence(reply: str, total_out_of: int, *, cut_off: bool = False) -> float | None:
+    """Read the reply's total as a share, or failing that the mean of its traits' ratings.
+
+    Whatever could be read in two ways is not read. Of a reply that was `cut_off`, only a whole line of total counts.
 
     >>> confidence("Total: 8", 100), confidence("**Voice**: 6/10\\n2. Tells: many - 9", 10), confidence("AI!", 10)
     (0.08, 0.75, None)
     """
-    found = {name.lower(): float(number) for name, number in _RATING.findall(reply)}
-    if found.get("total", total_out_of + 1) <= total_out_of:
-        return found["total"] / total_out_of
-    names = (trait.partition(":")[0].lower() for trait in (*TRAITS, *MORE_TRAITS))
-    ratings = [found[name] for name in names if found.get(name, 11) <= 10]
-    return sum(ratings) / len(ratings) / 10 if ratings else None
+    lines = without_reasoning(reply).lower().translate(_PLAIN).split("\n")
+    text = "\n".join(" ".join(line.split()) for line in (lines[:-1] if cut_off else lines))
+    shares: dict[str, set[float]] = {}
+    for line in _BREAK_BEFORE_LONE_NUMBER.sub(": ", _NEXT_LABEL.sub("\n", text)).splitlines():
+        if match := _LINE.match(line):
+            trait = match["trait"]
+            found = _shares(match["rest"], 10 if trait else total_out_of, after_evidence=bool(trait))
+            shares.setdefault(trait or "total", set()).update(found)
+    clear = {name: max(found) for name, found in shares.items() if len(found) == 1 and max(found) <= 1}
+    if "total" in clear:
+        return clear["total"]
+    return sum(clear.values()) / len(clear) if clear and not cut_off else None
+
+
+def _shares(line: str, out_of: int, *, after_evidence: bool) -> set[float]:
+    """Find the ratings in what follows a line's label, each as a share of the scale that it states, or of `out_of`."""
+    if scale := _SCALE.search(line):
+        out_of = int(next(filter(None, scale.groups())))
+    line = _SCALE.sub("", _LEGEND.sub("", line))
+    ratings = list(_RATING.finditer(line))
+    if ratings and not after_evidence and not _LEAD_IN.fullmatch(line, 0, ratings[0].start("number")):
+        return set()
+    shares = set()
+    for rating in ratings:
+        number = float(rating["number"])
+        highest = 100 if rating["percent"] else int(rating["out_of"] or out_of)
+        may_be_probability = 0 < number < 1 and highest == 100 and not (rating["percent"] or rating["out_of"])
+        if highest and not may_be_probability:
+            shares.add(round(number / highest, 9))
+    return shares

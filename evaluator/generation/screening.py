@@ -2,6 +2,7 @@
 
 import re
 
+from detectors.reasoning import without_reasoning
 from evaluator.prose import whole_sentences, without_preamble, words
 
 FEWEST_WORDS = 20
@@ -20,8 +21,8 @@ _ABOUT_THE_TASK = re.compile(
 
 
 def tidy(output: str) -> str:
-    """Whole sentences, without a preamble or quotation marks around them."""
-    text = without_preamble(output).strip()
+    """Whole sentences, without reasoning, a preamble or quotation marks around them."""
+    text = without_preamble(without_reasoning(output).strip()).strip()
     if text.startswith('"') and '"' not in text[1:-1]:
         text = text.strip('"')
     return whole_sentences(text)

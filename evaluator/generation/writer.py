@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import httpx2
 import huggingface_hub
 
+from detectors.reasoning import ends_in_reasoning
 from evaluator.errors import InputError
-from evaluator.generation.endpoint import EndpointGenerator
 from evaluator.generation.journal import Journal
 from evaluator.generation.screening import rejection, tidy
 from evaluator.generation.tasks import Task
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # Cosine of a rewrite with its source. Different paragraphs on one subject reach about 0.5.
 LEAST_SIMILARITY = 0.6
+CUT_OFF = "cut off by the token limit while reasoning"
 
 
 class Output(NamedTuple):
@@ -46,8 +47,7 @@ class Writer:
         results: dict[str, Output] = {}
         pending = sorted(set(inputs), key=lambda text: (-len(text), text))
         for attempt in range(attempts):
-            texts = [tidy(output) for output in self._sample(task, pending, attempt)]
-            results |= zip(pending, map(Output, texts, self._screen(task, texts, pending)), strict=True)
+            results |= zip(pending, self._screen(task, self._sample(task, pending, attempt), pending), strict=True)
             pending = [text for text in pending if results[text].rejected]
         return [results[text] for text in inputs]
 
@@ -67,17 +67,23 @@ class Writer:
             self.context.on_progress((start + len(batch)) / len(missing))
         return [outputs[keys[text]] for text in inputs]
 
-    def _screen(self, task: Task, texts: list[str], inputs: list[str]) -> list[str | None]:
-        reasons = [rejection(text, source, rewrite=task.rewrite) for text, source in zip(texts, inputs, strict=True)]
+    def _screen(self, task: Task, outputs: list[str], inputs: list[str]) -> list[Output]:
+        texts = list(map(tidy, outputs))
+        reasons = [
+            CUT_OFF if ends_in_reasoning(output) else rejection(text, source, rewrite=task.rewrite)
+            for output, text, source in zip(outputs, texts, inputs, strict=True)
+        ]
         if task.rewrite and (passed := [index for index, reason in enumerate(reasons) if not reason]):
             similarities = self._meaning.similarities([(texts[index], inputs[index]) for index in passed])
             for index, similarity in zip(passed, similarities, strict=True):
                 reasons[index] = "lost the meaning" if similarity < LEAST_SIMILARITY else None
-        return reasons
+        return list(map(Output, texts, reasons))
 
     @cached_property
     def _model(self) -> Callable[[Task, list[str], list[int]], list[str]]:
         if self.generator.endpoint:
+            from evaluator.generation.endpoint import EndpointGenerator
+
             return EndpointGenerator(self.location, self.generator.endpoint)
         from evaluator.generation.local import LocalGenerator
 

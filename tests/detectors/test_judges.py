@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.plain import Plain
 from detectors import openai_api
-from detectors.judges import prompts, shots
+from detectors.judges import shots
 from detectors.judges.endpoint import EndpointJudge
 from detectors.judges.local import Judge, train
 from detectors.registry import BUILTINS
@@ -70,22 +70,7 @@ def test_retrieval_shows_both_classes_and_the_nearest_example(starter):
         assert sorted(label for _, label in found) in ([0, 0, 1], [0, 1, 1])
 
 
-@pytest.mark.parametrize(
-    ("reply", "share"),
-    [
-        ("Voice: 9\nTotal: 8", 0.08),
-        ("**Total:** 85/100\nVerdict: AI", 0.85),
-        ("Structure: tidy, in 3 parts - 7/10\nHedging: 5\nTotal: 400", 0.6),
-        ("Total: N, from 0-100", None),
-        ("It is probably by an AI.", None),
-    ],
-)
-def test_a_reply_is_read_on_one_scale(reply, share):
-    assert prompts.confidence(reply, 100) == pytest.approx(share)
-
-
-def test_an_endpoint_is_reminded_once_and_never_guessed_for(monkeypatch):
-    monkeypatch.setattr(openai_api, "PAUSES", (0, 0))
+def test_an_endpoint_is_reminded_once_and_never_guessed_for():
     answers = iter([429, "Hard to say.", "Total: 70", "No.", "No."])
     with Endpoint(lambda prompt: next(answers)) as server:
         detector = EndpointJudge("zero-shot", server.url, "judge", 10, 180)

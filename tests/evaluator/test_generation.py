@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detectors import openai_api
 from evaluator.errors import InputError
 from evaluator.generation.rewriting import pieces, rewrite
 from evaluator.generation.screening import rejection, tidy
 from evaluator.generation.tasks import TASKS
-from evaluator.generation.writer import Writer
+from evaluator.generation.writer import CUT_OFF, Writer
 from evaluator.releases.context import Context
 from evaluator.releases.recipe import Generator
 from tests.support.endpoint import Endpoint
@@ -77,8 +76,7 @@ def test_a_rewrite_that_lost_the_meaning_is_tried_again_with_another_seed(writer
     assert len({request["seed"] for request in server.requests}) == len(server.requests) == 2
 
 
-def test_an_interrupted_generation_resumes(writer, monkeypatch):
-    monkeypatch.setattr(openai_api, "PAUSES", (0, 0))
+def test_an_interrupted_generation_resumes(writer):
     questions = [f"Question {number}?" for number in range(10)]
     with Endpoint(lambda prompt: 503 if "9" in prompt else UNRELATED) as server:
         with pytest.raises(InputError, match=r"answered 503.*building again resumes"):
@@ -86,6 +84,39 @@ def test_an_interrupted_generation_resumes(writer, monkeypatch):
         server.answer, server.requests = lambda prompt: UNRELATED, []
         assert writer(url=server.url).write(TASKS["answer"], questions, 1) == [(UNRELATED, None)] * 10
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("opening", ["<think>\n", ""])
+def test_reasoning_is_given_room_and_left_out(writer, opening):
+    with Endpoint(lambda prompt: f"{opening}{SOURCE * 3}\n</think>\n\n{UNRELATED}", counts_tokens=True) as server:
+        assert writer(url=server.url).write(TASKS["answer"], ["Why?", "How?"], 1) == [(UNRELATED, None)] * 2
+
+
+def test_reasoning_that_never_ends_is_rejected_as_cut_off(writer):
+    with Endpoint(lambda prompt: UNRELATED, counts_tokens=True, reasoning_tokens=10**6) as server:
+        assert writer(url=server.url).write(TASKS["answer"], ["Why?"], 1) == [("", CUT_OFF)]
+
+
+def test_a_model_that_does_not_reason_keeps_the_tasks_token_limit(writer):
+    with Endpoint(lambda prompt: f"{UNRELATED} {SOURCE}", counts_tokens=True) as server:
+        outputs = writer(url=server.url, batch=1).write(TASKS["answer"], ["Why?", "How?", "Who?"], 1)
+    assert outputs == [(UNRELATED, None)] * 3
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("stored", "output"),
+    [
+        (f"<think>{SOURCE}</think>\n\nSure! Here is my answer: {UNRELATED}", (UNRELATED, None)),
+        (f"{SOURCE}</think>{UNRELATED}", (UNRELATED, None)),
+        (f"<think>\n{SOURCE}", ("", CUT_OFF)),
+    ],
+)
+def test_reasoning_in_the_journal_is_left_out_whichever_model_wrote_it(writer, stored, output):
+    earlier = writer("./local")
+    earlier._model = lambda task, texts, seeds: [stored]
+    earlier.write(TASKS["answer"], ["Why?"], 1)
+    assert writer("./local").write(TASKS["answer"], ["Why?"], 1) == [output]
 
 
 def test_a_real_model_answers_through_its_chat_template_as_the_key_decides(writer, real_hub):
