@@ -12,6 +12,7 @@ import huggingface_hub
 
 from evaluator.corpora import patterns
 from evaluator.errors import InputError
+from evaluator.hub import xet
 from evaluator.releases.context import Context
 from evaluator.releases.recipe import Source
 
@@ -63,7 +64,7 @@ class HubDataSet:
         return self.files
 
     def path(self, file: str) -> Path:
-        with _downloading(self.name):
+        with _downloading(self.name), xet.standard_errors():
             return Path(huggingface_hub.hf_hub_download(self.name, file, repo_type="dataset", revision=self.commit))
 
 

@@ -2,12 +2,11 @@
 
 import fcntl
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from huggingface_hub import constants
+from huggingface_hub import DeleteCacheStrategy, constants
 
 OURS = ".detectboard"
 
@@ -24,23 +23,47 @@ def hold(repo: str) -> IO[str]:
 
 
 def sizes() -> dict[Path, int]:
-    """The bytes in each folder that Detectboard made, the longest unused first."""
-    found = []
-    for mark in Path(constants.HF_HUB_CACHE).glob(f"models--*/{OURS}"):
+    """Measure the bytes in each folder that Detectboard made, the longest unused first.
+
+    A Xet file lies in a store that all repositories share, and they link to it. It counts once, for the folder that
+    used it last, and not at all if a repository of the user's has it too.
+    """
+    root, used_at = Path(constants.HF_HUB_CACHE), {}
+    for mark in root.glob(f"models--*/{OURS}"):
         with suppress(FileNotFoundError):  # another worker is removing it
-            size = sum(file.lstat().st_size for file in mark.parent.rglob("*") if not file.is_dir())
-            found.append((mark.stat().st_mtime_ns, mark.parent, size))
-    return {folder: size for _, folder, size in sorted(found)}
+            used_at[mark.parent] = mark.stat().st_mtime_ns
+    theirs = (blob for blob in root.glob("*--*/blobs/*") if blob.parents[1] not in used_at)
+    counted, found = set(map(os.path.realpath, theirs)), {}
+    for folder in sorted(used_at, key=lambda folder: (used_at[folder], folder), reverse=True):
+        with suppress(FileNotFoundError):
+            files = set(map(os.path.realpath, folder.rglob("*"))) - counted
+            found[folder] = sum(file.stat().st_size for file in map(Path, files) if file.is_file())
+            counted |= files
+    return dict(reversed(found.items()))
 
 
 def trim(most_bytes: float) -> None:
-    excess = sum((found := sizes()).values()) - most_bytes
-    for folder, size in found.items():
-        if excess > 0:
-            with _lock(folder) as lock, suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder, ignore_errors=True)
-                excess -= size
+    """Remove the longest unused folders that no run holds, until the rest fit."""
+    total = sum((found := sizes()).values())
+    for folder in found:
+        if total <= most_bytes:
+            return
+        with _lock(folder) as lock, suppress(OSError):  # a run holds it, or the cache is read-only
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _remove(folder)
+            total = sum(sizes().values())  # a file that it shared now counts for another
+
+
+def _remove(folder: Path) -> None:
+    """Delete a repository, and the shared files to which no other links. The library locks those against downloads."""
+    DeleteCacheStrategy(
+        expected_freed_size=0,
+        blobs=frozenset(),
+        refs=frozenset(),
+        repos=frozenset([folder]),
+        snapshots=frozenset(),
+        cache_dir=folder.parent,
+    ).execute()
 
 
 def _lock(folder: Path) -> IO[str]:

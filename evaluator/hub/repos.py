@@ -15,9 +15,10 @@ from urllib.parse import unquote
 import httpx2
 import huggingface_hub as hub
 from huggingface_hub import errors
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 from evaluator.errors import Failure, InputError, Reason
-from evaluator.hub import cache
+from evaluator.hub import cache, xet
 from evaluator.hub.files import ADAPTER, MANIFEST
 
 MOST_FILES = 300
@@ -100,9 +101,23 @@ def card_datasets(reference: str) -> list[str]:
 
 def download(repo: Repo, file: str) -> Path:
     """A file's place in the Hub's cache. At a commit, a cached file costs no request."""
-    with _explained(repo.id, repo.commit), cache.hold(repo.id):
+    with _explained(repo.id, repo.commit), cache.hold(repo.id), xet.standard_errors():
         token = None if repo.signed_in else False
         return Path(hub.hf_hub_download(repo.id, file, revision=repo.commit, token=token)).resolve()
+
+
+def read_start(repo: Repo, file: str, size: int) -> bytes:
+    """Fetch the first `size` bytes of a file, and no more even from a mirror that ignores ranges."""
+    url = hub.hf_hub_url(repo.id, file, revision=repo.commit)
+    headers = build_hf_headers(token=None if repo.signed_in else False) | {"Range": f"bytes=0-{size - 1}"}
+    with (
+        _explained(repo.id, repo.commit),
+        hub.get_session().stream("GET", url, headers=headers, timeout=TIMEOUT_SECONDS, follow_redirects=True) as answer,
+    ):
+        if answer.status_code == 416:  # the file is empty
+            return b""
+        hf_raise_for_status(answer)
+        return next(answer.iter_bytes(size), b"")
 
 
 def has_moved(repo: Repo) -> bool:
@@ -112,6 +127,23 @@ def has_moved(repo: Repo) -> bool:
     if info.private or (info.gated and not repo.signed_in):
         raise _gated(repo.id)
     return info.sha != repo.commit
+
+
+def says_not_found(message: str, name: str) -> bool:
+    """Return whether an error's message says that no repository of this name could be found.
+
+    It goes by the words, because `submit` gets nothing else from the server.
+    """
+    phrases = (
+        f"{name!r} is not a Hub model",
+        f"{name} is not a valid Hub id",
+        f"{name} is private or does not exist",
+        f"{name} was not found on the Hub",
+        f"refuses access to {name}.",
+    )
+    return any(phrase in message for phrase in phrases) or (
+        Reason.HUB_UNREACHABLE.title in message and f" for {name}." in message
+    )
 
 
 def _datasets(info: hub.ModelInfo) -> list[str]:
@@ -146,5 +178,5 @@ def _explained(name: str, revision: str) -> Iterator[None]:
         if status == 403:
             raise InputError(f"The Hub refuses access to {name}. Check that it exists and is public.") from None
         raise Failure(Reason.HUB_UNREACHABLE, f"It answered {status} for {name}.") from error
-    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, ConnectionError) as error:
         raise Failure(Reason.HUB_UNREACHABLE, f"It gave no answer for {name}.") from error
