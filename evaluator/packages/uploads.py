@@ -49,11 +49,18 @@ def unpack(upload: Path, folder: Path) -> None:
 
 
 def read(upload: Path, name: str, most_bytes: int) -> bytes:
+    if len(data := read_start(upload, name, most_bytes + 1)) > most_bytes:
+        raise InputError(f"The {name} of {upload.name} is too large: the limit is {most_bytes / 2**20:g} MB.")
+    return data
+
+
+def read_start(upload: Path, name: str, size: int) -> bytes:
+    """Unpack the first `size` bytes of a file."""
     with _opened(upload) as archive:
         member = next(member for member in _members(upload, archive) if member.filename == name)
-        if member.file_size > most_bytes:
-            raise InputError(f"The {name} of {upload.name} is too large: the limit is {most_bytes / 2**20:g} MB.")
-        return archive.read(member)
+        with archive.open(member) as file:
+            # In pieces, because a stored file is read from the archive as it is asked for.
+            return b"".join(file.read(min(2**20, size - start)) for start in range(0, size, 2**20))
 
 
 def wheel_requirements(upload: Path) -> list[str]:

@@ -4,9 +4,11 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from detectors import labels
 from evaluator.errors import Failure, InputError, Reason
@@ -17,10 +19,30 @@ from evaluator.packages.spec import Spec
 
 MOST_CLASSES = 1000
 MERGEABLE = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")
+MAX_HEADER_BYTES = 2**24
+# The last layer of a classification head, under each name that transformers gives it. It has a row for each class.
+HEAD_WEIGHTS = (
+    "classifier.out_proj.weight",
+    "classification_head.out_proj.weight",
+    "classifier.weight",
+    "score.weight",
+    "logits_proj.weight",
+)
 
 _NOT_A_CLASSIFIER = re.compile(r".*(LM|LMHeadModel|PreTraining|TokenClassification|Answering|Generation|Choice)")
 
 Read = Callable[[str], bytes]
+ReadStart = Callable[[str, int], bytes]
+
+
+class _Source(NamedTuple):
+    """A repository, folder or zip: the files that its detector needs, and how to read all or the start of one."""
+
+    spec: Spec
+    name: str
+    needed: list[str]
+    read: Read
+    read_start: ReadStart
 
 
 class UnclearClassesError(InputError):
@@ -43,7 +65,7 @@ def pin_weights(
 
     `own` is given when users run this for themselves, and holds their options. Only then may it be an endpoint.
     """
-    spec, name, needed, read = _open(source, most_bytes)
+    spec, name, needed, read, read_start = _open(source, most_bytes)
     if files.MANIFEST in needed:
         return _pin_trained(spec, name, trained.read_manifest(name, read(files.MANIFEST)), most_bytes, own)
     if own:
@@ -51,6 +73,9 @@ def pin_weights(
     config = _json(name, "config.json", read) if "config.json" in needed else None
     if files.ADAPTER in needed:
         spec, config = _pin_adapter(spec, name, _json(name, files.ADAPTER, read), config, most_bytes)
+        classes = _saved_class_count(name, read_start)
+        if classes is not None and classes != len(_class_names(name, config)):
+            config = {"num_labels": classes}  # the names were those of another head
     elif config is not None and _has_custom_head(name, config):
         return _pin_custom_head(spec, name, needed, config, machine_classes)
     else:
@@ -59,16 +84,38 @@ def pin_weights(
     return replace(spec, machine_classes=chosen, pickles=spec.pickles or files.has_pickles(needed))
 
 
-def _open(source: str | Path, most_bytes: float) -> tuple[Spec, str, list[str], Read]:
+def _open(source: str | Path, most_bytes: float) -> _Source:
     if not isinstance(source, Path):
         repo = repos.pin(source, files.detector_files, most_bytes)
-        return Spec("classifier", repo=repo), repo.id, repo.files, lambda file: repos.download(repo, file).read_bytes()
-    spec, name = Spec("classifier", path=source.resolve()), str(source) if source.is_dir() else source.name
+        return _Source(
+            Spec("classifier", repo=repo),
+            repo.id,
+            repo.files,
+            read=lambda file: repos.download(repo, file).read_bytes(),
+            read_start=partial(repos.read_start, repo),
+        )
+    spec = Spec("classifier", path=source.resolve())
     if source.is_dir():
-        return spec, name, files.detector_files(name, files.listing(source)), lambda file: (source / file).read_bytes()
+        return _Source(
+            spec,
+            str(source),
+            files.detector_files(str(source), files.listing(source)),
+            read=lambda file: (source / file).read_bytes(),
+            read_start=lambda file, size: _read_start(source / file, size),
+        )
     root, inside = files.unwrapped(uploads.contents(source))
-    needed = files.detector_files(name, inside)
-    return spec, name, needed, lambda file: uploads.read(source, root + file, repos.LARGEST_CONFIG)
+    return _Source(
+        spec,
+        source.name,
+        files.detector_files(source.name, inside),
+        read=lambda file: uploads.read(source, root + file, repos.LARGEST_CONFIG),
+        read_start=lambda file, size: uploads.read_start(source, root + file, size),
+    )
+
+
+def _read_start(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
 
 
 def _pin_trained(
@@ -104,6 +151,20 @@ def _pin_adapter(
     if config is None:
         config = _json(base.id, "config.json", lambda file: repos.download(base, file).read_bytes())
     return replace(spec, layout="adapter", models=[base], pickles=files.has_pickles(base.files)), config
+
+
+def _saved_class_count(name: str, read_start: ReadStart) -> int | None:
+    """Count the classes of the head that an adapter saved, if it saved one.
+
+    A safetensors file starts with the length of a JSON header, in eight bytes. The header gives each tensor's shape.
+    """
+    length = int.from_bytes(read_start(files.ADAPTER_WEIGHTS, 8), "little")
+    if length <= MAX_HEADER_BYTES:
+        with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+            header = json.loads(read_start(files.ADAPTER_WEIGHTS, 8 + length)[8:])
+            tensors = {key.removeprefix("base_model.model."): tensor for key, tensor in header.items()}
+            return next((int(tensors[key]["shape"][0]) for key in HEAD_WEIGHTS if key in tensors), None)
+    raise InputError(f"The {files.ADAPTER_WEIGHTS} of {name} is not a valid safetensors file.")
 
 
 def _has_custom_head(name: str, config: dict[str, Any]) -> bool:

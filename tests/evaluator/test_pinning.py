@@ -1,3 +1,7 @@
+import shutil
+from pathlib import Path
+
+import peft
 import pytest
 import transformers
 
@@ -87,6 +91,46 @@ def test_each_kind_of_unusable_repository_has_its_own_message(hub, trained_model
     hub.push("lab/model", trained_model, **options)
     with pytest.raises(InputError, match=message):
         pin_weights(reference)
+
+
+@pytest.fixture
+def adapter(hub, examples, tmp_path):
+    """Save a LoRA with a head of its own, on a base whose two classes are named."""
+
+    def saved(kind, classes):
+        hub.push("lab/base", base := save_model(tmp_path / "base", examples[0], kind, id2label={0: "Human", 1: "AI"}))
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            base, num_labels=classes, ignore_mismatched_sizes=True
+        )
+        model.name_or_path = "lab/base"
+        adapted = peft.get_peft_model(model, peft.LoraConfig(task_type="SEQ_CLS"))
+        adapted.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+        return tmp_path / "adapter"
+
+    return saved
+
+
+@pytest.mark.parametrize(("kind", "classes"), [("bert", 4), ("roberta", 4), ("llama", 1)])
+def test_an_adapters_classes_are_those_of_its_own_head(adapter, hub, tmp_path, kind, classes):
+    hub.push("lab/adapter", folder := adapter(kind, classes))
+    for source in ("lab/adapter", folder, Path(shutil.make_archive(folder, "zip", tmp_path, "adapter"))):
+        with pytest.raises(UnclearClassesError) as error:
+            pin_weights(source)
+        assert error.value.names == [f"LABEL_{index}" for index in range(classes)]
+        assert pin_weights(source, [classes - 1]).machine_classes == [classes - 1]
+    assert not list((tmp_path / "hub-cache").rglob("*.safetensors"))
+
+
+def test_an_adapter_keeps_the_label_names_that_fit_its_head(adapter):
+    assert pin_weights(adapter("bert", 2)).machine_classes == [1]
+
+
+@pytest.mark.parametrize("weights", [b"", b"version https://git-lfs", (2).to_bytes(8, "little") + b"[]"])
+def test_an_adapter_with_broken_weights_is_refused(adapter, hub, weights):
+    (folder := adapter("bert", 2)).joinpath("adapter_model.safetensors").write_bytes(weights)
+    hub.push("lab/adapter", folder)
+    with pytest.raises(InputError, match="not a valid safetensors file"):
+        pin_weights("lab/adapter")
 
 
 def test_an_oversized_repository_is_refused_before_any_download(hub, trained_model):
