@@ -1,10 +1,13 @@
 """What the DETECTOR argument means, with the options that go with it."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from evaluator.errors import InputError
+from evaluator.errors import Failure, InputError
+from evaluator.hub.repos import says_not_found
 from evaluator.packages import uploads
 from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.code import pin_code
@@ -19,6 +22,27 @@ def pin_detector(
     detector: str, machine_classes: list[str], models: list[str], settings: list[str], **code_options: Any
 ) -> Spec:
     """`code_options` are those of `pin_code`, and make sense for an entry point only."""
+    with explaining_paths(detector, *models):
+        return _pin(detector, machine_classes, models, settings, code_options)
+
+
+@contextmanager
+def explaining_paths(*names: str) -> Iterator[None]:
+    """When the Hub does not know one of these names, add what is here under it, since a path may have been meant."""
+    try:
+        yield
+    except (InputError, Failure) as error:
+        for name in (code["repo"] if (code := _REPO_CODE.fullmatch(name)) else name for name in names):
+            if says_not_found(str(error), name):
+                if Path(name).is_dir():
+                    raise InputError(f"{error} An entry point cannot use the folder {name}.") from None
+                raise InputError(f"There is no folder called {name} here. {error}") from None
+        raise
+
+
+def _pin(
+    detector: str, machine_classes: list[str], models: list[str], settings: list[str], code_options: dict[str, Any]
+) -> Spec:
     if code := code_source(detector):
         if machine_classes or settings:
             raise InputError("--machine-class is for a classifier and --set for a built-in, not for an entry point.")
@@ -42,6 +66,8 @@ def source_of(name: str) -> str | Path:
     """A folder or zip on this machine, or else a Hub id."""
     if (path := Path(name)).is_dir() or (path.suffix.lower() == ".zip" and path.is_file()):
         return path
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{name} does not exist.")
     if name.startswith((".", "/", "~")):
         raise InputError(f"{name} is not a folder.")
     return name
