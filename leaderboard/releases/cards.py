@@ -1,12 +1,15 @@
 """A release's facts and audit, laid out for its public card and for the admin."""
 
+from collections import defaultdict
+from itertools import compress
 from typing import Any
+from urllib.parse import urlsplit
 
 from evaluator.releases.audit import LENGTH_BINS, LIMITS
 from evaluator.releases.exposure import sealed_sources
 from evaluator.releases.folder import HIDDEN
 from leaderboard.latex import bibtex_entry, latex_text
-from leaderboard.releases.models import Release
+from leaderboard.releases.models import Disclosure, Release
 
 # A length plot's geometry, in its SVG's units
 BIN_WIDTH, BASELINE, TALLEST = 22, 80, 72
@@ -34,6 +37,7 @@ def card_of(release: Release, *, for_staff: bool = False) -> dict[str, Any]:
         "suites": suites,
         "sources": [source for source in release.manifest["sources"] if source["name"] not in withheld],
         "withheld_sources": len(withheld),
+        "sent_out": _sent_out(),
         "limits": LIMITS,
         "ticks": ticks,
     }
@@ -47,6 +51,33 @@ def citation(release: Release, address: str) -> str:
         url=address,
         note=f"SHA-256 of the hidden split begins {release.manifest['files'][HIDDEN]:.16}",
     )
+
+
+def _sent_out() -> list[Disclosure]:
+    """List the disclosures whose run went on to hidden text. One that ended on public text sent none.
+
+    A question stays hidden from one release to the next, so those of every release count.
+    """
+    alike = defaultdict(list)
+    for disclosure in Disclosure.objects.select_related("release"):
+        alike[disclosure.release, disclosure.host, disclosure.model].append(disclosure)
+    sent: list[Disclosure] = []
+    for (release, host, model), disclosures in alike.items():
+        # Each was made together with a submission. If the two cannot be paired off, all are shown.
+        reached = _reached_hidden_text(release, host, model)
+        sent += compress(disclosures, reached) if len(reached) == len(disclosures) else disclosures
+    return sorted(sent, key=lambda disclosure: disclosure.pk)
+
+
+def _reached_hidden_text(release: Release, host: str, model: str) -> list[bool]:
+    """Say for each submission of this endpoint, oldest first, whether any of its runs was given hidden text."""
+    runs = release.runs.filter(submission__owner=None, submission__builtin="", submission__spec__options__model=model)
+    submissions = dict.fromkeys(run.submission for run in runs.select_related("submission").order_by("submission_id"))
+    return [
+        submission.runs.filter(attempted=True).exists()
+        for submission in submissions
+        if urlsplit(submission.spec["options"]["url"]).hostname == host
+    ]
 
 
 def _still_sealed() -> set[str]:

@@ -6,7 +6,8 @@ from django.contrib.auth.models import Permission
 from django.core.files.storage import default_storage
 
 import fixtures
-from leaderboard.jobs import leases
+from leaderboard.jobs import leases, runs
+from leaderboard.jobs.models import Stage
 from leaderboard.releases.models import Disclosure
 from leaderboard.releases.publishing import add_draft, discard, publish
 from leaderboard.submissions import baselines
@@ -65,14 +66,42 @@ def test_an_endpoint_runs_by_explicit_choice_and_is_recorded(act, client, worker
         assert "Tick the box" in act(**fields).text
         assert not Run.objects.exists()
         act(**fields, understood="on")
-        assert "with judge at 127.0.0.1" in client.get(release.get_absolute_url()).text
         worker.drain()
+    assert "with judge at 127.0.0.1" in client.get(release.get_absolute_url()).text
     assert Run.objects.get().state == State.RANKED
     baselines.enter_chosen(release, ["majority"])
     publish(next_release)
     carried = set(next_release.runs.values_list("submission__builtin", flat=True))
     assert carried == {*baselines.FIRST, "majority"}
     assert "may share hidden texts" in client.get(next_release.get_absolute_url()).text
+
+
+def test_a_card_says_that_hidden_text_was_sent_once_it_may_have_been(client, admin_user, worker, release):
+    def notices():
+        return client.get(release.get_absolute_url()).text.count("Hidden text was sent")
+
+    with Endpoint(lambda prompt: 401) as server:
+        refused = baselines.enter_endpoint(release, "endpoint-zero-shot", server.url, "judge", admin_user)
+        worker.drain()
+        assert server.requests
+        with runs.locked(refused.pk) as run:
+            assert run.reason == "ENDPOINT"
+            runs.end(run, State.FAILED, run.failure)
+        assert notices() == 0
+
+        server.answer = lambda prompt: f"Total: {len(prompt) % 100}"
+        second = baselines.enter_endpoint(release, "endpoint-zero-shot", server.url, "judge", admin_user)
+        while (lease := leases.claim(worker.worker, repeat=True)).work.stage != Stage.SHARD:
+            worker.attempt(lease)
+        assert notices() == 1
+        with runs.locked(second.pk) as run:
+            runs.end(run, State.CANCELLED)
+        assert notices() == 1
+
+
+def test_a_disclosure_whose_run_is_unknown_stays_on_the_card(client, admin_user, release):
+    Disclosure.objects.create(release=release, host="judges.example", model="judge", user=admin_user)
+    assert "with judge at judges.example" in client.get(release.get_absolute_url()).text
 
 
 def test_staff_who_cannot_view_hidden_text_cannot_send_it_out(client, user, release):

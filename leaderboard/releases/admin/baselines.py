@@ -58,4 +58,4 @@ def enter_endpoint(request: HttpRequest, release: Release) -> str:
         raise InputError("Nothing was sent. Correct the endpoint's form below.")
     data = form.cleaned_data
     run = baselines.enter_endpoint(release, data["member"], data["url"], data["model"], cast(User, request.user))
-    return f"{run.submission} is queued, and the release's card records that its hidden text was sent out."
+    return f"{run.submission} is queued. Once it passes the public check, cards will say that hidden text was sent."
