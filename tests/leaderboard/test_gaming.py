@@ -6,7 +6,6 @@ from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
-from leaderboard.accounts import outbox
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -133,7 +132,6 @@ def test_in_production_an_address_is_verified_first_unless_for_staff(stranger, a
     fields = {"username": "new", "email": "new@example.org", "password1": "a long passphrase"}
     stranger.post("/accounts/signup/", fields | {"password2": fields["password1"]})
     assert stranger.get("/submissions/").status_code == 302
-    outbox.send_due()
     outbox.send_due()
     stranger.post("/accounts/confirm-email/" + mailoutbox[0].body.split("/confirm-email/")[1].split()[0])
     for login, password in (("new", fields["password1"]), ("admin", "password")):
