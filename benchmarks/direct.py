@@ -10,7 +10,7 @@ from detectors.examples import Examples
 from evaluator.packages.spec import Spec
 from evaluator.packages.trained import write_manifest
 from evaluator.packages.workspace import stage
-from evaluator.sandbox.process import Confinement
+from evaluator.sandbox.launching import Confinement
 from evaluator.scoring.scorer import TEXTS_PER_CALL, Scorer
 from evaluator.scoring.training import SEED
 

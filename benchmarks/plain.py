@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from detectors.features import classical, names, stylometric
+from detectors.judges.chat import Reply
 from detectors.judges.local import Judge
 
 
@@ -50,13 +51,15 @@ class Plain:
         return yes - no - prompter.prior
 
     @torch.inference_mode()
-    def reply(self, prompter: Judge, text: str) -> str:
+    def reply(self, prompter: Judge, text: str) -> Reply:
         rubric, tokens = prompter.rubric, prompter.options["cot_tokens"]
         ids = torch.tensor([rubric.prefix + rubric.rows([prompter.cot_filling(text)], tokens)[0]], device=self.device)
         written = self.models[0].generate(
             ids, attention_mask=torch.ones_like(ids), max_new_tokens=tokens, do_sample=False
         )
-        return self.tokenizer.decode(written[0, ids.shape[1] :], skip_special_tokens=True)
+        new = written[0, ids.shape[1] :].tolist()
+        has_ended = np.isin(new[-1], self.models[0].generation_config.eos_token_id)
+        return Reply(self.tokenizer.decode(new, skip_special_tokens=True), cut_off=not has_ended)
 
 
 class PlainStylometric(Plain):

@@ -16,7 +16,7 @@ EXTRAS = ("position_bias", "softcap", "s_aux")
 
 def use_in(model: Any) -> None:
     """An architecture that cannot use the fused kernel has a formula of its own, and keeps it."""
-    if model.config._attn_implementation == "sdpa":
+    if getattr(model.config, "_attn_implementation", None) == "sdpa":
         model.set_attn_implementation(NAME)
 
 

@@ -2,12 +2,13 @@
 
 import torch
 
-from detectors import first_token, layouts
+from detectors import first_token, hardware, layouts
 from detectors.neural.attribution import explain_tokens
 from detectors.pretrained import Pretrained
-from detectors.protocol import Evidence, PrecisionOption, Scale
+from detectors.protocol import Evidence, PrecisionOption, Scale, UnfitModelError
 
-PROBES = ["A short text.", "A text that goes on for longer than the other."]
+# They differ in length and in words, since a shortcut that confuses texts with each other is right for any one text.
+PROBES = ["A text that goes on for longer than the others do.", "We are brief.", "Is this one in between?"]
 
 
 class Classifier(Pretrained):
@@ -25,24 +26,29 @@ class Classifier(Pretrained):
         layout: str = "standard",
         base: str | None = None,
     ) -> None:
-        super().__init__(*layouts.LOADERS[layout](model, base))
+        chosen = hardware.chosen_precision(precision)
+        super().__init__(*layouts.LOADERS[layout](model, base, **hardware.loading_options(chosen)), precision=chosen)
         self.max_tokens = getattr(self.model, "reads_tokens", self.max_tokens)
         config = self.model.config
         self.machine = list(machine_classes)
         self.human = [index for index in range(config.num_labels) if index not in self.machine]
+        if any(index >= config.num_labels for index in self.machine):
+            raise UnfitModelError(f"It has classes 0 to {config.num_labels - 1} only.")
         # Regression outputs and independent sigmoids are not the log-odds of one class against another.
         unnormalised = config.problem_type == "regression" or (
             config.problem_type == "multi_label_classification" and config.num_labels > 1
         )
         self.scale: Scale = "raw" if unnormalised else "logit"
-        if self.pad_id is None or self._padding_moves_scores():
+        with self.exactly():
+            is_batched = self.pad_id is not None and not self._batching_moves_scores()
+            # fp32 takes no shortcut, so that the comparison with it vouches for them all.
+            spared = []
+            if is_batched and chosen != "fp32":
+                spared = first_token.layers_that_need_one_token(self.model.base_model, self._probes_together)
+        if not is_batched:
             self.batcher.budget = 0  # one text at a time
-        # fp32 takes no shortcut, so that the comparison with it vouches for them all.
-        spared = (
-            [] if precision == "fp32" else first_token.layers_that_need_one_token(self.model.base_model, self._probe)
-        )
-        self.place(precision)
-        first_token.run_on_first_token(self.model.base_model, spared if self.precision != "fp32" else [])
+        self.place()
+        first_token.run_on_first_token(self.model.base_model, spared)
 
     def __call__(self, texts: list[str]) -> list[float]:
         if not texts:
@@ -65,17 +71,18 @@ class Classifier(Pretrained):
         )
 
     def _log_odds(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
-        logits = self.model(**inputs).logits
+        logits = self.logits(inputs)
         if logits.shape[1] == 1:
             return logits[:, 0] if self.machine else -logits[:, 0]
         return logits[:, self.machine].logsumexp(1) - logits[:, self.human].logsumexp(1)
 
-    def _probe(self) -> torch.Tensor:
-        return self.model(**self.inputs(self.encode(PROBES[1:]), [0])).logits
+    def _probes_together(self) -> torch.Tensor:
+        return self.logits(self.inputs(self.encode(PROBES), list(range(len(PROBES)))))
 
-    def _padding_moves_scores(self) -> bool:
+    def _probes_alone(self) -> torch.Tensor:
+        return torch.cat([self.logits(self.inputs(self.encode([text]), [0])) for text in PROBES])
+
+    def _batching_moves_scores(self) -> bool:
         """Some architectures read the last position or ignore the mask. Their scores would depend on the batch."""
-        encoding = self.encode(PROBES)
         with torch.inference_mode():
-            alone, padded = (self.model(**self.inputs(encoding, batch)).logits for batch in ([0], [0, 1]))
-        return not torch.allclose(alone[0], padded[0], rtol=1e-4, atol=1e-4)
+            return not torch.allclose(self._probes_alone(), self._probes_together(), rtol=1e-4, atol=1e-4)

@@ -12,7 +12,11 @@ LAST_LAYERS = 7
 
 
 def layers_that_need_one_token(body: nn.Module, logits: Callable[[], torch.Tensor]) -> list[str]:
-    """Found by trial rather than by name, so that it holds for any architecture."""
+    """Found by trial rather than by name, so that it holds for any architecture.
+
+    `logits` must come from texts that differ. Longformer puts tokens first and texts second, so there the shortcut
+    would give every text the first one's keys, and be right for any one text.
+    """
     linear = {name: each for name, each in body.named_modules() if type(each) is nn.Linear and "pooler" not in name}
     called: list[str] = []
     with torch.inference_mode():

@@ -1,18 +1,22 @@
 """Where a model runs, and how it is made to run fast there."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
+from transformers import BitsAndBytesConfig
 from transformers.activations import GELUActivation, GELUTanh, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from detectors import attention, packed
-from detectors.protocol import Precision
+from detectors import packed
+from detectors.protocol import Precision, PrecisionOption
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+SIXTEEN_BITS = (torch.bfloat16, torch.float16)
 
 # A linear layer and the activation that follows it, as BERT's family, GPT-2 and DistilBERT name them.
 FEED_FORWARD = (("dense", "intermediate_act_fn"), ("c_fc", "act"), ("lin1", "activation"))
@@ -27,8 +31,49 @@ def fastest_precision(device: torch.device) -> Precision:
     """The narrowest format that the device multiplies natively. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return "bf16" if native and packed.is_faster() else "fp32"
+    features = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    is_native = features.get("avx512_bf16") or features.get("amx_tile")
+    return "bf16" if is_native and packed.is_faster() else "fp32"
+
+
+def chosen_precision(option: PrecisionOption) -> Precision:
+    device = best_device()
+    if option == "smallest":
+        return fastest_precision(device) if device.type == "cuda" else "bf16"
+    return fastest_precision(device) if option == "fastest" else option
+
+
+def loading_options(precision: Precision) -> dict[str, Any]:
+    """The arguments of `from_pretrained` for a model that will run in `precision`.
+
+    For 16 bits the weights are loaded as they were saved, so that a large model never has to fit in fp32.
+    """
+    if precision == "nf4":
+        device = best_device()
+        dtype = DTYPES[fastest_precision(device)]
+        config = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
+        return {"quantization_config": config, "device_map": device.type, "dtype": dtype}
+    return {"dtype": torch.float32 if precision == "fp32" else "auto"}
+
+
+def widen_all_but_products(model: Any) -> None:
+    """Put a model that was loaded in 16 bits in fp32, but for the weights of its body's products: most of its size."""
+    body = dict(model.base_model.named_modules())
+    narrow = {id(m.weight) for name, m in body.items() if isinstance(m, nn.Linear | Conv1D) and "pooler" not in name}
+    narrow |= {id(weight) for weight in model.base_model.parameters() if weight.ndim > 2}  # stacked experts
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor.dtype in SIXTEEN_BITS and id(tensor) not in narrow:
+            tensor.data = tensor.data.float()
+
+
+class Fp32Arithmetic(TorchFunctionMode):
+    """Within it, 16-bit weights compute exactly as fp32 copies of them would, and are copied only one at a time."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        def widened(value: Any) -> Any:
+            return value.float() if isinstance(value, nn.Parameter) and value.dtype in SIXTEEN_BITS else value
+
+        return func(*map(widened, args), **{name: widened(value) for name, value in (kwargs or {}).items()})
 
 
 def token_budget(device: torch.device) -> int:
@@ -42,7 +87,7 @@ def streams(device: torch.device) -> int:
 
 
 def place(model: Any, device: torch.device, precision: Precision) -> None:
-    """Move an fp32 transformers model to the device, with its body's matrix products in `precision`.
+    """Move a transformers model to the device, with its body's matrix products in `precision`.
 
     Embeddings, norms, the residual stream and the head stay in fp32: a bf16 head gives tied scores.
     """
@@ -54,7 +99,10 @@ def place(model: Any, device: torch.device, precision: Precision) -> None:
         _fuse_activations(body)
         body.forward = _with_autocast(body.forward, device, DTYPES[precision])
         if device.type == "cpu" and precision == fastest_precision(device):
-            attention.use_in(model)
+            with suppress(ImportError):  # it builds on parts of transformers that are not public
+                from detectors import attention
+
+                attention.use_in(model)
     model.to(device).eval().requires_grad_(False)
     if precision == "fp32" and device.type == "cpu":
         _unpack_unless_it_runs(body)
@@ -67,9 +115,9 @@ def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -
             child.forward = _in_fp32(child.forward)
         elif isinstance(child, NewGELUActivation):  # the same formula, as one kernel instead of eight
             setattr(module, name, GELUTanh())
-        elif type(child) not in (nn.Linear, Conv1D):
+        elif not isinstance(child, nn.Linear | Conv1D):
             tune_layers(child, device, precision)
-        elif pack:
+        elif pack and type(child) in (nn.Linear, Conv1D):  # a subclass, such as Falcon's, has its own `forward`
             layer: Any = child
             weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
             setattr(module, name, packed.PackedLinear(weight, layer.bias, DTYPES[precision]))
@@ -90,7 +138,7 @@ def _unpack_unless_it_runs(body: Any) -> None:
     """A few architectures use their layers' weights directly. fp32 is the last resort, so it has to work for them."""
     try:
         with torch.inference_mode():
-            body(input_ids=torch.arange(4, 8)[None])
+            body(input_ids=torch.arange(4, 12).view(2, 4))
     except Exception:
         for name, layer in list(body.named_modules()):
             if isinstance(layer, packed.PackedLinear):

@@ -1,7 +1,16 @@
-"""Which of a classifier's classes mean machine, judged from their names alone."""
+"""A classifier's classes: where its head keeps them, and which mean machine, judged from their names alone."""
 
 import re
 from collections.abc import Sequence
+
+# The last layer of a classification head, under each name that transformers gives it. It has a row for each class.
+HEAD_WEIGHTS = (
+    "classifier.out_proj.weight",
+    "classification_head.out_proj.weight",
+    "classifier.weight",
+    "score.weight",
+    "logits_proj.weight",
+)
 
 _FILLER = {"text", "written", "authored", "by", "content", "label", "class", "is", "likely"}
 _HUMAN = {"human", "humans", "real", "authentic"}

@@ -11,6 +11,8 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForSequenceClassification
 from transformers.modeling_outputs import SequenceClassifierOutput
 
+from detectors import hardware
+from detectors.labels import HEAD_WEIGHTS
 from detectors.pretrained import SAFELY, load_partly, load_tokenizer, load_whole, refuse_missing
 from detectors.protocol import UntrainedWeightsError
 
@@ -43,11 +45,11 @@ class PooledHead(nn.Module):
         return SequenceClassifierOutput(logits=self.head(pool(states, inputs["attention_mask"], self.pooling)))
 
 
-def _standard(folder: str, base: str | None) -> tuple[Any, Any]:
-    return load_tokenizer(folder), load_whole(folder, AutoModelForSequenceClassification)
+def _standard(folder: str, base: str | None, **options: Any) -> tuple[Any, Any]:
+    return load_tokenizer(folder), load_whole(folder, AutoModelForSequenceClassification, **options)
 
 
-def _custom_head(folder: str, base: str | None) -> tuple[Any, Any]:
+def _custom_head(folder: str, base: str | None, **options: Any) -> tuple[Any, Any]:
     """`model.*` with `classifier` is mean-pooled. The encoder under its usual name with `dense` reads one token."""
     config = AutoConfig.from_pretrained(base or folder, **SAFELY)
     encoder_class: Any = transformers.MODEL_MAPPING[type(config)]
@@ -58,22 +60,23 @@ def _custom_head(folder: str, base: str | None) -> tuple[Any, Any]:
         if set(rest) == {"weight", "bias"} and rest["weight"].shape == (1, config.hidden_size):
             head = nn.Linear(config.hidden_size, 1)
             head.load_state_dict(rest)
-            encoder = load_whole(None, encoder_class, ("pooler.",), config=config, state_dict=body)
+            encoder = load_whole(None, encoder_class, ("pooler.",), config=config, state_dict=body, **options)
             return _own_or_base_tokenizer(folder, base, config), PooledHead(encoder, head, pooling).eval()
     raise UntrainedWeightsError("The checkpoint's head is in no layout that Detectboard knows.")
 
 
-def _adapter(folder: str, base: str | None) -> tuple[Any, Any]:
+def _adapter(folder: str, base: str | None, **options: Any) -> tuple[Any, Any]:
     """A PEFT adapter, merged into its base. Whatever the base lacks, the adapter must supply."""
     from peft import PeftModel
 
     saved = {
         k.removeprefix("base_model.model."): v for k, v in load_file(f"{folder}/adapter_model.safetensors").items()
     }
-    heads = [saved[k] for k in ("classifier.out_proj.weight", "classifier.weight", "score.weight") if k in saved]
+    heads = [saved[name] for name in HEAD_WEIGHTS if name in saved]
     size = {"num_labels": len(heads[0]), "ignore_mismatched_sizes": True} if heads else {}
-    model, missing = load_partly(base, AutoModelForSequenceClassification, **size)
+    model, missing = load_partly(base, AutoModelForSequenceClassification, **size, **options)
     refuse_missing(missing - set(saved))
+    hardware.widen_all_but_products(model)  # before the adapter's head is copied in
     tokenizer = _own_or_base_tokenizer(folder, base, model.config)
     return tokenizer, PeftModel.from_pretrained(model, folder, torch_device="cpu").merge_and_unload().eval()
 
@@ -83,7 +86,7 @@ def _own_or_base_tokenizer(folder: str, base: str | None, config: Any) -> Any:
     return load_tokenizer(folder if has_own or base is None else base, config=config)
 
 
-LOADERS: dict[str, Callable[[str, str | None], tuple[Any, Any]]] = {
+LOADERS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "standard": _standard,
     "custom": _custom_head,
     "adapter": _adapter,

@@ -15,7 +15,16 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 
 def is_faster() -> bool:
     """On AMD's CPUs it multiplies fp32 twice as fast as torch's default with AVX-512, and a sixth slower without."""
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512" and _works()
+
+
+def _works() -> bool:
+    """Whether torch still has the private operators that are used here, and they still mean the same."""
+    weight, bias, inputs = torch.arange(6.0).view(3, 2), torch.ones(3), torch.tensor([[1.0, -2.0], [0.5, 3.0]])
+    try:
+        return torch.allclose(PackedLinear(weight, bias, torch.float32)(inputs), inputs @ weight.T + bias)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 class PackedLinear(nn.Module):

@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 Scale = Literal["probability", "logit", "raw"]
 Precision = Literal["fp32", "bf16", "fp16", "nf4"]
-PrecisionOption = Precision | Literal["fastest"]
+# "smallest" is 16 bits even on a CPU that has to emulate them.
+PrecisionOption = Precision | Literal["fastest", "smallest"]
 
 
 class Detector(Protocol):
@@ -44,6 +45,10 @@ class Evidence(NamedTuple):
 
 class UntrainedWeightsError(Exception):
     """The checkpoint lacks weights that the library would otherwise fill with random numbers."""
+
+
+class UnfitModelError(Exception):
+    """The checkpoint cannot be used in this way. The message says why."""
 
 
 class UnfitDataError(Exception):

@@ -22,3 +22,12 @@ def without_reasoning(output: str) -> str:
 def ends_in_reasoning(output: str) -> bool:
     """Return whether the output stops inside a block that is never closed."""
     return bool(_OPENING.search(_CLOSING.split(output)[-1]))
+
+
+def opened_by(prompt: str) -> str:
+    """Return the tag with which to begin the output of a prompt, if the prompt has opened a block for it.
+
+    >>> opened_by("Assistant: <think>\\n"), opened_by("Assistant:")
+    ('<think>', '')
+    """
+    return OPENING_TAG if prompt.rstrip().endswith(OPENING_TAG) else ""

@@ -32,6 +32,7 @@ class Reason(Enum):
         "Its head would be randomly initialised, so its scores would be noise. Submit a fine-tuned sequence "
         "classifier, or wrap a custom head in a Python entry point.",
     )
+    UNFIT_MODEL = "The model cannot be used", ""
     BAD_DECLARATION = (
         "The detector describes its scores in an unknown way",
         'Set `scale` to "probability", "logit" or "raw", and `higher_is_machine` to True or False.',
@@ -69,9 +70,10 @@ class Reason(Enum):
     INDEX_UNREACHABLE = "The package index could not be reached", "Try again later.", True
     NO_SANDBOX = (
         "There is no working sandbox",
-        "Code and pickled weights run only inside one. Classifiers with safetensors weights need none.",
+        "Code runs only inside one. Classifiers and built-ins need none.",
         True,
     )
+    GPU_FAILED = "The GPU failed", "", True
     DISK_FULL = "The worker's disk was full", "Try again later.", True
     NO_WORKER = "No suitable worker took the run in time", "Try again later.", True
     WORKER_LOST = "The worker stopped responding", "Try again later.", True

@@ -56,6 +56,8 @@ else:
         broker_transport=f"{__name__}:FilesystemTransport",
         broker_transport_options={
             "data_folder_in": os.fspath(home("broker", "messages")),
+            # Used only if kombu stops calling `_put`, which is not part of its public interface.
+            "data_folder_out": os.fspath(home("broker", "messages")),
             "control_folder": os.fspath(home("broker", "control")),
             "polling_interval": 0.2,
         },

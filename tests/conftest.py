@@ -3,15 +3,17 @@ import json
 import sys
 
 import huggingface_hub
+import pynvml
 import pytest
 import transformers
 
 import fixtures
 from evaluator.errors import Failure, InputError
 from evaluator.hub import files, repos
+from evaluator.sandbox import devices, nvml
 from evaluator.sandbox.selfcheck import sandbox_problem
 from leaderboard.cli.main import main
-from tests.support import models, needs, releases
+from tests.support import cuda, models, needs, releases
 from tests.support.hub import Hub
 
 
@@ -86,6 +88,25 @@ def hub(monkeypatch, tmp_path):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def install_cards(monkeypatch, tmp_path):
+    """Makes NVML list the cards given. The device files named appear in a stand-in for /dev."""
+
+    def install(cards, nodes=("nvidia0", "nvidiactl", "nvidia-uvm"), **driver):
+        for name in nodes:
+            (tmp_path / "dev" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "dev" / name).touch()
+        monkeypatch.setattr(nvml, "DEVICES", tmp_path / "dev")
+        monkeypatch.setattr(pynvml, "nvmlLib", cuda.Nvml(cards, **driver))
+        monkeypatch.setattr(pynvml, "_nvmlGetFunctionPointer_cache", {})
+        monkeypatch.setenv(devices.VISIBLE, "")  # so that it is put back, whatever sets it next
+        monkeypatch.delenv(devices.VISIBLE)
+        nvml.driver.cache_clear()
+
+    yield install
+    nvml.driver.cache_clear()
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from detectors import hardware
 from detectors.layouts import pool
 from detectors.pretrained import Pretrained, load_tokenizer, load_whole
 from detectors.protocol import PrecisionOption
@@ -17,9 +18,11 @@ class Embedding(Pretrained):
     def __init__(
         self, models: list[str], precision: PrecisionOption, pooling: str = "mean", tokens: int = SENTENCE_TOKENS
     ) -> None:
-        super().__init__(load_tokenizer(models[0]), load_whole(models[0], AutoModel, ("pooler.",)), tokens)
+        chosen = hardware.chosen_precision(precision)
+        model = load_whole(models[0], AutoModel, ("pooler.",), **hardware.loading_options(chosen))
+        super().__init__(load_tokenizer(models[0]), model, tokens, chosen)
         self.pooling = pooling
-        self.place(precision)
+        self.place()
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         encoding = self.encode(texts)

@@ -1,7 +1,9 @@
 """Fitting each estimator with its own library, and copying out the arrays that `estimators` scores with."""
 
 import json
+import multiprocessing
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ def fit(estimator: str, table: np.ndarray, labels: Sequence[int], seed: int, **s
     filled = np.where(np.isnan(table), medians, table)
     centre, spread = filled.mean(0), np.where(np.ptp(filled, axis=0) > 0, filled.std(0), 1)
     scaling = {"medians": medians, "centre": centre, "spread": spread}
-    fitter: Any = {"lr": _logistic, "svm": _kernel, "rf": _forest, "xgboost": _boosted}[estimator]
+    fitter: Any = {"lr": _logistic, "svm": _kernel, "rf": _forest, "xgboost": _boosted_apart}[estimator]
     return scaling | fitter(standardised(table, scaling), np.array(labels), seed, **settings)
 
 
@@ -57,6 +59,12 @@ def _forest(rows: np.ndarray, labels: np.ndarray, seed: int, trees: int, depth: 
         (t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0, 1] / trees, t.weighted_n_node_samples)
         for t in (tree.tree_ for tree in model.fit(rows, labels).estimators_)
     )
+
+
+def _boosted_apart(*arguments: Any, **settings: Any) -> Any:
+    """Fit XGBoost in a new process. On macOS it crashes in one that holds torch, as each brings its own OpenMP."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_boosted, *arguments, **settings).result()
 
 
 def _boosted(

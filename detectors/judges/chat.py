@@ -1,14 +1,16 @@
 """One prompt with a gap in it, put to a chat model for many fillings. What comes before the gap is computed once."""
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import GenerationConfig
 from transformers.modeling_outputs import BaseModelOutputWithPast
 
+from detectors import reasoning
 from detectors.batching import Batcher, pad
 from detectors.likelihood.language_model import LanguageModel
+from detectors.protocol import UnfitModelError
 
 # transformers renamed this argument within the versions that are supported.
 CACHE = "cache" if "cache" in BaseModelOutputWithPast.__dataclass_fields__ else "past_key_values"
@@ -17,18 +19,28 @@ GAP = "\ue000"
 WRITING_TOKENS = {"cpu": 16_384, "cuda": 65_536}
 
 
+class Reply(NamedTuple):
+    text: str
+    cut_off: bool
+
+
 class Prompt:
     """The user says `before`, a filling and `after`. The model's answer begins with `cue`."""
 
     def __init__(self, model: LanguageModel, before: str, after: str, cue: str = "") -> None:
         self.model, tokenizer = model, model.tokenizer
         if not tokenizer.chat_template:
-            raise ValueError("A judge must be a chat model, and this one has no chat template.")
+            raise UnfitModelError("A judge must be a chat model, and this one has no chat template.")
         # Some templates state today's date, which would change the scores from day to day.
         whole = tokenizer.apply_chat_template(
-            [{"role": "user", "content": GAP}], tokenize=False, add_generation_prompt=True, date_string="1 Jan 2025"
+            [{"role": "user", "content": GAP}],
+            tokenize=False,
+            add_generation_prompt=True,
+            date_string="1 Jan 2025",
+            enable_thinking=False,
         )
         opening, closing = whole.split(GAP)
+        self.reply_opening = reasoning.opened_by(closing + cue)
         self.prefix = tokenizer.encode(opening, add_special_tokens=False) + model.tokens([before])["input_ids"][0]
         self.suffix = tokenizer.encode(after + closing + cue, add_special_tokens=False)
         with torch.inference_mode():
@@ -40,7 +52,7 @@ class Prompt:
         """The tokens that follow the prefix."""
         room = self.model.max_tokens - len(self.prefix) - len(self.suffix) - room_after
         if room < 1:
-            raise ValueError(f"The model reads {self.model.max_tokens} tokens, which leaves no room for the text.")
+            raise UnfitModelError(f"The model reads {self.model.max_tokens} tokens, which leaves no room for the text.")
         return [ids[:room] + self.suffix for ids in self.model.tokens(fillings)["input_ids"]]
 
     def next_logits(self, fillings: list[str], choices: list[list[int]]) -> list[list[float]]:
@@ -55,17 +67,17 @@ class Prompt:
 
         return self.model.batcher.run(list(map(len, rows)), forward)
 
-    def write(self, fillings: list[str], tokens: int) -> list[str]:
+    def write(self, fillings: list[str], tokens: int) -> list[Reply]:
         """Greedy answers. Padding goes between the prefix and the rest, so that the prefix's cache still holds."""
         rows, tokenizer, device = self.rows(fillings, tokens), self.model.tokenizer, self.model.device
         end = self.model.model.generation_config.eos_token_id
         end = tokenizer.eos_token_id if end is None else end
-        blank = tokenizer.eos_token_id
+        blank, ends = tokenizer.eos_token_id, set(end) if isinstance(end, list) else {end}
         self.model.model.generation_config = GenerationConfig(
             max_new_tokens=tokens, do_sample=False, eos_token_id=end, pad_token_id=blank, use_cache=True
         )
 
-        def forward(batch: list[int]) -> list[str]:
+        def forward(batch: list[int]) -> list[Reply]:
             gaps = [len(rows[batch[0]]) - len(rows[i]) for i in batch]
             ids = [self.prefix + [blank] * gap + rows[i] for i, gap in zip(batch, gaps, strict=True)]
             mask = [[1] * len(self.prefix) + [0] * gap + [1] * len(rows[i]) for i, gap in zip(batch, gaps, strict=True)]
@@ -74,7 +86,10 @@ class Prompt:
                 attention_mask=torch.tensor(mask, device=device),
                 **self._cache_for(batch),
             )
-            return tokenizer.batch_decode(written[:, len(ids[0]) :], skip_special_tokens=True)
+            return [
+                Reply(self.reply_opening + tokenizer.decode(row, skip_special_tokens=True), ends.isdisjoint(row))
+                for row in written[:, len(ids[0]) :].tolist()
+            ]
 
         return self.writer.each([len(self.prefix) + len(row) + tokens for row in rows], forward)
 

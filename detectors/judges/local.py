@@ -8,9 +8,9 @@ from scipy.special import expit
 from detectors import hardware
 from detectors.examples import Examples, Training
 from detectors.judges import prompts, shots
-from detectors.judges.chat import Prompt
+from detectors.judges.chat import Prompt, Reply
 from detectors.likelihood.language_model import LanguageModel
-from detectors.protocol import PrecisionOption, RunsModel
+from detectors.protocol import PrecisionOption, RunsModel, UnfitModelError
 from detectors.storage import load_data, save_data
 
 SHOTS = 3
@@ -68,8 +68,9 @@ class Judge(RunsModel):
         replies = self.rubric.write(list(map(self.cot_filling, texts)), self.options["cot_tokens"])
         return list(map(self.combine, logits, replies))
 
-    def combine(self, logit: float, reply: str) -> float:
-        return ensemble(prompts.confidence(reply, 10), float(expit(logit)), self.options["dead_zone"])
+    def combine(self, logit: float, reply: Reply) -> float:
+        rating = prompts.confidence(reply.text, 10, cut_off=reply.cut_off)
+        return ensemble(rating, float(expit(logit)), self.options["dead_zone"])
 
     def cot_filling(self, text: str) -> str:
         return prompts.quoted(text[:COT_CHARACTERS])
@@ -96,7 +97,7 @@ class Judge(RunsModel):
         variants = [space + spelt for space in ("", " ") for spelt in (word, word.title(), word.upper())]
         unknown = self.runner.tokenizer.unk_token_id
         if not (found := {ids[0] for ids in self.runner.tokens(variants)["input_ids"] if len(ids) == 1} - {unknown}):
-            raise ValueError(f"The model has no single token for {word!r}.")
+            raise UnfitModelError(f"The model has no single token for {word!r}.")
         return sorted(found)
 
 

@@ -5,11 +5,15 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
 
 from detectors import hardware
-from detectors.pretrained import UNLIMITED, Pretrained, load_tokenizer, load_whole
-from detectors.protocol import PrecisionOption
+from detectors.pretrained import SAFELY, UNLIMITED, Pretrained, load_partly, load_tokenizer
+from detectors.protocol import PrecisionOption, UnfitModelError
+
+# Two texts with the same beginning and different ends.
+PROBES = [[4, 5, 6, 7, 8], [4, 5, 6, 9, 10]]
+SHARED_TOKENS = 3
 
 
 class LanguageModel(Pretrained):
@@ -19,12 +23,22 @@ class LanguageModel(Pretrained):
     """
 
     def __init__(self, folder: str, precision: PrecisionOption, most_tokens: int = UNLIMITED) -> None:
-        options = _in_four_bits() if precision == "nf4" else {}
-        super().__init__(load_tokenizer(folder), load_whole(folder, AutoModelForCausalLM, **options), most_tokens)
+        chosen, config = hardware.chosen_precision(precision), AutoConfig.from_pretrained(folder, **SAFELY)
+        if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+            raise _not_causal(config)
+        model, missing = load_partly(folder, AutoModelForCausalLM, **hardware.loading_options(chosen))
+        super().__init__(load_tokenizer(folder), model, most_tokens, chosen)
         self.head: nn.Module | None = self.model.get_output_embeddings()
-        if not self._head_is_plain():
-            self.head, self.batcher.budget = None, 0  # the model's own logits, for one text at a time
-        self.place(precision)
+        with self.exactly(), torch.inference_mode():
+            ids = torch.tensor(PROBES, device=self.model.device)
+            logits = self.model(input_ids=ids).logits.float()
+            if chosen != "nf4" and _sees_ahead(logits):
+                raise _not_causal(config)
+            if missing:
+                raise UnfitModelError(f"The language model has no weights for {', '.join(sorted(missing)[:8])}.")
+            if not self._head_is_plain(ids, logits):
+                self.head, self.batcher.budget = None, 0  # the model's own logits, for one text at a time
+        self.place()
 
     def states(self, ids: torch.Tensor, **inputs: Any) -> torch.Tensor:
         """Padding goes on the right, where a causal model cannot see it, so no mask is needed."""
@@ -47,14 +61,11 @@ class LanguageModel(Pretrained):
         """Whatever a text spells, even one of the model's special tokens, stays text."""
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, **options)
 
-    def _head_is_plain(self) -> bool:
+    def _head_is_plain(self, ids: torch.Tensor, logits: torch.Tensor) -> bool:
         """Some architectures scale or cap their logits after the last layer."""
         if type(self.head) is not nn.Linear:
             return False
-        ids = torch.arange(1, 5, device=self.model.device)[None]
-        with torch.inference_mode():
-            own, split = self.model(input_ids=ids).logits.float(), self.head(self.states(ids)).float()
-        return torch.allclose(own, split, rtol=1e-5, atol=1e-5)
+        return torch.allclose(logits, self.head(self.states(ids)).float(), rtol=1e-5, atol=1e-5)
 
     def whole_head(self) -> Callable[[torch.Tensor], torch.Tensor]:
         """From states to every token's logit. It holds a copy of the head's weights, so make it once."""
@@ -77,8 +88,15 @@ class LanguageModel(Pretrained):
         return logits
 
 
-def _in_four_bits() -> dict[str, Any]:
-    device = hardware.best_device()
-    dtype = hardware.DTYPES[hardware.fastest_precision(device)]
-    config = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
-    return {"quantization_config": config, "device_map": device.type, "dtype": dtype}
+def _sees_ahead(logits: torch.Tensor) -> bool:
+    """Whether the logits for the probes' shared beginning depend on how they end, as an encoder's do."""
+    first, second = logits[:, :SHARED_TOKENS]
+    return bool((first - second).abs().max() > 1e-4 * first.abs().max())
+
+
+def _not_causal(config: Any) -> UnfitModelError:
+    saved_as = next(iter(config.architectures or []), config.model_type)
+    return UnfitModelError(
+        f"It is a {saved_as}, and this detector needs a causal language model, such as GPT-2: one that predicts each "
+        "token from those before it."
+    )

@@ -8,7 +8,7 @@ import torch
 from detectors.batching import pad
 from detectors.likelihood.language_model import LanguageModel
 from detectors.likelihood.methods import Statistics
-from detectors.protocol import PrecisionOption
+from detectors.protocol import PrecisionOption, UnfitModelError
 
 WINDOW = 512
 # Tokens whose logits exist at once, and tokens reduced at once. A CPU is fastest while the latter stay in its cache.
@@ -32,7 +32,7 @@ class TokenReader:
         self.models = [LanguageModel(folder, precision, WINDOW) for folder in models]
         self.first, self.slide = self.models[0], slide
         if any(model.tokenizer.get_vocab() != self.first.tokenizer.get_vocab() for model in self.models[1:]):
-            raise ValueError("The two models have different vocabularies, so their tokens cannot be compared.")
+            raise UnfitModelError("The two models have different vocabularies, so their tokens cannot be compared.")
         self.heads = [model.whole_head() for model in self.models]
         self.size = min(model.max_tokens for model in self.models)
         self.first.batcher.budget = min(model.batcher.budget for model in self.models)

@@ -71,7 +71,8 @@ class Cnn:
 
     def explain(self, text: str) -> Evidence:
         ids = self.network.encode([text])
-        base, shares = integrated_gradients(lambda: self.network(ids), self.network.embedding, torch.zeros_like(ids))
+        blank = torch.zeros_like(ids)
+        base, shares = integrated_gradients(lambda: self.network(ids), [self.network.embedding], ids, blank)
         words = islice(re.finditer(r"\S+", text), LENGTH)
         return Evidence(base, [(*word.span(), share, 0) for word, share in zip(words, shares, strict=False)])
 

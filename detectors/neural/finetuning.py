@@ -41,7 +41,7 @@ class Learner(Pretrained):
             size = max(1, PART_TOKENS[self.device.type] // len(encoding["input_ids"][rest[0]]))
             part, rest = rest[:size], rest[size:]
             with self._autocast():
-                logits = self.model(**self.inputs(encoding, part)).logits
+                logits = self.logits(self.inputs(encoding, part))
             yield torch.nn.functional.cross_entropy(logits.float(), labels[part], reduction="sum") / len(rows)
 
     def accuracy(self, dev: Labelled) -> float:
@@ -49,7 +49,7 @@ class Learner(Pretrained):
         with self._autocast():
             guesses = self.batcher.run(
                 [len(ids) for ids in encoding["input_ids"]],
-                lambda batch: self.model(**self.inputs(encoding, batch)).logits.argmax(1),
+                lambda batch: self.logits(self.inputs(encoding, batch)).argmax(1),
             )
         return sum(guess == label for guess, label in zip(guesses, dev.labels, strict=True)) / len(guesses)
 

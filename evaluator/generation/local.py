@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import transformers
 
-from detectors import hardware
+from detectors import hardware, reasoning
 from evaluator.errors import InputError
 from evaluator.generation.tasks import Task
 
@@ -23,7 +23,7 @@ def load(auto_class: Any, model: str, revision: str | None, *, narrow: bool = Fa
         tokenizer = transformers.AutoTokenizer.from_pretrained(model, revision=revision, **options)
         return tokenizer, auto_class.from_pretrained(model, revision=revision, dtype=dtype).to(device)
     except (OSError, ValueError) as error:
-        raise InputError(f"{model} could not be loaded: {error}") from error
+        raise InputError(f"{model} could not be loaded: {error.__cause__ or error}") from error
 
 
 class LocalGenerator:
@@ -41,7 +41,9 @@ class LocalGenerator:
             if not self.tokenizer.chat_template:
                 raise InputError(f"{self.name} has no chat template. This task needs an instruction-tuned model.")
             chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
-            prompts = self.tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
+            prompts = self.tokenizer.apply_chat_template(
+                chats, add_generation_prompt=True, tokenize=False, enable_thinking=False
+            )
         inputs = self.tokenizer(prompts, padding=True, add_special_tokens=not task.chat, return_tensors="pt")
         start, most = inputs["input_ids"].shape[1], task.max_new_tokens
         if task.rewrite:
@@ -65,4 +67,5 @@ class LocalGenerator:
             raise InputError(
                 f"{self.name} ran out of memory. Lower its batch and build again: no text is lost."
             ) from None
-        return self.tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
+        written = self.tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
+        return [reasoning.opened_by(prompt) + text for prompt, text in zip(prompts, written, strict=True)]

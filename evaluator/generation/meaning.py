@@ -14,7 +14,7 @@ class Meaning(Embedding):
     def __init__(self) -> None:
         Pretrained.__init__(self, *load(AutoModel, *MINILM.split("@")), SENTENCE_TOKENS)
         self.pooling = "mean"
-        self.place("fp32")
+        self.place()
 
     def similarities(self, pairs: list[tuple[str, str]]) -> list[float]:
         """The cosine between the two texts of each pair."""

@@ -20,7 +20,7 @@ class Spec:
 
     For a built-in, `repo` is its first model. `path` is a place on this host, so it is never stored. A path among the
     `models` is either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set,
-    override what the code declares.
+    override what the code declares. With `pickles`, even a local run uses the sandbox if there is one.
     """
 
     kind: Literal["builtin", "classifier", "trained", "code"]
@@ -53,7 +53,7 @@ class Spec:
 
     @property
     def needs_sandbox(self) -> bool:
-        return self.kind == "code" or self.pickles
+        return self.kind == "code"
 
     @property
     def is_local_code(self) -> bool:

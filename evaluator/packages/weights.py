@@ -20,14 +20,6 @@ from evaluator.packages.spec import Spec
 MOST_CLASSES = 1000
 MERGEABLE = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")
 MAX_HEADER_BYTES = 2**24
-# The last layer of a classification head, under each name that transformers gives it. It has a row for each class.
-HEAD_WEIGHTS = (
-    "classifier.out_proj.weight",
-    "classification_head.out_proj.weight",
-    "classifier.weight",
-    "score.weight",
-    "logits_proj.weight",
-)
 
 _NOT_A_CLASSIFIER = re.compile(r".*(LM|LMHeadModel|PreTraining|TokenClassification|Answering|Generation|Choice)")
 
@@ -163,7 +155,7 @@ def _saved_class_count(name: str, read_start: ReadStart) -> int | None:
         with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             header = json.loads(read_start(files.ADAPTER_WEIGHTS, 8 + length)[8:])
             tensors = {key.removeprefix("base_model.model."): tensor for key, tensor in header.items()}
-            return next((int(tensors[key]["shape"][0]) for key in HEAD_WEIGHTS if key in tensors), None)
+            return next((int(tensors[key]["shape"][0]) for key in labels.HEAD_WEIGHTS if key in tensors), None)
     raise InputError(f"The {files.ADAPTER_WEIGHTS} of {name} is not a valid safetensors file.")
 
 

@@ -17,9 +17,9 @@ import struct
 import sys
 import traceback
 from array import array
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import reduce
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +27,17 @@ HEADER = struct.Struct("<BII")  # status, count, texts truncated
 # After "OK", these are names of failure reasons.
 STATUSES = (
     *("OK", "IMPORT_FAILED", "ENTRY_NOT_FOUND", "LOAD_FAILED", "UNTRAINED_HEAD", "BAD_DECLARATION"),
-    *("RAISED", "NOT_NUMBERS", "OUT_OF_MEMORY", "OUT_OF_SCRATCH", "UNFIT_DATA", "ENDPOINT"),
+    *("RAISED", "NOT_NUMBERS", "OUT_OF_MEMORY", "OUT_OF_SCRATCH", "UNFIT_DATA", "UNFIT_MODEL", "ENDPOINT"),
 )
-# Exceptions are known by name, since the modules that define them are not imported.
-CAUSES = {
+# The errors of Detectboard's own detectors, whose messages say it all. They are known by name, since the modules that
+# define them are not imported.
+OWN_ERRORS = {
     "UntrainedWeightsError": "UNTRAINED_HEAD",
     "UnfitDataError": "UNFIT_DATA",
+    "UnfitModelError": "UNFIT_MODEL",
     "EndpointError": "ENDPOINT",
-    "OutOfMemoryError": "OUT_OF_MEMORY",
 }
+LONGEST_CAUSE = 500
 # What a loaded detector says of itself, sent as an index into each tuple. The first value is the default.
 DECLARATIONS: dict[str, tuple[Any, ...]] = {
     "scale": ("probability", "logit", "raw"),
@@ -44,6 +46,7 @@ DECLARATIONS: dict[str, tuple[Any, ...]] = {
     "on_gpu": (False, True),
 }
 SHADOWED = ("detectors", "evaluator", "leaderboard", "fixtures")
+HUB_LOOKUPS = ("hf_hub_download", "snapshot_download", "try_to_load_from_cache")
 
 
 class OwnPackagesFirst:
@@ -66,6 +69,7 @@ class Host:
         self.detector: Any = None
         self.own = False
         self.status = "OK"
+        self.last_error = ""
 
     def start(self, import_paths: list[str], libraries: list[str], threads: int | None) -> Sequence[float]:
         sys.path[:] = dict.fromkeys([*import_paths, *sys.path, *libraries])
@@ -88,7 +92,7 @@ class Host:
         module = importlib.import_module(module_name)
         self.status = "ENTRY_NOT_FOUND"
         target: Any = reduce(getattr, name.split("."), module)
-        self.status = "LOAD_FAILED"
+        self.status = "UNFIT_MODEL" if own else "LOAD_FAILED"
         self.detector = target(**options) if isinstance(target, type) else target
         if not callable(self.detector):
             self.status = "ENTRY_NOT_FOUND"
@@ -115,10 +119,31 @@ class Host:
 
     def train(self, options: dict[str, Any] | None = None) -> Sequence[float]:
         """Starts training when given options, and otherwise goes on with it."""
-        self.status = "LOAD_FAILED"
         if options:
+            self.own, self.status = True, "IMPORT_FAILED"
             self.detector = importlib.import_module("detectors.training").Trainer(**options)
+        self.status = "UNFIT_MODEL"
         return self.detector.advance()
+
+    def used_gpu(self) -> Sequence[float]:
+        """Whether the code has put anything on a GPU: through torch or, where it has no torch, through the driver."""
+        if torch := sys.modules.get("torch"):
+            return [torch.cuda.is_initialized() and torch.cuda.max_memory_allocated() > 0]
+        maps = Path("/proc/self/maps")
+        return [maps.exists() and b"/libcuda.so" in maps.read_bytes()]
+
+    def pin_hub_cache(self, folder: str) -> Sequence[float]:
+        """Have the Hub's client look for the declared models in `folder`, whatever `cache_dir` the code passes."""
+        self.status = "IMPORT_FAILED"
+        hub = importlib.import_module("huggingface_hub")
+        for name in HUB_LOOKUPS:
+            lookup = getattr(hub, name)
+            for module in (hub, sys.modules[lookup.__module__]):
+                setattr(module, name, _with_cache(lookup, folder))
+        return []
+
+    def cause(self) -> Sequence[float]:
+        return list(self.last_error.encode(errors="replace")[:LONGEST_CAUSE])
 
     def _declared(self, attribute: str, values: tuple[Any, ...]) -> int:
         # Only Detectboard's own detectors report on the model. In other code those names may mean anything.
@@ -132,24 +157,35 @@ class Host:
         try:
             numbers = array("d", getattr(self, action := request.pop("do"))(**request))
         except BaseException as error:  # sys.exit() in a detector is its failure too
-            _print_traceback(error)
-            return HEADER.pack(STATUSES.index(_known_cause(error) or self.status), 0, 0)
+            return HEADER.pack(STATUSES.index(self._report(error)), 0, 0)
         truncated = getattr(self.detector, "truncated", 0) if self.own and action == "score" else 0
         return HEADER.pack(0, len(numbers), truncated) + numbers.tobytes()
 
+    def _report(self, error: BaseException) -> str:
+        """Note an error, print it unless the parent will ask for its message, and return its status."""
+        kind = type(error).__name__
+        if self.own and kind in OWN_ERRORS:
+            self.last_error = str(error)
+            if OWN_ERRORS[kind] == "ENDPOINT":
+                _print_traceback(error.with_traceback(None))
+            return OWN_ERRORS[kind]
+        _print_traceback(error)
+        self.last_error = traceback.format_exception_only(error)[0] if self.own else ""
+        if isinstance(error, MemoryError) or kind == "OutOfMemoryError":
+            return "OUT_OF_MEMORY"
+        return "OUT_OF_SCRATCH" if isinstance(error, OSError) and error.errno == errno.ENOSPC else self.status
 
-def _known_cause(error: BaseException) -> str | None:
-    if isinstance(error, MemoryError):
-        return "OUT_OF_MEMORY"
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return "OUT_OF_SCRATCH"
-    return CAUSES.get(type(error).__name__)
+
+def _with_cache(lookup: Callable[..., Any], folder: str) -> Callable[..., Any]:
+    @wraps(lookup)
+    def in_folder(*args: Any, **options: Any) -> Any:
+        return lookup(*args, **options | {"cache_dir": folder})
+
+    return in_folder
 
 
 def _print_traceback(error: BaseException) -> None:
     report = traceback.TracebackException.from_exception(error)
-    if type(error).__name__ in ("UnfitDataError", "EndpointError"):  # their messages say it all
-        report.stack.clear()
     report.stack[:] = [
         frame for frame in report.stack if frame.filename != __file__ and "importlib" not in frame.filename
     ]

@@ -1,59 +1,69 @@
-"""The host's processors, read from the kernel, since only a detector's own process may initialise CUDA."""
+"""Which processor a detector gets, and what its process needs in order to reach it."""
 
 import os
 import platform
 import re
+import shutil
+import subprocess
 from pathlib import Path
-from typing import NamedTuple
 
 from evaluator.errors import InputError
+from evaluator.sandbox import nvml
+from evaluator.sandbox.nvml import Gpu
 
-DRIVER, DEVICES, CPUS = Path("/proc/driver/nvidia/gpus"), Path("/dev"), Path("/proc/cpuinfo")
-# What CUDA opens besides a GPU's own node.
-SHARED_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
+CPUS = Path("/proc/cpuinfo")
+UNIFIED_MEMORY_NODE = "nvidia-uvm"
+# What CUDA opens besides a GPU's own files.
+SHARED_NODES = ("nvidiactl", UNIFIED_MEMORY_NODE, "nvidia-uvm-tools")
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
-class Gpu(NamedTuple):
-    uuid: str
-    model: str
-    node: Path
-
-
-def all_gpus() -> list[Gpu]:
-    """In the order of their buses, as nvidia-smi numbers them. A container has nodes only for those it was given."""
-    found = []
-    for file in sorted(DRIVER.glob("*/information")):
-        fields = dict(re.findall(r"^([\w ]+):\s*(.+?)\s*$", file.read_text(), re.MULTILINE))
-        if (node := DEVICES / f"nvidia{fields.get('Device Minor')}").exists():
-            found.append(Gpu(fields.get("GPU UUID", ""), fields.get("Model", "GPU"), node))
-    return found
-
-
 def visible_gpus() -> list[Gpu]:
+    """The GPUs that this process's children may use."""
     if (wanted := os.environ.get(VISIBLE)) is None:
-        return all_gpus()
-    return [gpu for name in wanted.split(",") if (gpu := _named(name.strip()))]
+        return list(nvml.driver().gpus)
+    return list(dict.fromkeys(gpu for name in wanted.split(",") if (gpu := _named(name.strip()))))
 
 
-def use_only(choice: str) -> None:
-    """Confine this process's children to one GPU (a number, a UUID, or "auto" for the first) or to "none"."""
-    gpu = next(iter(visible_gpus()), None) if choice == "auto" else _named(choice)
+def choose(choice: str) -> Gpu | None:
+    """The GPU that a worker's `--gpu` names: a number, a UUID, "first", "auto" for the first if any, or "none"."""
+    gpu = next(iter(visible_gpus()), None) if choice in ("auto", "first") else _named(choice)
     if gpu is None and choice not in ("auto", "none"):
-        listed = ", ".join(f"{number} ({each.model})" for number, each in enumerate(all_gpus())) or "none"
-        raise InputError(f"There is no GPU {choice!r:.60}. This host has: {listed}.")
+        listed = ", ".join(f"{each.number} ({each.model})" for each in nvml.driver().gpus) or "none"
+        raise InputError(f"There is no GPU {choice!r:.60}. This host has: {listed}. {nvml.driver().problem}".strip())
+    return gpu
+
+
+def use_only(gpu: Gpu | None) -> None:
+    """Confine this process's children to one GPU, or to the CPU."""
     os.environ[VISIBLE] = gpu.uuid if gpu else ""
 
 
-def nodes() -> list[Path]:
-    """The device files that a sandbox is shown."""
-    own = [gpu.node for gpu in visible_gpus()]
-    return own + [DEVICES / name for name in SHARED_NODES if own and (DEVICES / name).exists()]
+def environment(gpus: list[Gpu]) -> dict[str, str]:
+    """The variables that give a child these GPUs. It is told UUIDs, since a sandbox numbers its cards afresh."""
+    if nvml.driver().gpus:
+        return {VISIBLE: ",".join(gpu.uuid for gpu in gpus)}
+    return {VISIBLE: os.environ[VISIBLE]} if VISIBLE in os.environ else {}
+
+
+def nodes(gpus: list[Gpu]) -> list[Path]:
+    """The device files that a sandbox needs for these GPUs."""
+    if not gpus:
+        return []
+    if lacks_unified_memory_node() and (modprobe := shutil.which("nvidia-modprobe")):
+        # After a boot, CUDA's first user makes the file with this setuid program, which no sandbox can run.
+        subprocess.run([modprobe, "-u", "-c", "0"], capture_output=True)
+    wanted = [*(node for gpu in gpus for node in gpu.nodes), *(nvml.DEVICES / name for name in SHARED_NODES)]
+    return [node for node in dict.fromkeys(wanted) if node.exists()]
+
+
+def lacks_unified_memory_node() -> bool:
+    return not any((nvml.DEVICES / name).exists() for name in (UNIFIED_MEMORY_NODE, nvml.WSL_NODE))
 
 
 def name(on_gpu: bool) -> str:
-    if on_gpu:
-        return f"cuda: {', '.join(dict.fromkeys(gpu.model for gpu in visible_gpus())) or 'GPU'}"
+    if on_gpu:  # Detectboard's own detectors use the first
+        return f"cuda: {next((gpu.model for gpu in visible_gpus()), 'GPU')}"
     found = re.search(r"^model name\s*:\s*(.+)", _cpus(), re.MULTILINE)
     return f"cpu: {found[1] if found else platform.machine()}"
 
@@ -66,10 +76,12 @@ def hardware_class() -> str:
 
 
 def _named(wanted: str) -> Gpu | None:
-    matches = (
-        g for n, g in enumerate(all_gpus()) if wanted == str(n) or (wanted[:4] == "GPU-" and g.uuid.startswith(wanted))
-    )
-    return next(matches, None)
+    """As in CUDA, the start of a UUID will do, and the number of a partitioned card means its first instance."""
+    for gpu in nvml.driver().gpus:
+        is_its_uuid = wanted.startswith(("GPU-", "MIG-")) and gpu.uuid.startswith(wanted)
+        if is_its_uuid or wanted in (gpu.number, gpu.number.partition(":")[0]):
+            return gpu
+    return None
 
 
 def _cpus() -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import psutil
 
 from evaluator.errors import Failure, Reason
+from evaluator.sandbox import memory
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,15 @@ def check_usage(root: psutil.Process, limits: Limits) -> None:
         family = [root, *root.children(recursive=True)]
         if len(family) > limits.processes:
             raise Failure(Reason.TOO_MANY_PROCESSES, f"The limit is {limits.processes} processes.")
-        if math.isfinite(limits.processes) and _total(family, "threads") > limits.threads:
+        if math.isfinite(limits.processes) and _threads(family) > limits.threads:
             raise Failure(Reason.TOO_MANY_PROCESSES, f"The limit is {limits.threads} threads.")
-        # Resident sizes count a forked model once per process. Proportional sizes do not, but are slow to read.
-        if _total(family, "resident") > limits.memory_bytes and _total(family, "proportional") > limits.memory_bytes:
+        if memory.exceeds(family, limits.memory_bytes):
             raise Failure(Reason.OUT_OF_MEMORY, f"The limit is {limits.memory_bytes / 1e9:.1f} GB.")
 
 
-def _total(family: list[psutil.Process], measure: str) -> int:
+def _threads(family: list[psutil.Process]) -> int:
     total = 0
     for process in family:
         with suppress(psutil.NoSuchProcess):
-            if measure == "threads":
-                total += process.num_threads()
-                continue
-            size = process.memory_info().rss
-            if measure == "proportional":
-                with suppress(psutil.AccessDenied, AttributeError):
-                    size = process.memory_full_info().pss
-            total += size
+            total += process.num_threads()
     return total

@@ -3,51 +3,33 @@
 import json
 import os
 import selectors
-import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import psutil
 
 from evaluator.errors import Failure, Reason
 from evaluator.packages.workspace import Workspace
-from evaluator.sandbox import bubblewrap, child, seccomp
-from evaluator.sandbox.limits import Limits, check_usage
+from evaluator.sandbox import bubblewrap, child
+from evaluator.sandbox.launching import Confinement, launch
+from evaluator.sandbox.limits import check_usage
 
 WATCH_SECONDS, LONGEST_GAP = 0.1, 2
 LONGEST_LOG = 2**20
-# Settings of the numerical libraries: all that a child learns of its parent's environment.
-PASSED_ON = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE")
-# By default glibc hands each large array back to the kernel, and a model then faults its pages in again at every layer.
-ALLOCATOR = {"mmap_threshold": 2**25, "trim_threshold": 2**28, "top_pad": 2**26}
-
-
-@dataclass(frozen=True)
-class Confinement:
-    """Where a child runs.
-
-    "sandbox" is bubblewrap. "plain" has an empty environment but sees the host, so it is for Detectboard's own code.
-    "user" is the caller's own environment and working folder, for their own code on their own machine.
-    """
-
-    mode: Literal["sandbox", "plain", "user"]
-    limits: Limits = field(default_factory=Limits)
-    secret_folders: tuple[Path, ...] = ()
+# The statuses after which Detectboard's own detectors can say what went wrong.
+EXPLAINED = (Reason.IMPORT_FAILED, Reason.UNFIT_MODEL, Reason.UNTRAINED_HEAD, Reason.UNFIT_DATA, Reason.RAISED)
 
 
 class Process:
     """`watch` is called several times a second while the child works. It may raise to abandon the child.
 
-    A child can send any status. Only one that the parent knows to be its own client of an endpoint may blame that.
+    A child can send any status. It may blame the platform only where the parent knows that it runs Detectboard's own
+    code, and an endpoint only where it is known to be that endpoint's client.
     """
 
     def __init__(
@@ -56,15 +38,17 @@ class Process:
         confinement: Confinement,
         watch: Callable[[], None] = lambda: None,
         *,
+        is_own_code: bool = False,
         calls_endpoint: bool = False,
     ) -> None:
-        self.limits, self.watch, self._calls_endpoint = confinement.limits, watch, calls_endpoint
+        self.limits, self.watch = confinement.limits, watch
+        self._is_own_code, self._calls_endpoint = is_own_code, calls_endpoint
         self._log, self._folder = bytearray(), workspace.folder
         child_requests, self._requests = os.pipe()
         self._replies, child_replies = os.pipe()
         self._output, child_output = os.pipe()
         try:
-            self._process = _spawn(workspace, confinement, child_requests, child_replies, child_output)
+            self._process = launch(workspace, confinement, child_requests, child_replies, child_output)
         except BaseException:
             self._close_pipes()
             raise
@@ -97,7 +81,11 @@ class Process:
         except Failure as failure:
             if failure.reason.platform and not self._calls_endpoint:
                 raise Failure(Reason.RAISED) from None
-            raise
+            if not self._is_own_code or failure.reason not in EXPLAINED:
+                raise
+            # Its modules are imported before any of the submitter's files is opened.
+            reason = Reason.INTERNAL if failure.reason is Reason.IMPORT_FAILED else failure.reason
+            raise Failure(reason, self._cause()) from None
         return np.frombuffer(reply, dtype=np.float64, offset=child.HEADER.size), child.HEADER.unpack_from(reply)[2]
 
     def take_log(self) -> str:
@@ -112,6 +100,12 @@ class Process:
             kill_group(self._process)
             self._read_output()
             self._close_pipes()
+
+    def _cause(self) -> str:
+        """The message of the error that the child has just reported. It comes as one number for each byte."""
+        reply = self._exchange(b'{"do": "cause"}\n', range(child.LONGEST_CAUSE + 1), seconds=60)
+        message = np.frombuffer(reply, dtype=np.float64, offset=child.HEADER.size).astype(np.uint8).tobytes()
+        return " ".join(message.decode(errors="ignore").replace(f"{self._folder}/", "").replace("\0", "").split())
 
     def _close_pipes(self) -> None:
         for descriptor in (self._requests, self._replies, self._output):
@@ -199,44 +193,3 @@ def is_complete(reply: bytes, count: int | range) -> bool:
     if status or truncated > given or len(reply) > size:
         raise Failure(Reason.NOT_NUMBERS, "It wrote something else to the score channel.")
     return len(reply) == size
-
-
-def _spawn(
-    workspace: Workspace, confinement: Confinement, requests: int, replies: int, output: int
-) -> subprocess.Popen:
-    script = shutil.copy(child.__file__, workspace.folder / "detectboard_child.py")
-    command = [sys.executable, "-P", "-u", "-B", str(script), str(requests), str(replies)]
-    with tempfile.TemporaryFile() as rules:
-        passed = [requests, replies]
-        if confinement.mode == "sandbox":
-            rules.write(seccomp.program())
-            rules.seek(0)
-            passed.append(rules.fileno())
-            command[:0] = bubblewrap.command(workspace, confinement.limits, confinement.secret_folders, rules.fileno())
-        return subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=passed,
-            # bubblewrap gets the same environment, since the sandbox can read that of its first process.
-            env=None if confinement.mode == "user" else _environment(workspace, confinement),
-            cwd=None if confinement.mode == "user" else workspace.folder,
-            start_new_session=True,
-        )
-
-
-def _environment(workspace: Workspace, confinement: Confinement) -> dict[str, str]:
-    scratch = "/tmp" if confinement.mode == "sandbox" else str(workspace.folder)
-    return {name: os.environ[name] for name in PASSED_ON if name in os.environ} | {
-        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
-        "HOME": scratch,
-        "TMPDIR": scratch,
-        "USER": "nobody",
-        "LANG": "C.UTF-8",
-        "PYTHONHASHSEED": "0",
-        "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in ALLOCATOR.items()),
-        "HF_HUB_CACHE": str(workspace.hub_cache),
-        "HF_HUB_OFFLINE": "1",
-        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    }

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from evaluator.errors import Failure
 from evaluator.packages.workspace import Workspace
-from evaluator.sandbox import install, probe, seccomp
-from evaluator.sandbox.process import Confinement, Process
+from evaluator.sandbox import install, privileges, probe, seccomp
+from evaluator.sandbox.launching import Confinement
+from evaluator.sandbox.process import Process
 
 ESCAPES = ("reach the network", "read the host's files", "see the host's processes", "change its own files")
 
@@ -25,7 +26,10 @@ def sandbox_problem() -> str | None:
     try:
         reached = _run_probe()
     except Failure as failure:
-        return f"bubblewrap 0.8 or later and user namespaces are needed, and it did not start: {failure.detail:.300}"
+        advice = install.apparmor_advice() or "It needs version 0.8 or later, and user namespaces."
+        if privileges.drops_root():
+            advice += " Under root, Python and its packages must also be readable by every user."
+        return f"bubblewrap did not start ({failure.detail[-300:]}). {advice}"
     escapes = [escape for escape, found in zip(ESCAPES, reached, strict=True) if found]
     return f"Code in the sandbox could {' and '.join(escapes)}." if escapes else None
 
@@ -37,7 +41,7 @@ def _run_probe() -> list[float]:
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
         shutil.copy(probe.__file__, folder)
-        process = Process(Workspace(Path(folder), [Path(folder)]), Confinement("sandbox"))
+        process = Process(Workspace(Path(folder), [Path(folder)]), Confinement("sandbox", gpus=[]))
         try:
             targets = [listener.getsockname()[1], secret.name, str(Path("/proc/self/ns/pid").readlink())]
             process.ask({"do": "load", "entry": "probe:reach", "options": {}, "own": False}, 4, seconds=30)

@@ -60,8 +60,22 @@ class Checker:
     def known_truncated(self) -> int:
         return self._truncated.get(self.scorer.precision, 0)
 
-    def run(self, *, may_reduce: bool, calibrate: bool) -> Check:
-        self.scorer.load("fp32")
+    def run(self, *, may_reduce: bool, calibrate: bool, only_fp32: bool = False) -> Check:
+        """With `may_reduce`, 16 bits are tried for speed. Unless `only_fp32`, they are used if nothing else fits."""
+        scorer = self.scorer
+        scorer.fits_in_fp32 |= only_fp32
+        try:
+            return self._run(may_reduce and not only_fp32, calibrate)
+        except Failure as failure:
+            can_narrow = scorer.spec.tuned and scorer.fits_in_fp32 and not only_fp32
+            if failure.reason is not Reason.OUT_OF_MEMORY or not can_narrow:
+                raise
+        scorer.fits_in_fp32 = False
+        scorer.replace_process()
+        return self._run(may_reduce, calibrate)
+
+    def _run(self, may_reduce: bool, calibrate: bool) -> Check:
+        self.scorer.load_widest()
         has_choice = may_reduce and self.scorer.spec.tuned and self.scorer.precision == "fp32"
         compared = self._choose_precision() if has_choice else None
         reading = self.scorer.reading
@@ -88,7 +102,7 @@ class Checker:
                     return None
                 reduced = self._score_first(size)
             except Failure as failure:
-                if failure.reason not in (Reason.LOAD_FAILED, Reason.NOT_FINITE, Reason.RAISED):
+                if failure.reason not in (Reason.UNFIT_MODEL, Reason.NOT_FINITE, Reason.RAISED):
                     raise
                 self.scorer.process.take_log()  # the model overflows, or has a layer that cannot run narrow
                 self.scorer.load("fp32")

@@ -60,6 +60,8 @@ class Explanation(NamedTuple):
 def explain(scorer: Scorer, text: str) -> Explanation:
     """The detector should be loaded in fp32, since rounding would swamp small contributions."""
     method, member = scorer.spec.explanation, scorer.spec.member
+    if method == "gradients" and scorer.precision != "fp32":  # the fast layers give none
+        method = "removal"
     own = scorer.score([text]).values
     score, probabilities = float(scorer.reading.oriented(own)[0]), scorer.reading.probabilities(own)
     if member and method == "shap" and member.variant["estimator"] in ("rf", "xgboost"):

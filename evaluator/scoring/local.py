@@ -17,8 +17,10 @@ from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.releases.folder import RESERVE, Release
+from evaluator.sandbox import devices
+from evaluator.sandbox.gpucheck import MAY_BE_THE_GPU, gpu_problem
+from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import UNLIMITED
-from evaluator.sandbox.process import Confinement
 from evaluator.sandbox.selfcheck import sandbox_problem
 from evaluator.scoring import fidelity, provenance
 from evaluator.scoring.check import Check, Checker, Sample
@@ -90,12 +92,18 @@ class LocalRun:
             try:
                 with scorer:
                     yield scorer
+            except Failure as failure:
+                if failure.reason in MAY_BE_THE_GPU and scorer.spec.tuned and (problem := _gpu_problem(scorer)):
+                    raise Failure(Reason.GPU_FAILED, f"{problem} (To use the CPU, set {devices.VISIBLE}=.)") from None
+                raise
             finally:
                 self.on_log(scorer.process.take_log())
 
     def _confinement(self, release: Release | None) -> Confinement:
         if self.sandbox and self.spec.is_endpoint:
             raise InputError("An endpoint detector needs the network, and the sandbox has none.")
+        if self.spec.pickles and not self.sandbox and not sandbox_problem():  # not needed, but one more barrier
+            return Confinement("sandbox", UNLIMITED, (release.folder,) if release else ())
         if not self.sandbox and (self.spec.is_local_code or not self.spec.needs_sandbox):
             return Confinement("user" if self.spec.kind == "code" else "plain", UNLIMITED)
         if problem := sandbox_problem():
@@ -109,7 +117,10 @@ class LocalRun:
         self.on_stage("Checking")
         distinct = shuffled(texts)
         checker = Checker(scorer, sample)
-        check = checker.run(may_reduce=self.may_reduce and len(distinct) > FEWEST_TEXTS_TO_REDUCE, calibrate=calibrate)
+        is_worth_it = len(distinct) > FEWEST_TEXTS_TO_REDUCE
+        check = checker.run(may_reduce=is_worth_it, calibrate=calibrate, only_fp32=not self.may_reduce)
+        if self.spec.tuned and not scorer.on_gpu and (problem := _gpu_problem(scorer)):
+            self.on_log(f"It runs on the CPU. {problem}\n")
         self.on_log(scorer.process.take_log())
         self.on_stage("Scoring")
         reusable = checker.known_scores.keys() <= set(distinct)
@@ -131,3 +142,8 @@ class LocalRun:
             self.on_log(scorer.process.take_log())
             scorer.restart()
         return examine(scorer, score_of, label_of, b"local", release, must_score_copies=False)
+
+
+def _gpu_problem(scorer: Scorer) -> str | None:
+    gpus = devices.visible_gpus()
+    return gpu_problem(gpus[0], sandboxed=scorer.sandboxed) if gpus else None

@@ -12,12 +12,12 @@ LIBRARIES = ("detectboard", "torch", "transformers", "tokenizers", "scikit-learn
 
 
 def record(scorer: Scorer, check: Check) -> dict[str, Any]:
-    """`precision` is None for code, which chooses its own, and its `device` is the one that it was offered."""
-    on_gpu = scorer.on_gpu or (scorer.spec.kind == "code" and bool(devices.visible_gpus()))
+    """`precision` is None for code, which chooses its own. The `device` is the one that the child reports."""
     return {
         "precision": scorer.precision,
+        "fits_in_fp32": scorer.fits_in_fp32,
         "fidelity": check.fidelity and check.fidelity._asdict(),
-        "device": devices.name(on_gpu),
+        "device": devices.name(scorer.used_gpu()),
         "parameters": scorer.parameters,
         "sandbox": scorer.sandboxed,
         "versions": versions(),

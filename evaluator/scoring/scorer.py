@@ -6,10 +6,10 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+import psutil
 
 from detectors.protocol import Precision
 from evaluator.errors import Failure, Reason
@@ -17,13 +17,16 @@ from evaluator.metrics.reading import Reading
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import Workspace
 from evaluator.sandbox.child import DECLARATIONS
-from evaluator.sandbox.process import Confinement, Process
+from evaluator.sandbox.launching import Confinement
+from evaluator.sandbox.process import Process
 
 TEXTS_PER_CALL = 64
 MOST_TEXTS_PER_CALL = 512
 # Texts times parameters: about ten seconds on two cores.
 WORK_PER_CALL = 3 * 10**10
 WIDEST_VECTOR = 8192
+# The share of the memory that weights may fill. The rest is for activations and the libraries.
+SHARE_FOR_WEIGHTS = 0.85
 
 Progress = Callable[[float], None]
 # By a hash of the call: its scores as little-endian doubles in hexadecimal, and the count of texts truncated.
@@ -61,7 +64,8 @@ class Scorer:
         self.finished_calls: FinishedCalls | None = None
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.parameters = workspace.parameters()
-        self._start = partial(Process, workspace, confinement, watch, calls_endpoint=spec.is_endpoint)
+        self.fits_in_fp32 = not spec.tuned or 4 * (self.parameters or 0) <= SHARE_FOR_WEIGHTS * _memory(confinement)
+        self._confinement, self._watch = confinement, watch
         self.process = self._start()
 
     def __enter__(self) -> Self:
@@ -76,6 +80,8 @@ class Scorer:
 
     def load(self, precision: str | None = "fp32", entry: str | None = None) -> None:
         """Build the detector, replacing any built before. Only the tuned path has a precision to choose."""
+        if self.sandboxed and self.workspace.hub_cache.exists():
+            self.process.ask({"do": "pin_hub_cache", "folder": str(self.workspace.hub_cache)}, 0, seconds=60)
         options = self.workspace.options | ({"precision": precision} if self.spec.tuned else {})
         request = {
             "do": "load",
@@ -92,13 +98,27 @@ class Scorer:
             higher_is_machine = self.spec.higher_is_machine
         self.reading = Reading(self.spec.scale or scale, higher_is_machine)
 
+    def load_widest(self) -> None:
+        """Load the detector in fp32, or in 16 bits if only they fit."""
+        self.load("fp32" if self.fits_in_fp32 else "smallest")
+
+    def replace_process(self) -> None:
+        """Start a new process, with no detector loaded."""
+        self.process.close()
+        self.process = self._start()
+
     def restart(self) -> None:
         """Load the detector as it is now in a new process, which remembers no text."""
         precision, reading = self.precision, self.reading
-        self.process.close()
-        self.process = self._start()
+        self.replace_process()
         self.load(precision)
         self.reading = reading
+
+    def used_gpu(self) -> bool:
+        """Whether the child says that it has computed on a GPU."""
+        if self.spec.kind != "code" or not self._confinement.gpus:
+            return self.on_gpu
+        return bool(self.process.ask({"do": "used_gpu"}, 1, self.process.limits.call_seconds)[0][0])
 
     def score(self, texts: Sequence[str], progress: Progress = lambda share: None) -> Scores:
         """Score texts, reporting the share of the work done, which goes by characters.
@@ -127,6 +147,10 @@ class Scorer:
         )
         return np.concatenate(list(replies)).reshape(len(texts), -1)
 
+    def _start(self) -> Process:
+        roles = {"is_own_code": self.spec.kind != "code", "calls_endpoint": self.spec.is_endpoint}
+        return Process(self.workspace, self._confinement, self._watch, **roles)
+
     def _call(self, texts: list[str], seconds: float) -> Scores:
         finished = {} if self.finished_calls is None else self.finished_calls
         key = hashlib.sha256(json.dumps([self.precision, self.on_gpu, texts]).encode()).hexdigest()
@@ -154,3 +178,9 @@ class Scorer:
             if bad.any():
                 first = int(bad.argmax())
                 raise Failure(reason, f"It gave {scores[first]:g} to the text that begins {texts[first][:60]!r}.")
+
+
+def _memory(confinement: Confinement) -> float:
+    """The bytes that a model must fit in. It passes through the host's memory on its way to a GPU."""
+    on_gpu = [gpu.memory_bytes for gpu in confinement.gpus[:1] if gpu.memory_bytes]
+    return min(confinement.limits.memory_bytes, psutil.virtual_memory().total, *on_gpu)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from detectors.builtin import CLASSIFIER_ENTRY
 from detectors.examples import Examples
 from detectors.registry import BUILTINS
-from evaluator.errors import Failure, InputError, Reason
+from evaluator.errors import InputError
 from evaluator.hub import files, repos
 from evaluator.packages import trained
 from evaluator.packages.spec import Spec
@@ -22,8 +22,9 @@ from evaluator.packages.workspace import stage
 from evaluator.releases.exposure import protected_suites
 from evaluator.releases.folder import PUBLIC_SPLITS, Release
 from evaluator.releases.sharing import shareable_suites
+from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import UNLIMITED
-from evaluator.sandbox.process import Confinement, Process
+from evaluator.sandbox.process import Process
 from evaluator.scoring import provenance
 from evaluator.scoring.scorer import Progress
 
@@ -85,16 +86,13 @@ class Training:
         (file := workspace.folder / "examples.json").write_text(json.dumps(examples))
         options = {"trainer": BUILTINS[self.spec.builtin].trainer, "examples": str(file)} | workspace.options | settings
         self.on_stage("Training")
-        process = Process(workspace, Confinement("plain", UNLIMITED), self.watch, calls_endpoint=self.spec.is_endpoint)
+        confinement = Confinement("plain", UNLIMITED)
+        process = Process(workspace, confinement, self.watch, is_own_code=True, calls_endpoint=self.spec.is_endpoint)
         try:
             request: dict[str, Any] = {"do": "train", "options": options}
             while not (reply := process.ask(request, 2, math.inf)[0])[1]:
                 self.on_progress(float(reply[0]))
                 request = {"do": "train"}
-        except Failure as failure:
-            if failure.reason is Reason.UNFIT_DATA:
-                raise Failure(Reason.UNFIT_DATA, process.take_log().rpartition("Error: ")[2].strip()) from None
-            raise
         finally:
             process.close()
             workspace.holds.close()

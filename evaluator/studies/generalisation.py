@@ -20,7 +20,7 @@ from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import Workspace, stage
 from evaluator.releases.folder import Release
-from evaluator.sandbox.process import Confinement
+from evaluator.sandbox.launching import Confinement
 from evaluator.scoring.scorer import Scorer
 from evaluator.scoring.training import SEED, Training
 from evaluator.studies import samples, shift

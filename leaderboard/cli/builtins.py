@@ -43,7 +43,7 @@ def train(
     from evaluator.releases.folder import Release
     from evaluator.scoring.targets import DataFile
     from evaluator.scoring.training import Training, public_examples
-    from leaderboard.cli.naming import assignments, source_of
+    from leaderboard.cli.naming import assignments, explaining_paths, source_of
 
     member = member_named(name := name.removeprefix("builtin:"))
     if not member.trainer:
@@ -55,9 +55,9 @@ def train(
     else:
         raise InputError("Give either --data FILE or --release DIR.")
     chosen = configured(name, member.settings | member.options, assignments(settings or []))
-    spec = pin_builtin(
-        name, list(map(source_of, model or [])), {k: v for k, v in chosen.items() if k in member.options}
-    )
+    with explaining_paths(*model or []):
+        own_options = {key: value for key, value in chosen.items() if key in member.options}
+        spec = pin_builtin(name, list(map(source_of, model or [])), own_options)
     check_destination(out, replaced=True)
     with progress_bar(lines=True) as bar:
         own = {key: value for key, value in chosen.items() if key in member.settings}

@@ -105,4 +105,6 @@ def _describe(provenance: dict[str, Any], split: str | None) -> str:
     sentence = f"Scored{f' the {split} split' if split else ''} on {provenance['device']}"
     if provenance["precision"]:
         sentence += f", in {provenance['precision']}, with {provenance['truncated_share']:.1%} of texts truncated"
+    if not provenance["fits_in_fp32"]:
+        sentence += ". The model does not fit in fp32, so it was not compared with that"
     return f"{sentence}."

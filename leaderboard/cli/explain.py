@@ -53,7 +53,7 @@ def explain(
         LocalRun(spec, False, False, bar.stage, bar.progress, bar.log).started(opened) as scorer,
     ):
         bar.stage("Explaining")
-        scorer.load("fp32")
+        scorer.load_widest()
         for each in texts:
             found.append(explaining.explain(scorer, each))
             bar.progress(len(found) / len(texts))

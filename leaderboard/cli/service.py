@@ -42,15 +42,18 @@ def web(
 def worker(
     queue: Annotated[Literal["runs", "trials"], typer.Option(help="trials answers the Try a text page.")] = "runs",
     gpu: Annotated[
-        str, typer.Option(help="The one GPU to use: its number or UUID, auto for the first, or none.")
+        str, typer.Option(help="The one GPU to use: its number or UUID, first, none, or auto: the first if it works.")
     ] = "auto",
 ) -> None:
     """Run one more worker for a deployment."""
     from evaluator.sandbox import devices
+    from leaderboard.hosting.gpus import proven_gpu
     from leaderboard.hosting.startup import setup
+    from leaderboard.unwritable import require_writable_home
 
-    devices.use_only(gpu)
+    require_writable_home()
     setup()
+    devices.use_only(proven_gpu(gpu))
     from leaderboard.celery import app
 
     app.conf.detectboard_trials = queue == "trials"

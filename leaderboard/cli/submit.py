@@ -45,7 +45,7 @@ def submit(
     as_json: options.Json = False,
 ) -> None:
     """Submit a detector to a server."""
-    from leaderboard.cli.naming import code_source, source_of
+    from leaderboard.cli.naming import code_source, explaining_paths, source_of
 
     site = Server(server, token, needs_token=True)
     if detector.startswith("builtin:"):
@@ -63,7 +63,7 @@ def submit(
     }
     fields |= {"entry": entry, "scale": scale, "direction": "lower" * lower_is_machine}
     fields |= {"models": "\n".join(model or []), "requirements": "\n".join(requirement or [])}
-    with ExitStack() as stack:
+    with ExitStack() as stack, explaining_paths(detector, *model or []):
         files = {"upload": _upload(source, stack)} if isinstance(source, Path) else None
         fields["repository" if entry else "model"] = None if files else source
         data = {key: value for key, value in fields.items() if value}

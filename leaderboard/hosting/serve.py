@@ -10,6 +10,7 @@ from django.conf import settings
 from evaluator.errors import InputError
 from evaluator.sandbox import devices
 from leaderboard.home import home
+from leaderboard.hosting.gpus import working_gpus
 from leaderboard.hosting.startup import open_deployment, setup
 from leaderboard.hosting.supervisor import supervise
 from leaderboard.unwritable import require_writable_home
@@ -63,10 +64,11 @@ def web_command(bind: str, processes: int) -> list[str]:
 
 def _commands(listener: int) -> dict[str, list[str]]:
     worker = [*PYTHON, "leaderboard", "worker"]
-    on_gpus = {f"worker on {gpu.uuid}": [*worker, "--gpu", gpu.uuid] for gpu in devices.visible_gpus()}
+    gpus = working_gpus(devices.visible_gpus())
+    on_gpus = {f"worker on GPU {gpu.number}": [*worker, "--gpu", gpu.uuid] for gpu in gpus}
     return {
         "web server": web_command(f"fd://{listener}", 2),
-        **(on_gpus or {"worker": worker}),
+        **(on_gpus or {"worker": [*worker, "--gpu", "none"]}),
         "worker for trials": [*worker, "--queue", "trials", "--gpu", "none"],
         "reconciler": [*PYTHON, "leaderboard", "reconciler"],
     }

@@ -27,6 +27,7 @@ class Presence:
         self.name = f"{socket.gethostname()}-{os.getpid()}"
         self.worker = Worker(name=self.name, queue=queue, hardware=devices.hardware_class())
         self.worker.sandbox_problem = sandbox_problem() or ""
+        self.gpu_problem = ""
         self.stopping, self.is_working = threading.Event(), False
         _remove_leftovers()
         self.folder = home("work") / self.name
@@ -40,12 +41,18 @@ class Presence:
 
     def has_room(self) -> bool:
         """A worker with a full disk would fail every job that it took, and keep them from the others."""
-        free = shutil.disk_usage(self.folder.parent).free
-        self.worker.paused = "" if free >= settings.LEAST_FREE_BYTES else f"Its disk has {free / 1e6:.0f} MB free."
-        return not self.worker.paused
+        return shutil.disk_usage(self.folder.parent).free >= settings.LEAST_FREE_BYTES
+
+    def is_paused(self) -> bool:
+        """Note why the worker should take no work, if it should not."""
+        if self.has_room():
+            self.worker.paused = "Its GPU has stopped working." if self.gpu_problem else ""
+        else:
+            self.worker.paused = f"Its disk has {shutil.disk_usage(self.folder.parent).free / 1e6:.0f} MB free."
+        return bool(self.worker.paused)
 
     def beat(self) -> None:
-        self.has_room()
+        self.is_paused()
         state = {name: getattr(self.worker, name) for name in ("queue", "hardware", "sandbox_problem", "paused")}
         if self.is_working:
             state["worked_at"] = Now()

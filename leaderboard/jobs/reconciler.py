@@ -94,12 +94,13 @@ def _take_back_expired_leases() -> None:
 
 
 def _move_stranded_runs() -> None:
-    lately = Worker.objects.filter(seen_at__gt=Now() - STRANDED).values("hardware")
+    lately = Worker.objects.filter(seen_at__gt=Now() - STRANDED, paused="").values("hardware")
     stranded = Run.objects.filter(state=State.SCORING).exclude(hardware="").exclude(hardware__in=lately)
     for pk in stranded.values_list("pk", flat=True):
         with runs.locked(pk) as run:
             waited = run.deadline and run.deadline - timezone.now() < runs.PATIENCE - STRANDED
-            if waited and run.state == State.SCORING and Worker.suitable_for(run, on_any_hardware=True).exists():
+            others = Worker.suitable_for(run, on_any_hardware=True).filter(paused="")
+            if waited and run.state == State.SCORING and others.exists():
                 runs.start_over(run)
 
 

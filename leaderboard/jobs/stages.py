@@ -13,6 +13,7 @@ import numpy as np
 from django.conf import settings
 from django.core.files.storage import default_storage
 
+from evaluator.errors import Failure, Reason
 from evaluator.hub import cache
 from evaluator.integrity.examination import examine, labels_of
 from evaluator.packages import requirements
@@ -20,8 +21,8 @@ from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.releases.groups import keyed
 from evaluator.sandbox import devices
+from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import Limits
-from evaluator.sandbox.process import Confinement
 from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.scorer import Progress, Scorer
@@ -32,7 +33,7 @@ from leaderboard.releases import files
 from leaderboard.results.models import Result
 from leaderboard.results.recording import results_of, score_by_text, texts_of
 from leaderboard.results.reuse import Earlier, earlier_scores
-from leaderboard.submissions.models import Needs, Run
+from leaderboard.submissions.models import Run
 
 
 def fetch_spec(run: Run, folder: Path) -> Spec:
@@ -84,9 +85,15 @@ class Stages:
         if (scorer := self._scorer) is None or self.loaded_run != run.pk or afresh:
             scorer = self._start(lease, run.provenance["wheels"])
             scorer.load(run.provenance["precision"])
+            self._require_gpu(scorer)
             scorer.reading = run.reading  # what was checked stands, whatever the detector declares this time
         scorer.finished_calls = lease.work.finished_calls
         return scorer
+
+    def _require_gpu(self, scorer: Scorer) -> None:
+        """Refuse a model that has fallen back on the CPU of a GPU worker, which would record the wrong hardware."""
+        if self.confinement.gpus and scorer.precision and not scorer.on_gpu:
+            raise Failure(Reason.GPU_FAILED, "The model was loaded on the CPU.")
 
     def _train(self, lease: JobLease, run: Run) -> None:
         self.unload()
@@ -113,12 +120,15 @@ class Stages:
         texts, labels = files.fetch(run.release).examples("dev")
         checker = Checker(scorer := self._start(lease, wheels), Sample(texts, labels))
         check, self._checked = checker.run(may_reduce=True, calibrate=True), checker.known_scores
+        self._require_gpu(scorer)
+        record = provenance.record(scorer, check) | {"wheels": wheels}
         with lease.finishing() as run:
             run.log = scorer.process.take_log()
             run.public_check = {name: value for name, value in asdict(check).items() if name != "fidelity"}
             run.public_check["dev_texts"] = len(texts)
-            run.provenance |= provenance.record(scorer, check) | {"wheels": wheels}
-            run.hardware = "" if run.submission.needs == Needs.CPU else devices.hardware_class()
+            run.provenance |= record
+            # Any model, and any code, may compute differently on another class of hardware.
+            run.hardware = devices.hardware_class() if scorer.precision or scorer.spec.kind == "code" else ""
 
     def _dev(self, lease: JobLease, run: Run) -> None:
         scorer = self._as_checked(lease, afresh=self._saw_hidden)

@@ -71,7 +71,7 @@ def _waiting_for(run: Run) -> str:
     if not (suitable := Worker.suitable_for(run)).exists():
         return "No suitable worker: none has the hardware that it began on. It will start again on another."
     if not suitable.filter(paused="").exists():
-        return "No suitable worker: they are short of disk space."
+        return "No suitable worker: they are paused, for want of disk space or of a working GPU."
     if run.failure:
         return f"{run.failure.title}. It will be tried again."
     return "Waiting for a worker to be free."

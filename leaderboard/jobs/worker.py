@@ -2,11 +2,12 @@
 
 import errno
 import logging
-import os
+import time
 import traceback
 
 from evaluator.errors import Failure, Reason
-from evaluator.sandbox import devices
+from evaluator.sandbox import devices, privileges
+from evaluator.sandbox.gpucheck import MAY_BE_THE_GPU, gpu_problem
 from leaderboard.jobs.leases import JobLease, claim, is_wanted
 from leaderboard.jobs.models import PUBLIC_STAGES, Job, Queue
 from leaderboard.jobs.presence import Presence
@@ -23,23 +24,28 @@ logger = logging.getLogger(__name__)
 
 AnyLease = JobLease | BuildLease | StudyLease
 
+RETEST_GPU_SECONDS = 60
+
 
 class JobRunner(Presence):
     def __init__(self) -> None:
         super().__init__(Queue.GPU if devices.visible_gpus() else Queue.CPU)
         if self.worker.sandbox_problem:
-            logger.warning("This worker will take no code or pickled weights. %s", self.worker.sandbox_problem)
-        elif os.geteuid() == 0:
-            logger.warning("This worker runs as root. Use an unprivileged user before taking strangers' code.")
+            logger.warning("This worker will take no code. %s", self.worker.sandbox_problem)
+        elif privileges.stays_root():
+            logger.warning("%s", privileges.ROOT_ADVICE)
+        self._gpu_tested_at = 0.0
         self._lease: AnyLease | None = None
         self._turn = Turn()
         self._stages = Stages(self.folder, not self.worker.sandbox_problem, self._watch)
 
     def drain(self) -> None:
         """New runs go first, then builds, repeated runs, the upkeep of results, and studies."""
-        self.is_working = True
+        if self.gpu_problem and time.monotonic() - self._gpu_tested_at > RETEST_GPU_SECONDS:
+            self._test_gpu()
+        self.is_working = not self.gpu_problem
         try:
-            while not self.stopping.is_set() and self.has_room():
+            while not self.stopping.is_set() and not self.is_paused():
                 lease: AnyLease | None = self._claim_job() or building.claim(self.name) or self._claim_job(repeat=True)
                 if lease is None:
                     self._stages.unload()  # an idle detector would be an unwatched one
@@ -103,12 +109,23 @@ class JobRunner(Presence):
             elif not isinstance(error, Failure):
                 logger.exception("The %s failed", lease.work)
                 lease.fail(Reason.INTERNAL, staff_log=printed + traceback.format_exc())
+            elif error.reason in MAY_BE_THE_GPU and self._test_gpu():
+                lease.fail(Reason.GPU_FAILED, staff_log=f"{printed}\n{error}\n{self.gpu_problem}")
             elif lease.work.stage in PUBLIC_STAGES and (
                 not error.reason.platform or error.reason is Reason.MISSING_PACKAGE
             ):
                 lease.fail(error.reason, detail=error.detail, log=printed)
             else:
                 lease.fail(error.reason, staff_log=f"{printed}\n{error}")
+
+    def _test_gpu(self) -> str:
+        """Run kernels on this worker's GPU, if it has one, and return what is wrong. It pauses until nothing is."""
+        for gpu in devices.visible_gpus()[:1]:
+            self.gpu_problem = gpu_problem(gpu, sandboxed=not self.worker.sandbox_problem) or ""
+            self._gpu_tested_at = time.monotonic()
+        if self.gpu_problem:
+            logger.warning("This worker is paused. %s", self.gpu_problem)
+        return self.gpu_problem
 
     def _watch(self) -> None:
         if self.stopping.is_set() or (self._lease and self._lease.lost.is_set()):

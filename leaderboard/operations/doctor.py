@@ -1,7 +1,6 @@
 """What is wrong with this host's setup, and what to do about it."""
 
 import importlib.util
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -13,9 +12,10 @@ from evaluator.errors import InputError
 from evaluator.hub import cache
 from evaluator.packages.builtins import require
 from evaluator.releases.groups import key_fingerprint
-from evaluator.sandbox import devices
+from evaluator.sandbox import devices, nvml, privileges
 from evaluator.sandbox.selfcheck import sandbox_problem
 from leaderboard.home import home, split_key
+from leaderboard.hosting.gpus import problems_of
 from leaderboard.jobs.models import Job, Queue, Worker
 from leaderboard.operations import probes
 from leaderboard.releases import files
@@ -42,8 +42,8 @@ def examine() -> Iterator[Finding]:
         yield _try("Workers", _workers, level="warning")
     if scores_here:
         yield _try("Sandbox", _sandbox, "It confines code.")
-        yield _try("User", _unprivileged, "It is not root.", "warning")
-        yield _try("Hardware", lambda: ", ".join(gpu.model for gpu in devices.all_gpus()) or devices.hardware_class())
+        yield _try("User", _unprivileged, "Submitted code does not run as root.", "warning")
+        yield from _hardware()
         yield _try("Extras", lambda: require(["pyphen", "spacy", "en_core_web_sm", "shap"]), "Installed.", "warning")
         yield _try("Model cache", _model_cache)
     if settings.PUBLIC_URL:
@@ -90,8 +90,19 @@ def _sandbox() -> None:
 
 
 def _unprivileged() -> None:
-    if os.geteuid() == 0:
-        raise InputError("It is root. Run workers as an unprivileged user before taking strangers' code.")
+    if privileges.stays_root():
+        raise InputError(privileges.ROOT_ADVICE)
+
+
+def _hardware() -> Iterator[Finding]:
+    gpus = devices.visible_gpus()
+    if problem := nvml.driver().problem:
+        yield Finding("Hardware", "warning", problem)
+    if not gpus:
+        yield Finding("Hardware", "ok", devices.hardware_class())
+    for gpu, failed in problems_of(gpus).items():
+        works = f"Kernels ran on GPU {gpu.number} ({gpu.model})."
+        yield Finding("Hardware", "error", failed) if failed else Finding("Hardware", "ok", works)
 
 
 def _model_cache() -> str:

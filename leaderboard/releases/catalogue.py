@@ -5,6 +5,7 @@ from typing import Any
 from evaluator.metrics.names import OVERALL
 from leaderboard.releases import files
 from leaderboard.releases.models import Release
+from leaderboard.unwritable import optional_write
 
 
 def catalogue_of(release: Release) -> dict[str, dict[str, Any]]:
@@ -17,7 +18,8 @@ def catalogue_of(release: Release) -> dict[str, dict[str, Any]]:
             | {"key": part.key, "human": len(rows) - (machine := int(split.labels[rows].sum())), "machine": machine}
             for part, rows in opened.rows_by_slice(split).items()
         ]
-        Release.objects.filter(pk=release.pk).update(catalogue=release.catalogue)
+        with optional_write():
+            Release.objects.filter(pk=release.pk).update(catalogue=release.catalogue)
     titles = {suite["name"]: suite["title"] for suite in release.suites}
     ranked = [
         p for p in release.catalogue if p["key"] in [suite["name"] for suite in release.suites if suite["ranked"]]

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from evaluator.releases.sharing import shareable_suites
 from leaderboard.releases import files
 from leaderboard.releases.cards import card_of, citation
-from leaderboard.releases.models import Disclosure, Release
+from leaderboard.releases.models import Release
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -16,8 +16,6 @@ def card(request: HttpRequest, name: str) -> HttpResponse:
     release = get_object_or_404(Release.public(), name=name)
     context = {
         "citation": citation(release, request.build_absolute_uri(release.get_absolute_url())),
-        # A question stays hidden from one release to the next, so what was sent from another release counts here too.
-        "disclosures": Disclosure.objects.select_related("release"),
         "shared": shareable_suites(release.manifest),
     }
     return render(request, "releases/card.html", card_of(release) | context)

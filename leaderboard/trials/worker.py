@@ -12,8 +12,8 @@ from django.db import DatabaseError
 
 from evaluator.errors import Failure, Reason
 from evaluator.packages.workspace import stage
+from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import Limits
-from evaluator.sandbox.process import Confinement
 from evaluator.scoring.explaining import explain
 from evaluator.scoring.scorer import Scorer
 from leaderboard.jobs.models import Queue
@@ -80,7 +80,7 @@ class TrialRunner(Presence):
         confinement = Confinement("plain" if self.worker.sandbox_problem else "sandbox", limits, (settings.HOME,))
         scorer = Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=folder))), confinement)
         self._loaded[run.pk] = scorer, folder
-        scorer.load("fp32")
+        scorer.load_widest()
         scorer.reading = run.reading
         return scorer
 

@@ -6,6 +6,7 @@ import transformers
 from detectors import hardware
 from detectors.classifier import Classifier
 from detectors.protocol import UntrainedWeightsError
+from tests.support import cuda
 from tests.support.models import MAX_TOKENS, save_model
 
 
@@ -21,6 +22,7 @@ def logits_one_by_one(folder, texts):
         return torch.cat([model(**tokenizer(text, return_tensors="pt")).logits for text in texts]).double()
 
 
+SEQUENCE_TO_SEQUENCE = {"bos_token_id": 2, "eos_token_id": 3, "decoder_start_token_id": 3, "num_labels": 2}
 ARCHITECTURES = [
     ("bert", {}),
     ("roberta", {}),
@@ -31,6 +33,10 @@ ARCHITECTURES = [
     ("gpt2", {}),
     ("gpt2", {"pad_token_id": None}),
     ("llama", {}),
+    ("falcon", {}),
+    ("longformer", {"attention_window": 8, "num_hidden_layers": 2}),
+    ("bart", SEQUENCE_TO_SEQUENCE | {"decoder_layers": 1, "decoder_attention_heads": 2, "init_std": 0.2}),
+    ("t5", SEQUENCE_TO_SEQUENCE | {"d_kv": 16, "d_ff": 64, "num_decoder_layers": 1}),
     ("fnet", {}),  # has no attention mask, so padding would change its scores
 ]
 
@@ -50,6 +56,63 @@ def test_reduced_precision_stays_close_and_makes_no_ties(tmp_path, texts, kind, 
     assert len(set(reduced)) == len(set(exact))
 
 
+@pytest.mark.parametrize("bf16", [True, False])
+@pytest.mark.parametrize(("kind", "config"), ARCHITECTURES[:-1])
+def test_a_gpu_gives_each_text_the_cpus_score(tmp_path, texts, kind, config, bf16):
+    expected = np.array(Classifier(str(save_model(tmp_path, texts, kind, **config)), [1])(texts))
+    with cuda.gpu(bf16=bf16):
+        exact, reduced = (Classifier(str(tmp_path), [1], precision) for precision in ("fp32", "fastest"))
+        assert (reduced.on_gpu, reduced.precision) == (True, "bf16" if bf16 else "fp16")
+        assert exact(texts) == pytest.approx(expected, abs=1e-4)
+        assert 0 < np.abs(reduced(texts) - expected).mean() < 0.1 * expected.std()
+
+
+@pytest.mark.parametrize(("kind", "config"), ARCHITECTURES)
+def test_an_explanation_adds_up_to_the_score(tmp_path, texts, kind, config):
+    detector = Classifier(str(save_model(tmp_path, texts, kind, **config)), [1])
+    (base, parts), (score,) = detector.explain(texts[3]), detector([texts[3]])
+    assert base + sum(part[2] for part in parts) == pytest.approx(score, abs=0.03 * abs(score - base) + 0.01)
+    assert all(part[2] for part in parts)
+
+
+@pytest.mark.parametrize(("kind", "config"), [each for each in ARCHITECTURES if each[0] in ("bart", "t5", "bert")])
+def test_a_text_that_spells_the_end_mark_is_scored_as_the_library_scores_it(tmp_path, texts, kind, config):
+    texts = [*texts[:4], f"{texts[1]} [SEP] {texts[0]}", "[SEP] [SEP]"]
+    logits = logits_one_by_one(save_model(tmp_path, texts, kind, **config), texts)
+    assert Classifier(str(tmp_path), [1])(texts) == pytest.approx((logits[:, 1] - logits[:, 0]).tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "config"), ARCHITECTURES[:-1])
+def test_weights_saved_in_16_bits_are_never_widened_and_score_the_same(tmp_path, texts, kind, config, monkeypatch):
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(save_model(tmp_path, texts, kind, **config))
+    model.bfloat16().save_pretrained(tmp_path / "narrow")
+    model.float().save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "narrow")
+    expected, place, before_placing = Classifier(str(tmp_path), [1], "smallest")(texts), hardware.place, []
+
+    def watched(model, *arguments):
+        layers = (m for name, m in model.base_model.named_modules() if "pooler" not in name)
+        before_placing.extend(m.weight.dtype for m in layers if isinstance(m, torch.nn.Linear | transformers.Conv1D))
+        place(model, *arguments)
+
+    monkeypatch.setattr(hardware, "place", watched)
+    assert Classifier(str(tmp_path / "narrow"), [1], "smallest")(texts) == pytest.approx(expected, abs=1e-5)
+    assert set(before_placing) == {torch.bfloat16}
+
+
+def test_falcons_own_linear_layers_are_cast(tmp_path, texts):
+    model = Classifier(str(save_model(tmp_path, texts, "falcon")), [1], "bf16").model
+    assert {m.weight.dtype for m in model.base_model.modules() if isinstance(m, torch.nn.Linear)} == {torch.bfloat16}
+
+
+def test_a_token_that_was_added_to_the_tokenizer_alone_is_unknown(tmp_path, examples):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(save_model(tmp_path, examples[0]))
+    tokenizer.add_tokens(["<url>"])
+    tokenizer.save_pretrained(tmp_path)
+    added, unknown = Classifier(str(tmp_path), [1])(["the <url>", "the [UNK]"])
+    assert added == pytest.approx(unknown, abs=1e-5)
+
+
 def test_the_head_and_pooler_stay_in_fp32(tmp_path, texts):
     model = Classifier(str(save_model(tmp_path, texts)), [1], "bf16").model
     assert model.classifier.weight.dtype == model.bert.pooler.dense.weight.dtype == torch.float32
@@ -57,8 +120,7 @@ def test_the_head_and_pooler_stay_in_fp32(tmp_path, texts):
 
 
 def test_a_cpu_without_bf16_uses_fp32(monkeypatch):
-    for feature in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"):
-        monkeypatch.setattr(torch.cpu, feature, lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_f": True, "avx512_bf16": False})
     assert hardware.fastest_precision(torch.device("cpu")) == "fp32"
 
 

@@ -1,4 +1,5 @@
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -106,3 +107,9 @@ def test_damaged_trees_are_refused(table, column, value):
     arrays[column][0] = value
     with pytest.raises(ValueError, match="damaged"):
         ESTIMATORS["rf"](arrays)
+
+
+def test_xgboost_is_never_imported_beside_torch(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    rows = np.random.default_rng(0).normal(size=(40, 3))
+    assert fit("xgboost", rows, rows[:, 0] > 0, 0, trees=3, depth=2, rate=0.3, subsample=1)["sizes"]

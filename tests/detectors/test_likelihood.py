@@ -7,6 +7,7 @@ from benchmarks.plain import Plain
 from detectors.likelihood import tokens
 from detectors.likelihood.detector import Likelihood
 from detectors.likelihood.methods import METHODS
+from detectors.protocol import UnfitModelError
 from tests.support.models import MAX_TOKENS, save_model, tokenizer_for
 
 
@@ -65,7 +66,7 @@ def test_sixteen_bits_stay_close_although_the_logits_are_far_from_zero(language_
 def test_models_with_different_vocabularies_are_refused(language_models, tmp_path):
     save_model(tmp_path, ["other words"], "gpt2", transformers.AutoModelForCausalLM)
     tokenizer_for(["other words"], special=False).save_pretrained(tmp_path)
-    with pytest.raises(ValueError, match="different vocabularies"):
+    with pytest.raises(UnfitModelError, match="different vocabularies"):
         Likelihood([str(language_models[0]), str(tmp_path)], ["binoculars"])
 
 

@@ -8,11 +8,12 @@ from benchmarks import direct
 from detectors.registry import BUILTINS
 from evaluator.packages.builtins import pin_builtin
 from evaluator.scoring.training import public_examples
-from tests.support import needs
+from tests.support import cuda, needs
 from tests.support.endpoint import Endpoint
 
 ODD = ["", " ", "word", "🙂🙂🙂", "これは日本語の文章です。", "...", "[SEP] <|endoftext|>", "the people, " * 50_000]
 QUICK = {"rate": 3e-3, "epochs": 3, "warmup": 0.0, "batch": 16, "trees": 30, "texts": 40}
+ON_TORCH = [name for name, builtin in BUILTINS.items() if builtin.models or name == "cnn"]
 LEARNERS = ("Classical", "Stylometric", "CNN", "Encoder", "Sentinel")
 
 
@@ -29,6 +30,12 @@ def endpoint():
 
 
 @pytest.fixture
+def gpu():
+    with cuda.gpu() as device:
+        yield device
+
+
+@pytest.fixture
 def member(request, public, encoder, trained_model, language_models, chat_model, endpoint, tmp_path):
     name, builtin = request.param, BUILTINS[request.param]
     if "spacy" in builtin.needs:
@@ -36,19 +43,19 @@ def member(request, public, encoder, trained_model, language_models, chat_model,
     tiny = {"LLM judge": [chat_model], "Likelihood": language_models, "Stylometric": language_models}
     models = tiny.get(builtin.family, [encoder if builtin.trainer else trained_model])[: len(builtin.models)]
     options = {"url": endpoint.url} if builtin.is_endpoint else {"cot_tokens": 4} if builtin.options else {}
-    spec = pin_builtin(name, models, options)
+    spec = pin_builtin(name, models, options | ({"four_bit": False} if "four_bit" in builtin.options else {}))
     settings = {
         key: QUICK[key]
         for key in QUICK.keys() & builtin.settings.keys()
         if (name, key) != ("stylometric-xgboost", "rate")
     }
     trained = direct.train(spec, public, tmp_path, **settings) if spec.trains else None
-    return builtin, direct.build(spec, tmp_path, trained, "fp32")
+    return builtin, lambda precision="fp32": direct.build(spec, tmp_path, trained, precision)
 
 
 @pytest.mark.parametrize("member", BUILTINS, indirect=True)
 def test_any_text_gets_a_finite_score_of_its_own(member, public):
-    builtin, detector = member
+    builtin, detector = member[0], member[1]()
     texts = ODD + public.dev.texts[:4]
     scores = np.array(detector(texts))
     assert np.isfinite(scores).all()
@@ -64,3 +71,14 @@ def test_any_text_gets_a_finite_score_of_its_own(member, public):
             base, parts = detector.explain(text)
             allowed = 0.03 * abs(score - base) + 0.01 if builtin.explanation == "gradients" else 1e-4
             assert base + sum(part[2] for part in parts) == pytest.approx(score, abs=allowed)
+
+
+@pytest.mark.parametrize("member", ON_TORCH, indirect=True)
+def test_it_trains_scores_and_explains_on_a_gpu(gpu, member, public):
+    builtin, build = member
+    texts, exact, fastest = [*ODD[:3], *public.dev.texts[:6]], build(), build("fastest")
+    assert exact.on_gpu and fastest.on_gpu and gpu.operations
+    scores = np.array(exact(texts))
+    assert np.median(np.abs(fastest(texts) - scores)) <= 0.1 * scores.std() + 0.01
+    if builtin.explanation in ("gradients", "surprise"):
+        assert exact.explain(texts[-1]).parts

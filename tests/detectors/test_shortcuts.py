@@ -1,6 +1,7 @@
 """What makes a model faster must not change what it says."""
 
 import platform
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
-from detectors import attention, first_token, packed
+from detectors import attention, first_token, hardware, packed
 from detectors.classifier import Classifier
+from tests.support import cuda
 from tests.support.models import save_model
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is used on x86-64 only")
@@ -93,3 +95,31 @@ def test_texts_on_either_side_of_the_longest_plain_attention_keep_their_scores(t
     exact, reduced = (Classifier(folder, [1], precision) for precision in ("fp32", "bf16"))
     assert reduced(texts) == pytest.approx(exact(texts), abs=0.15)
     assert reduced.truncated == 1
+
+
+def test_a_shortcut_that_confuses_texts_is_refused_on_a_gpu(tmp_path, examples):
+    """There the repeated output is copied, so nothing but a wrong score shows that Longformer's rows are tokens."""
+    folder = save_model(tmp_path, examples[0], "longformer", attention_window=8, num_hidden_layers=2)
+    with cuda.gpu():
+        exact = Classifier(str(folder), [1])
+        names = first_token.layers_that_need_one_token(exact.model.base_model, exact._probes_together)
+    assert names
+    assert not any("_global" in name for name in names)
+
+
+@pytest.mark.parametrize("gone", ["operators", "capabilities", "attention"])
+def test_the_plain_path_is_taken_when_a_private_name_goes(tmp_path, examples, monkeypatch, gone):
+    folder, texts = str(save_model(tmp_path, examples[0])), examples[0][:6]
+    expected = Classifier(folder, [1])(texts)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    if gone == "operators":
+        monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
+    elif gone == "capabilities":
+        monkeypatch.delattr(torch.cpu, "get_capabilities")
+    else:
+        monkeypatch.setattr(packed, "is_faster", lambda: False)
+        monkeypatch.setattr(hardware, "fastest_precision", lambda device: "bf16")
+        monkeypatch.delattr("detectors.attention")
+        monkeypatch.setitem(sys.modules, "detectors.attention", None)
+    assert Classifier(folder, [1], "fastest")(texts) == pytest.approx(expected, abs=0.15)

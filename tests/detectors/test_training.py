@@ -69,6 +69,6 @@ def test_each_of_the_papers_architectures_trains_the_same_from_one_seed(kind, st
 def test_attributions_stay_complete_where_the_score_changes_abruptly():
     embeddings, ids = torch.nn.Embedding.from_pretrained(torch.tensor([[0.0], [1.0], [3.0]])), torch.tensor([[1, 2]])
     base, shares = integrated_gradients(
-        lambda: torch.sigmoid(200 * (embeddings(ids).sum((1, 2)) - 1.234)), embeddings, torch.zeros_like(ids)
+        lambda: torch.sigmoid(200 * (embeddings(ids).sum((1, 2)) - 1.234)), [embeddings], ids, torch.zeros_like(ids)
     )
     assert [base, *shares] == pytest.approx([0, 0.25, 0.75], abs=0.02)

@@ -5,8 +5,8 @@ import pytest
 
 from evaluator.metrics.reading import Reading
 from evaluator.packages.spec import Spec
+from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import Limits
-from evaluator.sandbox.process import Confinement
 from evaluator.scoring import scorer
 
 

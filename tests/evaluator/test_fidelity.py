@@ -7,13 +7,14 @@ from evaluator.errors import Failure, Reason
 from evaluator.metrics.reading import Reading
 from evaluator.packages.spec import Spec
 from evaluator.scoring.check import Checker, Sample
-from evaluator.scoring.scorer import Scores
+from evaluator.scoring.scorer import Scorer, Scores
 
 
 class Model:
     """In place of a scorer: a model whose bf16 scores are its fp32 ones, changed by `reduce`."""
 
     spec, reading, process = Spec("classifier"), Reading("logit"), Mock()
+    fits_in_fp32, load_widest, replace_process = True, Scorer.load_widest, Mock()
 
     def __init__(self, reduce, separation):
         self.labels = np.arange(600) % 2
@@ -24,7 +25,7 @@ class Model:
 
     def load(self, precision):
         self.loads += 1
-        self.precision = "bf16" if precision == "fastest" else precision
+        self.precision = "bf16" if precision in ("fastest", "smallest") else precision
 
     def score(self, texts):
         self.calls += [(self.precision, text) for text in texts]
@@ -62,7 +63,7 @@ def test_a_model_that_cannot_be_narrowed_runs_in_fp32():
     class Unusual(Model):
         def load(self, precision):
             if precision != "fp32":
-                raise Failure(Reason.LOAD_FAILED)
+                raise Failure(Reason.UNFIT_MODEL)
             super().load(precision)
 
     model = Unusual(noise(0), 1)
@@ -78,3 +79,23 @@ def test_a_host_without_16_bits_compares_nothing():
     model = Wide(noise(0), 1)
     assert Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False).fidelity is None
     assert len(model.calls) == len(set(model.calls))
+
+
+class TooLarge(Model):
+    def score(self, texts):
+        if self.precision == "fp32":
+            raise Failure(Reason.OUT_OF_MEMORY)
+        return super().score(texts)
+
+
+def test_a_model_that_runs_out_of_memory_in_fp32_runs_in_16_bits():
+    model = TooLarge(noise(0), 1)
+    check = Checker(model, Sample(model.texts, model.labels)).run(may_reduce=False, calibrate=False)
+    assert (model.precision, model.fits_in_fp32, check.fidelity) == ("bf16", False, None)
+
+
+def test_fp32_that_was_asked_for_is_never_replaced():
+    model = TooLarge(noise(0), 1)
+    model.fits_in_fp32 = False
+    with pytest.raises(Failure, match="out of memory"):
+        Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False, only_fp32=True)

@@ -176,8 +176,8 @@ def test_default_labels_are_never_guessed_from(trained_model, tmp_path):
             pin_weights(folder, classes)
 
 
-def test_pickled_weights_need_the_sandbox(trained_model, tmp_path):
-    assert pin_weights(variant(trained_model, tmp_path / "model", pickled=True)).needs_sandbox
+def test_pickled_weights_are_noted(trained_model, tmp_path):
+    assert pin_weights(variant(trained_model, tmp_path / "model", pickled=True)).pickles
 
 
 def test_code_in_a_repository_keeps_its_weights_and_leaves_its_paperwork(hub):

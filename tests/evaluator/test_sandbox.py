@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import socket
 import sys
@@ -15,9 +16,10 @@ import fixtures
 from evaluator.errors import Failure, Reason
 from evaluator.packages.code import pin_code
 from evaluator.packages.workspace import stage
-from evaluator.sandbox import bubblewrap, child
+from evaluator.sandbox import bubblewrap, child, privileges
+from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import Limits
-from evaluator.sandbox.process import Confinement, is_complete
+from evaluator.sandbox.process import is_complete
 from evaluator.sandbox.selfcheck import sandbox_problem
 from evaluator.scoring.scorer import Scorer
 from tests.support.code import write_module
@@ -140,6 +142,17 @@ def test_prints_cannot_corrupt_the_scores(start):
         ("time.sleep(60)", {"call_seconds": 0.5}, Reason.TIMEOUT),
         ("held = b'x' * 300_000_000; time.sleep(20)", {"memory_bytes": 2e8}, Reason.OUT_OF_MEMORY),
         (
+            "file = os.memfd_create('x'); [os.write(file, bytes(10**7)) for _ in range(30)]; time.sleep(20)",
+            {"memory_bytes": 2e8},
+            Reason.OUT_OF_MEMORY,
+        ),
+        (
+            "import mmap; shared = mmap.mmap(-1, 3 * 10**8)\n"
+            "for _ in range(30): shared.write(b'x' * 10**7); shared.madvise(mmap.MADV_DONTNEED)\ntime.sleep(20)",
+            {"memory_bytes": 2e8},
+            Reason.OUT_OF_MEMORY,
+        ),
+        (
             "[subprocess.Popen(['sleep', '20']) for _ in range(20)]; time.sleep(20)",
             {"processes": 9},
             Reason.TOO_MANY_PROCESSES,
@@ -157,6 +170,64 @@ def test_each_limit_has_its_reason_and_leaves_no_process(start, statement, limit
         scorer.score([f"subprocess.Popen(['sleep', '{marker}'], start_new_session=True)\n{statement}"])
     assert raised.value.reason is reason
     wait_for(lambda: not any(marker in (p.info["cmdline"] or []) for p in psutil.process_iter(["cmdline"])), 5)
+
+
+def test_a_mapped_file_is_not_counted_as_memory(start):
+    library = next(Path(importlib.util.find_spec("torch").origin).parent.glob("lib/libtorch_cpu.*"))
+    read = f"import mmap; held = mmap.mmap(os.open({str(library)!r}, 0), 0, prot=mmap.PROT_READ); held[::4096]"
+    with start(memory_bytes=library.stat().st_size / 2) as scorer:
+        assert scorer.score([f"{read}; time.sleep(0.5)"]).values.tolist() == [1]
+
+
+@pytest.mark.parametrize("call", ["shmget(0, 4096, 0o600)", "msgget(0, 0o600)", "unshare(0x10000000)"])
+def test_memory_that_cannot_be_watched_and_new_user_namespaces_are_refused(start, call):
+    with start() as scorer:
+        assert scorer.score([f"assert ctypes.CDLL(None).{call} == -1"]).values.tolist() == [1]
+
+
+def test_a_detector_is_never_root_on_the_host_and_can_read_its_own_private_files(tmp_path):
+    if privileges.stays_root():
+        pytest.skip(privileges.ROOT_ADVICE)
+    (weights := tmp_path / "weights").write_text("1")
+    weights.chmod(0o600)
+    source = "def score(texts): return [float(open('weights').read())]"
+    spec = pin_code(write_module(tmp_path, source), "detector:score")
+    workspace = stage(spec, Path(tempfile.mkdtemp(dir=tmp_path)))
+    workspace.link(workspace.working_folder / "weights", weights)
+    with Scorer(spec, workspace, Confinement("sandbox")) as scorer:
+        scorer.load()
+        assert scorer.score(["text"]).values.tolist() == [1]
+        detector = scorer.process._root.children(recursive=True)[-1]
+        assert 0 not in (*detector.uids(), *detector.gids())
+        assert "CapPrm:\t0000000000000000" in Path(f"/proc/{detector.pid}/status").read_text()
+    assert weights.stat().st_mode & 0o777 == 0o600
+
+
+def test_code_that_compiles_runs_without_a_compiler(start):
+    source = """
+        import os, torch
+        os.environ["PATH"] = ""
+        double = torch.compile(lambda x: 2 * x, fullgraph=True)
+        def score(texts): return double(torch.full([len(texts)], 0.25)) * int(os.environ["TORCH_DISABLE_NATIVE_JIT"])
+    """
+    with start(source=source) as scorer:
+        assert scorer.score(["text"]).values.tolist() == [0.5]
+
+
+def test_a_declared_model_is_found_whatever_cache_the_code_names(hub, trained_model, tmp_path):
+    hub.push("lab/model", trained_model)
+    source = """
+        from huggingface_hub import hf_hub_download, snapshot_download
+        from transformers import AutoConfig
+        hf_hub_download("lab/model", "config.json", cache_dir="/tmp/mine")
+        snapshot_download("lab/model", cache_dir="cache")
+        config = AutoConfig.from_pretrained("lab/model", cache_dir="../cache")
+        def score(texts): return [1 / config.num_labels]
+    """
+    spec = pin_code(write_module(tmp_path, source), "detector:score", models=["lab/model"])
+    with Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=tmp_path))), Confinement("sandbox")) as scorer:
+        scorer.load()
+        assert scorer.score(["text"]).values.tolist() == [0.5]
 
 
 def test_scratch_is_capped(start):
@@ -189,7 +260,8 @@ def test_any_bytes_are_an_answer_of_an_allowed_size_or_incomplete_or_a_named_fai
 
 
 def test_the_self_check_notices_a_sandbox_that_confines_nothing(monkeypatch):
-    monkeypatch.setattr(bubblewrap, "command", lambda *arguments: [])
+    monkeypatch.setattr(bubblewrap, "command", lambda *arguments: ["bwrap", "--unshare-user", "--dev-bind", "/", "/"])
+    monkeypatch.setattr(privileges, "drops_root", lambda: False)
     assert "could reach the network and read the host's files" in sandbox_problem()
 
 

@@ -143,14 +143,17 @@ def test_hub_code_runs_in_the_sandbox_and_loads_its_own_and_declared_models(
     assert auroc(result) > 0.7
 
 
-def test_pickled_weights_run_in_the_sandbox_only(detectboard, data_file, trained_model, tmp_path, sandbox, monkeypatch):
+def test_pickled_weights_use_any_sandbox_there_is(
+    detectboard, data_file, trained_model, tmp_path, sandbox, monkeypatch
+):
     pickled = variant(trained_model, tmp_path / "model", pickled=True)
     result = detectboard.json("evaluate", pickled, "--data", data_file, "--precision", "fp32")
     assert (result["sandbox"], result["precision"]) == (True, "fp32")
     assert auroc(result) > 0.7
     assert 0 < result["truncated_share"] < 1
     monkeypatch.setattr(local, "sandbox_problem", lambda: "It is broken.")
-    assert "no working sandbox. It is broken." in detectboard("evaluate", pickled, "--data", data_file).error
+    without = detectboard.json("evaluate", pickled, "--data", data_file, "--precision", "fp32")
+    assert (without["sandbox"], auroc(without)) == (False, auroc(result))
 
 
 def test_a_head_missing_from_the_weights_is_caught_on_loading(detectboard, data_file, examples, tmp_path):

@@ -13,7 +13,7 @@ from evaluator.integrity.outcomes import REASONS
 from evaluator.packages.code import pin_code
 from evaluator.packages.workspace import stage
 from evaluator.releases.folder import HIDDEN_SPLITS
-from evaluator.sandbox.process import Confinement
+from evaluator.sandbox.launching import Confinement
 from evaluator.scoring.scorer import Scorer
 from leaderboard.api import schemas
 from leaderboard.releases.publishing import add_draft, publish, retire

@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from evaluator.errors import Reason
+from leaderboard import celery
 from leaderboard.jobs import leases, reconciler, stages
 from leaderboard.jobs.models import Job, Worker
 from leaderboard.jobs.status import status_of
@@ -96,3 +97,14 @@ def test_a_full_disk_pauses_the_worker_or_is_sat_out(submit_code, worker, settin
     run.refresh_from_db()
     assert (run.is_working, run.failure) == (True, Reason.DISK_FULL if cause == "no room" else None)
     assert "disk" in status_of(run).waiting_for
+
+
+def test_a_wake_up_still_arrives_if_kombu_stops_calling_our_own_writer(monkeypatch, settings):
+    if settings.BROKER_URL:
+        pytest.skip("Only the filesystem transport has one.")
+    monkeypatch.delattr(celery.WholeMessages, "_put")
+    assert celery.send_wake_up("plain")
+    with celery.app.connection_for_read() as connection:
+        assert (
+            connection.SimpleQueue(celery.app.amqp.queues["plain"]).get(timeout=5).headers["task"] == celery.WORK_TASK
+        )

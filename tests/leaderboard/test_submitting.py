@@ -45,11 +45,11 @@ def test_the_form_shows_why_a_model_cannot_be_taken(client, user, hub, trained_m
     assert not Run.objects.exists()
 
 
-def test_pickles_are_refused_where_no_worker_has_a_sandbox(client, user, hub, trained_model, tmp_path, worker):
+def test_pickles_are_taken_even_where_no_worker_has_a_sandbox(client, user, hub, trained_model, tmp_path, worker):
     Worker.objects.update(sandbox_problem="It is broken.")
     hub.push("lab/model", variant(trained_model, tmp_path / "model", pickled=True))
-    assert "It is broken." in client.post("/submit/", {"model": "lab/model"}).text
-    assert not Run.objects.exists()
+    client.post("/submit/", {"model": "lab/model"})
+    assert not Run.objects.get().submission.needs_sandbox
 
 
 @pytest.mark.parametrize(
