@@ -25,13 +25,16 @@ if system == "Linux" and (platform.libc_ver()[0] != "glibc" or is_before(platfor
 endef
 export CHECK_PLATFORM
 
-.PHONY: run test lint bench sandbox
+.PHONY: run test test-slow lint bench sandbox
 
 run: .venv/.installed sandbox
 	@exec $(BIN)/detectboard serve --port $(PORT) $(if $(RELEASE),--release $(RELEASE))
 
 test: .venv/.installed-dev sandbox
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
+
+test-slow: .venv/.installed-dev sandbox
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -73,7 +73,7 @@ def _adapter(folder: str, base: str | None, **options: Any) -> tuple[Any, Any]:
         k.removeprefix("base_model.model."): v for k, v in load_file(f"{folder}/adapter_model.safetensors").items()
     }
     heads = [saved[name] for name in HEAD_WEIGHTS if name in saved]
-    size = {"num_labels": len(heads[0]), "ignore_mismatched_sizes": True} if heads else {}
+    size: dict[str, Any] = {"num_labels": len(heads[0]), "new_head": True} if heads else {}
     model, missing = load_partly(base, AutoModelForSequenceClassification, **size, **options)
     refuse_missing(missing - set(saved))
     hardware.widen_all_but_products(model)  # before the adapter's head is copied in

@@ -27,11 +27,19 @@ def load_tokenizer(folder: str, **options: Any) -> Any:
     return transformers.AutoTokenizer.from_pretrained(folder, **SAFELY, **options)
 
 
-def load_partly(folder: str | None, auto_class: Any, **options: Any) -> tuple[Any, set[str]]:
-    """A checkpoint in one of the library's own architectures, and the names of the weights that it lacks."""
-    options = {"dtype": torch.float32, "attn_implementation": None, "output_loading_info": True} | SAFELY | options
+def load_partly(folder: str | None, auto_class: Any, *, new_head: bool = False, **options: Any) -> tuple[Any, set[str]]:
+    """A checkpoint in one of the library's own architectures, and the names of the weights that it lacks.
+
+    With `new_head`, weights of another shape than the configuration's count as lacking. Otherwise they are an error.
+    """
+    options = {"dtype": torch.float32, "attn_implementation": None} | SAFELY | options
     with patch.object(torch, "load", pickles.load):  # transformers calls it for any weights that are not safetensors
-        model, report = auto_class.from_pretrained(folder, **options)
+        model, report = auto_class.from_pretrained(
+            folder, output_loading_info=True, ignore_mismatched_sizes=True, **options
+        )
+    if report["mismatched_keys"] and not new_head:
+        name, saved, expected = min(report["mismatched_keys"])
+        raise UnfitModelError(f"Its {name} has shape {list(saved)}, and its config.json asks for {list(expected)}.")
     model.config.use_cache = False
     return model, set(report["missing_keys"]) | {name for name, *_ in report["mismatched_keys"]}
 

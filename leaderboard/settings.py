@@ -74,6 +74,7 @@ else:
         "default": {
             "ENGINE": "leaderboard.hosting.sqlite",
             "NAME": home("database") / "detectboard.sqlite3",
+            "TEST": {"NAME": ":memory:"},
             "CONN_MAX_AGE": 60,
             # A transaction that takes the write lock at its start waits its turn; one that upgrades later fails.
             "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL"},

@@ -26,7 +26,7 @@ class Learner(Pretrained):
         config = AutoConfig.from_pretrained(folder, **SAFELY)
         config.update({name: dropout for name in DROPOUTS if hasattr(config, name)})
         config.update({"id2label": LABELS, "label2id": {v: k for k, v in LABELS.items()}, "problem_type": None})
-        model, _ = load_partly(folder, AutoModelForSequenceClassification, config=config, ignore_mismatched_sizes=True)
+        model, _ = load_partly(folder, AutoModelForSequenceClassification, config=config, new_head=True)
         super().__init__(load_tokenizer(folder), model, tokens)
         self.tokenizer.model_max_length = self.max_tokens  # saved with it, so that it is scored as it was trained
         self.precision = hardware.fastest_precision(self.device) if half else "fp32"

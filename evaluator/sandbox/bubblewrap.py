@@ -11,7 +11,10 @@ from evaluator.packages.workspace import Workspace
 from evaluator.sandbox import devices
 from evaluator.sandbox.limits import Limits
 from evaluator.sandbox.nvml import Gpu
+from evaluator.sandbox.privileges import NOBODY
 
+# Every kind but that of users, which depends on who starts the sandbox.
+NAMESPACES = ("ipc", "pid", "net", "uts", "cgroup-try")
 # Parts of an installation prefix that programs need. The rest, such as etc, src and pip.conf, may hold secrets.
 PROGRAM_PARTS = ("bin", "sbin", "lib", "lib64", "libexec", "pyvenv.cfg")
 SYSTEM = ("/etc/ld.so.cache", "/etc/alternatives", "/usr/share/zoneinfo", "/sys/devices/system/cpu")
@@ -26,29 +29,25 @@ def libraries() -> list[Path]:
 
 def command(workspace: Workspace, limits: Limits, secret_folders: Iterable[Path], gpus: list[Gpu]) -> list[str]:
     """The program and the options that build the sandbox. `secret_folders` are covered even within what is shown."""
-    arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
+    arguments = [shutil.which("bwrap") or "bwrap", *(f"--unshare-{name}" for name in NAMESPACES)]
+    arguments += ["--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL"]
     arguments += ["--hostname", "sandbox", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     for scratch in ("/tmp", "/dev/shm"):
-        arguments += ["--perms", "1777", "--size", str(limits.scratch_bytes), "--tmpfs", scratch]
+        arguments += ["--size", str(limits.scratch_bytes), "--tmpfs", scratch]
     for device in devices.nodes(gpus):
-        arguments += [*_open_folders(device), "--dev-bind", str(device), str(device)]
+        arguments += ["--dev-bind", str(device), str(device)]
     shown = _installation()
     for path in shown:
-        arguments += [*_open_folders(path), "--ro-bind", str(path), str(path)]
+        arguments += ["--ro-bind", str(path), str(path)]
     covered = list(_within(shown, [*secret_folders, *_corpus_folders()]))
     for path in covered:
         arguments += ["--tmpfs", str(path)]
     for path in [workspace.folder, *sorted(workspace.linked)]:
-        arguments += [*_open_folders(path), "--ro-bind", str(path), str(path)]
+        arguments += ["--ro-bind", str(path), str(path)]
     # Any other writable folder would be scratch space without a cap.
     for mount in [*covered, "/dev", "/"]:
         arguments += ["--remount-ro", str(mount)]
     return [*arguments, "--chdir", str(workspace.working_folder)]
-
-
-def _open_folders(path: Path) -> list[str]:
-    """Make the folders above `path`. Those that bubblewrap makes unasked are closed to all but their owner."""
-    return ["--dir", str(path.parent)]
 
 
 def _installation() -> list[Path]:

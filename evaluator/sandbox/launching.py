@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -41,37 +42,35 @@ def launch(
     """Start the child on its ends of the three pipes."""
     script = shutil.copy(child.__file__, workspace.folder / "detectboard_child.py")
     program = [sys.executable, "-P", "-u", "-B", str(script), str(requests), str(replies)]
-
-    def start(command: list[str], *descriptors: int) -> subprocess.Popen[bytes]:
+    with ExitStack() as opened:
+        passed, groups = [requests, replies], None
+        if confinement.mode == "sandbox":
+            rules = opened.enter_context(tempfile.TemporaryFile())
+            rules.write(seccomp.program())
+            rules.seek(0)
+            passed.append(rules.fileno())
+            sandbox = bubblewrap.command(workspace, confinement.limits, confinement.secret_folders, confinement.gpus)
+            sandbox += ["--seccomp", str(rules.fileno())]
+            if privileges.drops_root():
+                privileges.open_to_others(workspace)
+                os.fchmod(output, 0o666)  # for code that opens /dev/stdout
+                passed.append(namespace := opened.enter_context(privileges.user_namespace()).fileno())
+                sandbox, groups = [*privileges.SUPERVISOR, *sandbox, "--userns", str(namespace)], list[int]()
+            else:
+                sandbox += ["--unshare-user", "--disable-userns"]
+            program = [*sandbox, "--", *program]
         return subprocess.Popen(
-            command,
+            program,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            pass_fds=[requests, replies, *descriptors],
+            pass_fds=passed,
+            extra_groups=groups,
             # bubblewrap gets the same environment, since the sandbox can read that of its first process.
             env=None if confinement.mode == "user" else _environment(workspace, confinement),
             cwd=None if confinement.mode == "user" else workspace.folder,
             start_new_session=True,
         )
-
-    if confinement.mode != "sandbox":
-        return start(program)
-    with tempfile.TemporaryFile() as rules:
-        rules.write(seccomp.program())
-        rules.seek(0)
-        sandbox = bubblewrap.command(workspace, confinement.limits, confinement.secret_folders, confinement.gpus)
-        sandbox += ["--seccomp", str(rules.fileno())]
-        if not privileges.drops_root():
-            user = ["--disable-userns", "--uid", str(privileges.NOBODY), "--gid", str(privileges.NOBODY)]
-            return start([*sandbox, *user, "--", *program], rules.fileno())
-        privileges.open_to_others(workspace)
-        os.fchmod(output, 0o666)  # for code that opens /dev/stdout
-        with privileges.UserMapping() as mapping:
-            command = [*sandbox, *mapping.options, "--", *privileges.BECOME_NOBODY, *program]
-            process = start(command, rules.fileno(), *mapping.descriptors)
-            mapping.apply()
-            return process
 
 
 def _environment(workspace: Workspace, confinement: Confinement) -> dict[str, str]:

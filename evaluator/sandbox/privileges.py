@@ -1,28 +1,32 @@
 """Taking root's identity from a sandbox.
 
 bubblewrap maps a sandbox's user to whoever started it. Under root, a detector would be root to the kernel, whatever
-it was called inside. So root maps the users itself, and the sandbox's first program changes to an unprivileged one.
+it was called inside. So root makes the user namespace itself, with a user in it who is unprivileged outside too.
 """
 
-import json
+import ctypes
 import os
 import shutil
 import stat
+import subprocess
 import sys
 from pathlib import Path
-from typing import Self
+from typing import IO
 
+from evaluator.errors import Failure, Reason
 from evaluator.packages.workspace import Workspace
+from evaluator.sandbox.seccomp import NEW_USER_NAMESPACE
 
 NOBODY = 65534
 MAPS = ("uid_map", "gid_map")
-# A second program must start, since the kernel closes a process's /proc files to it when it changes user.
-BECOME_NOBODY = [
-    *(sys.executable, "-I", "-S", "-c"),
-    f"import os, sys; os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY}); os.execv(sys.argv[1], sys.argv[1:])",
-]
-SET_USER_AND_GROUP = 0b11000000  # CAP_SETUID and CAP_SETGID
-ROOT_ADVICE = "This process is root, and is not allowed to start detectors as another user. Run it unprivileged."
+CAPABILITIES = 1 << 6 | 1 << 7 | 1 << 21  # CAP_SETGID, CAP_SETUID and CAP_SYS_ADMIN
+# bubblewrap may not signal a sandbox that is another user's, and so could not take it along when it is killed. This
+# makes it the first process of a namespace, whose end is the end of all that it holds.
+SUPERVISOR = ("setpriv", "--pdeathsig", "KILL", "unshare", "--pid", "--mount-proc", "--fork", "--kill-child")
+ROOT_ADVICE = (
+    "This process is root, and cannot start detectors as another user, which takes CAP_SYS_ADMIN and util-linux. "
+    "Run it as an unprivileged user."
+)
 
 
 def drops_root() -> bool:
@@ -30,8 +34,9 @@ def drops_root() -> bool:
     if sys.platform != "linux" or os.geteuid() != 0:
         return False
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    is_allowed = int(status["CapEff"], 16) & SET_USER_AND_GROUP == SET_USER_AND_GROUP
-    return is_allowed and all(any(NOBODY in ids for ids in _own_ids(name)) for name in MAPS)
+    is_allowed = int(status["CapEff"], 16) & CAPABILITIES == CAPABILITIES
+    has_programs = all(map(shutil.which, ("setpriv", "unshare")))
+    return is_allowed and has_programs and all(any(NOBODY in ids for ids in _own_ids(name)) for name in MAPS)
 
 
 def stays_root() -> bool:
@@ -39,33 +44,22 @@ def stays_root() -> bool:
     return os.geteuid() == 0 and not drops_root()
 
 
-class UserMapping:
-    """Holds a starting sandbox, which gets `options` and `descriptors`, until `apply` has given it the host's users."""
+def user_namespace() -> IO[bytes]:
+    """Make a user namespace that holds the host's unprivileged user, and return the open file that keeps it alive.
 
-    def __init__(self) -> None:
-        self._info, info_end = os.pipe()
-        unblock_end, self._unblock = os.pipe()
-        self.descriptors = [info_end, unblock_end]
-        self.options = ["--info-fd", str(info_end), "--userns-block-fd", str(unblock_end)]
-        self.options += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]  # both go with the change of user
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        for descriptor in (self._info, self._unblock, *self.descriptors):
-            os.close(descriptor)
-
-    def apply(self) -> None:
-        while self.descriptors:
-            os.close(self.descriptors.pop())
-        with os.fdopen(self._info, "rb", closefd=False) as info:
-            if not (about := info.read()):  # bubblewrap could not start, and has said why
-                return
-        for name in MAPS:
-            lines = "".join(f"{ids.start} {ids.start} {len(ids)}\n" for ids in _own_ids(name))
-            Path(f"/proc/{json.loads(about)['child-pid']}/{name}").write_text(lines)
-        os.write(self._unblock, b"1")
+    Root is in it too, so that bubblewrap can reach root's folders while it sets up. It is not user 0 there, or
+    bubblewrap would lose that right when it changes user.
+    """
+    unshare = ctypes.CDLL(None).unshare
+    with subprocess.Popen(
+        ["/bin/cat"], stdin=subprocess.PIPE, preexec_fn=lambda: unshare(NEW_USER_NAMESPACE)
+    ) as holder:
+        try:
+            for name in MAPS:
+                Path(f"/proc/{holder.pid}/{name}").write_text(f"1 0 1\n{NOBODY} {NOBODY} 1\n")
+        except PermissionError:  # `unshare` was refused, so the holder is still in this process's namespace
+            raise Failure(Reason.NO_SANDBOX, "No permission to create a user namespace.") from None
+        return Path(f"/proc/{holder.pid}/ns/user").open("rb")
 
 
 def open_to_others(workspace: Workspace) -> None:

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.chaos.storm import storm
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_fault_loses_or_changes_a_run(tmp_path, sandbox):

@@ -22,7 +22,7 @@ def logits_one_by_one(folder, texts):
         return torch.cat([model(**tokenizer(text, return_tensors="pt")).logits for text in texts]).double()
 
 
-SEQUENCE_TO_SEQUENCE = {"bos_token_id": 2, "eos_token_id": 3, "decoder_start_token_id": 3, "num_labels": 2}
+SEQUENCE_TO_SEQUENCE = {"bos_token_id": 2, "eos_token_id": 3, "decoder_start_token_id": 3, "id2label": {0: "a", 1: "b"}}
 ARCHITECTURES = [
     ("bert", {}),
     ("roberta", {}),

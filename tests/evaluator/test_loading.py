@@ -18,7 +18,7 @@ from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.scorer import Scorer
 from tests.support.cuda import card
-from tests.support.models import save_model
+from tests.support.models import save_model, variant
 
 
 def scorer_of(spec, tmp_path):
@@ -42,6 +42,12 @@ def test_an_encoder_is_not_taken_for_a_language_model(tmp_path, examples, kind, 
 def test_a_tokenizer_larger_than_its_model_is_named(tmp_path, examples):
     with pytest.raises(UnfitModelError, match="1,000 tokens, and the model knows only 300"):
         Classifier(str(save_model(tmp_path, examples[0], vocab_size=300)), [1])
+
+
+def test_weights_that_do_not_match_their_configuration_are_named(tmp_path, trained_model):
+    model = variant(trained_model, tmp_path / "model", id2label=dict(enumerate("abc")))
+    with pytest.raises(UnfitModelError, match=r"classifier.bias has shape \[2\], and its config.json asks for \[3\]"):
+        Classifier(str(model), [1])
 
 
 def test_the_cause_reaches_the_user_without_a_traceback_or_other_advice(tmp_path, examples, language_models):

@@ -260,7 +260,7 @@ def test_any_bytes_are_an_answer_of_an_allowed_size_or_incomplete_or_a_named_fai
 
 
 def test_the_self_check_notices_a_sandbox_that_confines_nothing(monkeypatch):
-    monkeypatch.setattr(bubblewrap, "command", lambda *arguments: ["bwrap", "--unshare-user", "--dev-bind", "/", "/"])
+    monkeypatch.setattr(bubblewrap, "command", lambda *arguments: ["bwrap", "--dev-bind", "/", "/"])
     monkeypatch.setattr(privileges, "drops_root", lambda: False)
     assert "could reach the network and read the host's files" in sandbox_problem()
 

@@ -2,10 +2,14 @@ import json
 import subprocess
 import zipfile
 
+import pytest
+
 from tests.support import browsing, services
 from tests.support.code import WORD_LENGTH, write_module
 from tests.support.services import wait_for
 from tests.support.site import Site
+
+pytestmark = pytest.mark.slow
 
 
 def contents(backup):

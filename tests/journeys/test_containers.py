@@ -14,6 +14,8 @@ from tests.support.cluster import Cluster
 from tests.support.code import NOISE
 from tests.support.services import wait_for
 
+pytestmark = pytest.mark.slow
+
 DOCKER = Path(__file__).parents[2] / "docker"
 SERVICES = yaml.safe_load((DOCKER / "compose.yaml").read_text())["services"]
 OWN = {name: service for name, service in SERVICES.items() if "build" in service}

@@ -4,6 +4,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 import fixtures
 from evaluator.releases.recipe import read_recipe
 from leaderboard.submissions.baselines import FIRST
@@ -11,6 +13,8 @@ from tests.support import browsing
 from tests.support.releases import build, hc3_records, rewritten, write_lines
 from tests.support.services import wait_for
 from tests.support.site import Site
+
+pytestmark = pytest.mark.slow
 
 PROJECT = Path(__file__).parents[2]
 

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import browsing
 from tests.support.releases import hc3_records, write_lines
 from tests.support.services import wait_for
+
+pytestmark = pytest.mark.slow
 
 RECIPE = """
 name = "answers"

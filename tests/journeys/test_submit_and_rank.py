@@ -41,7 +41,7 @@ def test_a_run_shows_its_progress_and_survives_its_worker_being_killed(site, pag
     browsing.upload(page, slow, "detector:score", "Slow")
     expect(page.get_by_text("seconds left")).to_be_visible(timeout=60_000)
 
-    (worker,) = [process for process in site.processes() if process.cmdline()[-1:] == ["worker"]]
+    (worker,) = [process for process in site.processes() if process.cmdline()[-3:-1] == ["worker", "--gpu"]]
     detectors = worker.children(recursive=True)
     worker.kill()
     browsing.see_ranked(page)
