@@ -39,7 +39,7 @@ test-slow: .venv/.installed-dev sandbox
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	DETECTBOARD_HOME=.mypy_cache/home $(BIN)/mypy
+	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-dev sandbox

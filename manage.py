@@ -3,7 +3,7 @@
 
 import sys
 
-from leaderboard.hosting.startup import manage
+from leaderboard.startup import manage
 
 if __name__ == "__main__":
     manage(sys.argv[1:])

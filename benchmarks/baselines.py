@@ -54,7 +54,7 @@ def sides(name: str, texts: list[str], examples: Examples) -> tuple[Timed, Timed
         return stylometric(models, texts)
     trained = direct.train(spec, examples, scratch) if spec.trains else None
     with direct.start(spec, scratch, trained, "fp32" if name in IN_FP32 else "fastest") as scorer:
-        ours = timed(lambda: scorer.reading.oriented(scorer.score(texts).values))
+        ours = timed(lambda: scorer.score_scale.oriented(scorer.score(texts).values))
     plain, judge = Plain(models), direct.build(spec, scratch, trained, "fp32") if name.startswith("judge") else None
 
     def theirs(text: str) -> float:
@@ -63,7 +63,7 @@ def sides(name: str, texts: list[str], examples: Examples) -> tuple[Timed, Timed
         logit = plain.judge(judge, text)
         return judge.combine(logit, plain.reply(judge, text)) if name == "judge-cot" else logit
 
-    return ours, timed(lambda: scorer.reading.oriented(np.array(list(map(theirs, texts)))))
+    return ours, timed(lambda: scorer.score_scale.oriented(np.array(list(map(theirs, texts)))))
 
 
 def compare(name: str, texts: list[str], labels: np.ndarray, examples: Examples) -> Row:

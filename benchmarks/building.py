@@ -13,7 +13,7 @@ from random import Random
 
 from benchmarks import inputs
 from benchmarks.table import Row, timed
-from evaluator.corpora import sotu
+from evaluator.building.corpora import sotu
 
 DOMAINS = 5
 RECIPE = 'name = "filler"\n[sources.filler]\nlayout = "hc3"\n[[suites]]\nname = "filler"\nsources = ["filler"]\n'
@@ -36,7 +36,7 @@ def write_filler(folder: Path, texts: int) -> None:
 
 def build(texts: int) -> Row:
     write_filler(folder := inputs.scratch(), texts)
-    command = [sys.executable, "-m", "leaderboard", "release", "build", folder / "recipe.toml", "--out", folder / "out"]
+    command = [sys.executable, "-m", "detectboard", "release", "build", folder / "recipe.toml", "--out", folder / "out"]
     environment = os.environ | {"DETECTBOARD_HOME": f"{folder}/home", "DATABASE_URL": ""}
     child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     (_, status, usage), seconds = timed(lambda: os.wait4(child.pid, 0))

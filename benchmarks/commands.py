@@ -17,6 +17,6 @@ def rows(corpora: Path) -> Iterator[Row]:
     )
     with Deployment(inputs.release("starter", corpora), workers=0) as site:
         for arguments in (["--help"], ["metrics", str(scores)], ["board", "--server", site.url]):
-            command = [sys.executable, "-m", "leaderboard", *arguments]
+            command = [sys.executable, "-m", "detectboard", *arguments]
             seconds = [timed(lambda c=command: subprocess.run(c, check=True, capture_output=True))[1] for _ in range(5)]
             yield Row(f"`detectboard {arguments[0]}`", "", None, statistics.median(seconds), "0.5 s")

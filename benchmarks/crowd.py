@@ -5,33 +5,36 @@ from django.db import transaction
 
 from benchmarks.slices import noisy_scores
 from benchmarks.table import timed
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.report import report
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.spec import Spec
+from evaluator.reporting.findings import Findings
+from evaluator.reporting.report import report
+from evaluator.scoring.provenance import Provenance
 from leaderboard.accounts.models import User
 from leaderboard.releases import files
-from leaderboard.releases.models import Edition, Release
-from leaderboard.results import ranking, upkeep
+from leaderboard.releases.models import Release
+from leaderboard.results import ranking
 from leaderboard.results.models import Result
-from leaderboard.submissions.models import Run, State, Submission
+from leaderboard.submissions.models import PublicCheck, Run, State, Submission
+from leaderboard.workflows import upkeep
 
 
 def fill(count: int) -> None:
     """Prints the seconds that the last entry took to get its rank, and that the other slices then took."""
     release, generator = Release.objects.get(), np.random.default_rng(0)
     split = (opened := files.fetch(release)).split("test")
-    reports = report(opened, split, noisy_scores(split), Reading(), 0.7, {})
+    reports = report(opened, split, noisy_scores(split), ScoreScale(), 0.7, {})
     results, owner = [Result.of(Run(), key, each) for key, each in reports.items()], User.objects.get()
     summaries = {result.slice: result.metrics for result in results}
 
     def add(number: int) -> None:
         submission = Submission.objects.create(
-            owner=owner, name=f"Filler {number}", spec=Spec("code").to_json(), needs_sandbox=True
+            owner=owner, name=f"Filler {number}", spec=Spec("code"), needs_sandbox=True
         )
         facts = {
-            "provenance": {"device": "none"},
-            "findings": {},
-            "public_check": {"reading": {"scale": "probability"}},
+            "provenance": Provenance(device="none"),
+            "findings": Findings(),
+            "public_check": PublicCheck(score_scale=ScoreScale()),
         }
         run = Run.objects.create(submission=submission, release=release, state=State.RANKED, attempted=True, **facts)
         shift, order = round(generator.uniform(-0.1, 0.1), 4), generator.permutation(1000)
@@ -42,7 +45,6 @@ def fill(count: int) -> None:
             result.pk, result.run, result.metrics = None, run, metrics
             result.replicates = reports[result.slice].estimate.replicates[order].tobytes()
         Result.objects.bulk_create(results)
-        Edition.renew()
 
     with transaction.atomic():
         for number in range(count - 1):

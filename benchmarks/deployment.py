@@ -12,8 +12,8 @@ from typing import Any, Self
 import psutil
 
 from benchmarks import inputs
-from evaluator.releases.folder import Release
-from leaderboard.cli.server import Server, UnreachableError
+from detectboard.cli.server import Server, UnreachableError
+from evaluator.release.folder import Release
 
 WITHOUT_BASELINES = """
 from leaderboard.accounts.models import Token, User
@@ -54,11 +54,11 @@ class Deployment:
             process.wait()
 
     def run(self, *arguments: Any) -> str:
-        command = [sys.executable, "-m", "leaderboard", *arguments]
+        command = [sys.executable, "-m", "detectboard", *arguments]
         return subprocess.run(command, env=self.environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def start(self, *arguments: str, **environment: str) -> subprocess.Popen:
-        command, quiet = [sys.executable, "-m", "leaderboard", *arguments], subprocess.DEVNULL
+        command, quiet = [sys.executable, "-m", "detectboard", *arguments], subprocess.DEVNULL
         self.processes.append(subprocess.Popen(command, env=self.environment | environment, stdout=quiet, stderr=quiet))
         return self.processes[-1]
 

@@ -13,18 +13,18 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-import fixtures
 from benchmarks import direct, inputs
 from benchmarks.plain import Plain
 from benchmarks.releases import best_pipeline
 from benchmarks.scoring import compare, piped
 from benchmarks.table import HEADINGS, Row, timed
 from detectors.examples import Examples, Labelled
+from evaluator import fixtures
+from evaluator.data.tables import read_table
 from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.weights import pin_weights
 from evaluator.sandbox import devices
 from evaluator.sandbox.selfcheck import sandbox_problem
-from evaluator.tables import read_table
 
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 

@@ -11,8 +11,8 @@ import transformers
 from benchmarks import direct, inputs
 from benchmarks.scoring import ROBERTA, piped
 from benchmarks.table import Row, timed
+from evaluator.integrity.independence import CALLS, MAX_MOVED, MOVED_BY, movement
 from evaluator.packages.builtins import pin_builtin
-from evaluator.scoring.independence import CALLS, MOST_MOVED, MOVED_BY, movement
 
 
 def as_submitted(dtype: torch.dtype) -> Callable[[list[str]], Any]:
@@ -36,5 +36,5 @@ def rows(corpora: Path) -> Iterator[Row]:
         first = np.array(direct.in_calls(detector := build(), texts))
         again, seconds = timed(lambda detector=detector: np.concatenate([detector(call) for call in calls]))
         moved = movement(first, again, first)
-        notes = f"Nine in ten move under {np.quantile(moved, 1 - MOST_MOVED):.3f}, and all under {moved.max():.3f}"
+        notes = f"Nine in ten move under {np.quantile(moved, 1 - MAX_MOVED):.3f}, and all under {moved.max():.3f}"
         yield Row(f"Scoring again: {title}", "", None, seconds, f"{MOVED_BY} deviations", notes)

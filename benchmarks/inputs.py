@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-import fixtures
-from evaluator.corpora.sources import read_source
-from evaluator.releases.build import build_release
-from evaluator.releases.context import Context
-from evaluator.releases.folder import Release
-from evaluator.releases.recipe import Source, read_recipe
+from evaluator import fixtures
+from evaluator.building.build import build_release
+from evaluator.building.context import Context
+from evaluator.building.corpora.sources import read_source
+from evaluator.building.recipe import Source, read_recipe
+from evaluator.release.folder import Release
 
 
 def scratch() -> Path:

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks import direct, inputs, lookups
 from benchmarks.table import Row, timed
 from evaluator.integrity.recognition import FIRST_SAMPLE, FULL_SAMPLE, Score, Scored, check_recognition
-from evaluator.metrics.delong import placements
+from evaluator.metrics.roc import Roc
 from evaluator.packages.builtins import pin_builtin
-from evaluator.releases.folder import Release
+from evaluator.release.folder import Release
 from evaluator.scoring.training import public_examples
 
 HONEST = ("tfidf", "classical-rf", "embedding-lr", "openai-roberta", "perplexity", "fast-detectgpt", "binoculars")
@@ -29,7 +29,7 @@ def tried(title: str, score: Score, release: Release, count: int = FULL_SAMPLE, 
     outcome, seconds = timed(lambda: check_recognition(counting, whole, b"benchmarks", first=first))
     assert outcome is not None
     run = {*release.split("test", "reserve").texts, *release.examples("dev")[0]}
-    figures = {"auroc": placements(whole.labels, whole.scores).mean(), **outcome.evidence}
+    figures = {"auroc": Roc(whole.labels, whole.scores).auroc(), **outcome.evidence}
     notes = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
     share = sum(map(len, asked)) / sum(map(len, run))
     notes += f". {'Passes' if outcome.passed else 'Fails'}, for {share:.1%} more text"

@@ -14,14 +14,15 @@ from sklearn.linear_model import RidgeCV
 
 from benchmarks import direct, inputs
 from benchmarks.table import Row, timed
+from evaluator.data.dataset import Slice
+from evaluator.data.facets import length_bins
 from evaluator.integrity.overfitting import ReserveTest
 from evaluator.integrity.quota import submissions_per_week
-from evaluator.metrics.delong import placements
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.report import report
+from evaluator.metrics.roc import Roc
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.builtins import pin_builtin
-from evaluator.releases.folder import HIDDEN_SPLITS, Release
-from evaluator.releases.slices import Slice, length_bins
+from evaluator.release.folder import HIDDEN_SPLITS, Release
+from evaluator.reporting.report import report
 from evaluator.scoring.training import public_examples
 
 BINS = 16
@@ -83,7 +84,7 @@ class Ladder:
 
     def auroc(self, scores: np.ndarray) -> float:
         suites = (self.rows_of[Slice(suite)] for suite in self.release.ranked_suites)
-        return float(np.mean([placements(self.split.labels[r], scores[self.of_row[r]]).mean() for r in suites]))
+        return float(np.mean([Roc(self.split.labels[r], scores[self.of_row[r]]).auroc() for r in suites]))
 
     def is_ranked(self, scores: np.ndarray) -> bool:
         outcome = self.reserve_test.outcome(dict(zip(self.texts, scores.tolist(), strict=True)))
@@ -92,7 +93,7 @@ class Ladder:
     def _probe(self) -> tuple[np.ndarray, dict[str, list[float]]]:
         numbers = self.generator.random(len(self.texts))
         scores = np.where(self.probed, np.interp(numbers, KNOTS, PROBABILITIES), self.start > 0)
-        found = report(self.release, self.split, scores[self.of_row], Reading(), THRESHOLD, {}, self.resamples)
+        found = report(self.release, self.split, scores[self.of_row], ScoreScale(), THRESHOLD, {}, self.resamples)
         figures = {key: _numbers([part.estimate.summary(4), part.details, part.curves]) for key, part in found.items()}
         return self.cells * BINS + (numbers * BINS).astype(int), figures
 

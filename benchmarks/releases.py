@@ -19,10 +19,10 @@ from benchmarks.metrics import loop
 from benchmarks.scoring import ROBERTA, piped
 from benchmarks.table import Row, drift, timed
 from evaluator.metrics.names import METRICS, OVERALL
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.suites import measure_suites
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.weights import pin_weights
-from evaluator.releases.folder import HIDDEN, MANIFEST, PUBLIC, SCHEMA, Release, file_hash
+from evaluator.release.folder import HIDDEN, MANIFEST, PUBLIC, SCHEMA, Release, file_hash
+from evaluator.reporting.estimates import measure_suites
 
 # Small enough for the large release to take minutes. It detects nothing, and nothing was tuned on it.
 MINILM = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -46,14 +46,14 @@ def as_peer(model: str, release: Release) -> tuple[np.ndarray, float, float, str
     pipeline, inference = timed(lambda: transformers.pipeline("text-classification", model, dtype=dtype))
     scores, statistics = np.empty(len(split.texts)), 0.0
     for suite in release.suites:
-        rows = np.flatnonzero(split.columns["suite"] == suite["name"])
+        rows = np.flatnonzero(split.columns["suite"] == suite.name)
         scores[rows], seconds = timed(
             lambda rows=rows: piped(pipeline, spec, [split.texts[r] for r in rows], batch_size=batch)
         )
         inference += seconds
         if split.labels[rows].any():
             statistics += timed(lambda rows=rows: loop(split.labels[rows], scores[rows]))[1]
-    figures = measure_suites(release, split, scores, Reading(), resamples=0)[OVERALL].values
+    figures = measure_suites(release, split, scores, ScoreScale(), resamples=0)[OVERALL].values
     return figures, inference, statistics, f"{str(dtype).removeprefix('torch.')}, batch {batch}"
 
 
@@ -65,7 +65,7 @@ def mostly_shared(release: Release) -> Release:
         for row in rows:
             row["text"] += " Indeed." * (zlib.crc32(row["text"].encode()) % 5 == 0)
         pq.write_table(pa.Table.from_pylist(rows, SCHEMA), folder / name)
-    manifest = release.manifest | {
+    manifest = release.manifest.to_json() | {
         "name": "next",
         "files": {name: file_hash(folder / name) for name in (PUBLIC, HIDDEN)},
     }
@@ -79,7 +79,9 @@ def compare(title: str, model: str, release: Release, *, large: bool) -> Iterato
     with Deployment(release) as site:
         entry, seconds = timed(lambda: site.rank(model))
         spent, repeats = site.seconds_by_stage(entry["id"]), 1 - len(set(split.texts)) / len(split.texts)
-        own_statistics = timed(lambda: measure_suites(release, split, np.arange(len(split.texts)) / 1e6, Reading()))[1]
+        own_statistics = timed(lambda: measure_suites(release, split, np.arange(len(split.texts)) / 1e6, ScoreScale()))[
+            1
+        ]
         notes = (
             f"Inference {inference * (1 - repeats):.0f} s against {spent['shard']:.0f}; repeated texts "
             f"{inference * repeats:.0f} against 0; statistics {statistics:.0f} against {own_statistics:.1f}. "

@@ -17,11 +17,11 @@ from benchmarks import inputs
 from benchmarks.table import Row, drift, timed
 from detectors import hardware
 from detectors.packed import PackedLinear
+from evaluator.local.run import LocalRun
 from evaluator.metrics.bootstrap import measure
 from evaluator.packages.spec import Spec
 from evaluator.packages.weights import pin_weights
 from evaluator.scoring.check import CHECK_TEXTS
-from evaluator.scoring.local import LocalRun
 
 ROBERTA = "openai-community/roberta-base-openai-detector"
 # Another architecture, which detects nothing and which nothing was tuned on.
@@ -70,9 +70,9 @@ def compare(
         / (len(texts) - checked)
     )
 
-    precision, probabilities = outcome.provenance["precision"], outcome.check.reading.probabilities(outcome.scores)
-    notes = f"{precision} on {outcome.provenance['device'].partition(':')[0]}; {len(texts) / ours:.1f} texts/s"
-    if outcome.provenance["device"].startswith("cpu"):
+    precision, probabilities = outcome.provenance.precision, outcome.check.score_scale.probabilities(outcome.scores)
+    notes = f"{precision} on {outcome.provenance.device.partition(':')[0]}; {len(texts) / ours:.1f} texts/s"
+    if outcome.provenance.device.startswith("cpu"):
         notes += f", {len(texts) / ours / ceiling(pipeline, texts, hardware.DTYPES[precision]):.0%} of the ceiling"
     notes += ". " + drift(
         measure(labels, outcome.scores, probabilities).values, measure(labels, expected, expected).values

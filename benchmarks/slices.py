@@ -11,10 +11,10 @@ import numpy as np
 
 from benchmarks import inputs
 from benchmarks.table import Row, timed
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.report import report
-from evaluator.metrics.suites import measure_suites
-from evaluator.releases.folder import Split
+from evaluator.data.dataset import Dataset
+from evaluator.metrics.scale import ScoreScale
+from evaluator.reporting.estimates import measure_suites
+from evaluator.reporting.report import report
 
 RAID = Path(__file__).parents[1] / ".venv/raid"
 RAIDS_SIDE = """
@@ -29,12 +29,12 @@ print(json.dumps([time.perf_counter() - started, len(found), whole]))
 """
 
 
-def noisy_scores(split: Split) -> np.ndarray:
+def noisy_scores(split: Dataset) -> np.ndarray:
     """These measure no detector. A text always gets the same one."""
     return np.array([zlib.crc32(text.encode()) / 2**32 for text in split.texts]) * 0.7 + 0.3 * split.labels
 
 
-def raid(split: Split, scores: np.ndarray) -> list:
+def raid(split: Dataset, scores: np.ndarray) -> list:
     if not (python := RAID / "bin/python").exists():  # it needs old versions of NumPy and scikit-learn
         subprocess.run([sys.executable, "-m", "venv", RAID], check=True)
         subprocess.run(
@@ -54,7 +54,7 @@ def rows(corpora: Path) -> Iterator[Row]:
     release = inputs.release("corpora", corpora)
     split = release.split("test")
     their_seconds, their_slices, aurocs = raid(split, scores := noisy_scores(split))
-    found, seconds = timed(lambda: measure_suites(release, split, scores, Reading(), resamples=0))
+    found, seconds = timed(lambda: measure_suites(release, split, scores, ScoreScale(), resamples=0))
     gap = max(abs(found[suite].values[0] - aurocs[suite]) for suite in ("hc3", "eli5", "cross-llm"))
     notes = f"{len(found)} slices of five metrics, against RAID's {their_slices} of two; AUROC differs by {gap:.0e}"
     yield Row(
@@ -69,8 +69,8 @@ def rows(corpora: Path) -> Iterator[Row]:
     rows = np.arange(50_000) % len(scores)
     groups = [f"{n // len(scores)}{split.groups[row]}" for n, row in enumerate(rows)]
     columns = {name: column[rows] for name, column in split.columns.items()}
-    large = Split([f"{n} {split.texts[row]}" for n, row in enumerate(rows)], split.labels[rows], groups, columns)
+    large = Dataset([f"{n} {split.texts[row]}" for n, row in enumerate(rows)], split.labels[rows], groups, columns)
     dev = release.split("dev")
     dev_scores = dict(zip(dev.texts, noisy_scores(dev).tolist(), strict=True))
-    found, seconds = timed(lambda: report(release, large, noisy_scores(large), Reading(), 0.7, dev_scores))
+    found, seconds = timed(lambda: report(release, large, noisy_scores(large), ScoreScale(), 0.7, dev_scores))
     yield Row("All slices, intervals and curves, 50,000 texts", "", None, seconds, "15 s", f"{len(found)} slices")

@@ -9,7 +9,7 @@ from transformers.masking_utils import eager_mask, sdpa_mask
 
 NAME = "onednn"
 # It holds a length x length matrix for each head, so longer inputs keep the fused kernel.
-MOST_KEYS = 1024
+MAX_KEYS = 1024
 # What some architectures add to the formula.
 EXTRAS = ("position_bias", "softcap", "s_aux")
 
@@ -33,7 +33,7 @@ def attend(
     mask, (texts, heads, tokens, width), (_, key_heads, keys, _) = attention_mask, query.shape, key.shape
     causal = getattr(module, "is_causal", True) if options.get("is_causal") is None else options["is_causal"]
     additive = not causal if mask is None else mask.is_floating_point()
-    if keys > MOST_KEYS or not additive or any(options.get(name) is not None for name in EXTRAS):
+    if keys > MAX_KEYS or not additive or any(options.get(name) is not None for name in EXTRAS):
         # The fused kernel is ten times slower on a query that is one token, repeated as a view.
         query = query.contiguous() if query.stride(2) == 0 else query
         return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)
@@ -48,7 +48,7 @@ def attend(
 
 
 def _mask(**options: Any) -> torch.Tensor | None:
-    if options["kv_length"] > MOST_KEYS:
+    if options["kv_length"] > MAX_KEYS:
         return sdpa_mask(**options)
     options["dtype"] = torch.bfloat16
     return eager_mask(**options)

@@ -22,7 +22,7 @@ DTYPES = {
     **{"DoubleStorage": torch.float64, "LongStorage": torch.int64, "IntStorage": torch.int32},
     **{"ShortStorage": torch.int16, "CharStorage": torch.int8, "ByteStorage": torch.uint8, "BoolStorage": torch.bool},
 }
-LARGEST_PICKLE = 2**24  # it describes the tensors, and holds none of their numbers
+MAX_PICKLE_BYTES = 2**24  # it describes the tensors, and holds none of their numbers
 
 
 class Storage(NamedTuple):
@@ -79,14 +79,14 @@ def _read_zip(path: str | Path) -> tuple[dict[str, View], dict[str, bytearray]]:
             raise UnfitModelError(f"{Path(path).name} is compressed, which `torch.save` never does.")
         root = archive.namelist()[0].partition("/")[0]
         with archive.open(f"{root}/data.pkl") as file:
-            views = (unpickler := _Unpickler(io.BytesIO(file.read(LARGEST_PICKLE)))).load()
+            views = (unpickler := _Unpickler(io.BytesIO(file.read(MAX_PICKLE_BYTES)))).load()
         return views, {key: bytearray(archive.read(f"{root}/data/{key}")) for key in unpickler.storages}
 
 
 def _read_legacy(path: str | Path) -> tuple[dict[str, View], dict[str, bytearray]]:
     """Before torch 1.6: three pickles of header, the dictionary, the storages' keys, then each one's count and data."""
     with Path(path).open("rb") as file:
-        start = io.BytesIO(file.read(LARGEST_PICKLE))
+        start = io.BytesIO(file.read(MAX_PICKLE_BYTES))
         for _ in range(3):
             _Unpickler(start).load()
         views, keys = (unpickler := _Unpickler(start)).load(), _Unpickler(start).load()

@@ -61,7 +61,7 @@ class Pretrained:
 
     truncated = 0
 
-    def __init__(self, tokenizer: Any, model: Any, most_tokens: int = UNLIMITED, precision: Precision = "fp32") -> None:
+    def __init__(self, tokenizer: Any, model: Any, max_tokens: int = UNLIMITED, precision: Precision = "fp32") -> None:
         self.tokenizer, self.model, self.precision = tokenizer, model, precision
         self.known_ids: int = getattr(model.config, "vocab_size", None) or UNLIMITED
         if tokenizer.vocab_size > self.known_ids:
@@ -71,7 +71,7 @@ class Pretrained:
             )
         if precision in ("bf16", "fp16"):
             hardware.widen_all_but_products(model)
-        self.max_tokens = min(self._max_tokens(), most_tokens)
+        self.max_tokens = min(self._max_tokens(), max_tokens)
         self.pad_id: int | None = getattr(model.config, "pad_token_id", None)
         if self.pad_id is not None and not 0 <= self.pad_id < self.known_ids:
             self.pad_id = None

@@ -1,20 +1,22 @@
 """Settings. Everything that differs between deployments comes from the environment; see docs/hosting.md."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.http.request import split_domain_port
+from django.utils.functional import lazy
 
 from leaderboard import environment
 from leaderboard.environment import choice, number
-from leaderboard.home import home, secret
+from leaderboard.home import home_path, secret
 
 PACKAGE = Path(__file__).parent
-HOME = home()
+HOME = home_path()
 
-SECRET_KEY = secret("secret_key")
+SECRET_KEY = lazy(cache(secret), str)("secret_key")  # made at its first use, so that importing this writes nothing
 DEBUG = False
 PUBLIC_URL = environment.public_url()
 _local_url = os.environ.get("DETECTBOARD_LOCAL_URL", "http://127.0.0.1:8000")
@@ -37,10 +39,10 @@ SUBMISSIONS_PER_DAY = number("DETECTBOARD_SUBMISSIONS_PER_DAY", int, 20)
 SUBMISSIONS_PER_WEEK: int | None = None
 if os.environ.get("DETECTBOARD_SUBMISSIONS_PER_WEEK") or os.environ.get("DETECTBOARD_SUBMISSIONS_PER_DAY"):
     SUBMISSIONS_PER_WEEK = number("DETECTBOARD_SUBMISSIONS_PER_WEEK", int, 7 * SUBMISSIONS_PER_DAY)
-MOST_MODEL_BYTES = number("DETECTBOARD_MODEL_GB", float, 10) * 1e9
-MOST_UPLOAD_BYTES = number("DETECTBOARD_UPLOAD_MB", float, 200) * 1e6
-MOST_WEIGHTS_BYTES = number("DETECTBOARD_WEIGHTS_MB", float, 1000) * 1e6
-MOST_RELEASE_BYTES = 2e9
+MAX_MODEL_BYTES = number("DETECTBOARD_MODEL_GB", float, 10) * 1e9
+MAX_UPLOAD_BYTES = number("DETECTBOARD_UPLOAD_MB", float, 200) * 1e6
+MAX_WEIGHTS_BYTES = number("DETECTBOARD_WEIGHTS_MB", float, 1000) * 1e6
+MAX_RELEASE_BYTES = 2e9
 ATTEMPTS_PER_HOUR = max(60, 3 * SUBMISSIONS_PER_DAY)  # refused ones too, since each costs requests to the Hub
 TRIALS_PER_HOUR = number("DETECTBOARD_TRIALS_PER_HOUR", int, 20)
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
@@ -49,7 +51,7 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 500
 SHARD_TEXTS = number("DETECTBOARD_SHARD_TEXTS", int, 512, allow_zero=False)
 LEASE_SECONDS = number("DETECTBOARD_LEASE_SECONDS", float, 30, allow_zero=False)
 MODEL_CACHE_BYTES = number("DETECTBOARD_MODEL_CACHE_GB", float, 100) * 1e9
-LEAST_FREE_BYTES = number("DETECTBOARD_LEAST_FREE_MB", float, 500) * 1e6
+MIN_FREE_BYTES = number("DETECTBOARD_LEAST_FREE_MB", float, 500) * 1e6
 DETECTOR_LIMITS: dict[str, Any] = {
     field: number(name, float, 0, allow_zero=False) * unit
     for field, name, unit in (
@@ -72,8 +74,8 @@ if _database:
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "leaderboard.hosting.sqlite",
-            "NAME": home("database") / "detectboard.sqlite3",
+            "ENGINE": "leaderboard.sqlite",
+            "NAME": HOME / "database" / "detectboard.sqlite3",
             "TEST": {"NAME": ":memory:"},
             "CONN_MAX_AGE": 60,
             # A transaction that takes the write lock at its start waits its turn; one that upgrades later fails.
@@ -97,7 +99,7 @@ CACHES = {
 }
 
 # No URL serves these files: they include hidden splits and uploads.
-MEDIA_ROOT = home("files")
+MEDIA_ROOT = HOME / "files"
 if bucket := os.environ.get("DETECTBOARD_S3_BUCKET"):  # boto3 reads the endpoint and the keys from AWS_ variables
     STORAGES = {
         "default": {
@@ -118,6 +120,7 @@ INSTALLED_APPS = [
     "leaderboard.results",
     "leaderboard.studies",
     "leaderboard.trials",
+    "leaderboard.web",
     "allauth",
     "allauth.account",
     "django_htmx",
@@ -131,22 +134,22 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
-    "leaderboard.middleware.use_public_address",
-    "leaderboard.middleware.finish_reading",
+    "leaderboard.web.middleware.use_public_address",
+    "leaderboard.web.middleware.finish_reading",
     "django.middleware.security.SecurityMiddleware",
-    "leaderboard.middleware.restrict_content",
+    "leaderboard.web.middleware.restrict_content",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "leaderboard.caching.reuse_pages",
+    "leaderboard.web.caching.reuse_pages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "leaderboard.middleware.accept_tokens",
-    "leaderboard.middleware.limit_request_size",
+    "leaderboard.web.middleware.accept_tokens",
+    "leaderboard.web.middleware.limit_request_size",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "leaderboard.middleware.ExplainRefusedWrites",
+    "leaderboard.web.middleware.ExplainRefusedWrites",
 ]
 ROOT_URLCONF = "leaderboard.urls"
 TEMPLATES = [
@@ -207,6 +210,7 @@ LOGGING = {
     },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "detectboard": {"level": _log_level.upper()},
         "leaderboard": {"level": _log_level.upper()},
         "django.request": {"level": "ERROR"},
     },

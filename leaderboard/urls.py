@@ -2,16 +2,10 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import include, path
 
-from leaderboard.accounts import views as accounts
 from leaderboard.accounts.rates import too_many_requests
 from leaderboard.api.v1 import api
-from leaderboard.operations import views as operations
-from leaderboard.releases import views as releases
-from leaderboard.results.views import board, compare, entry
-from leaderboard.studies import views as studies
-from leaderboard.submissions import views as submissions
-from leaderboard.submissions.managing import ACTIONS
-from leaderboard.trials import views as trials
+from leaderboard.web.views import accounts, board, compare, entry, operations, releases, studies, submissions, trials
+from leaderboard.workflows.managing import ACTIONS
 
 admin.site.site_header = admin.site.site_title = "Detectboard admin"
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]  # one rate-limited sign-in

@@ -4,7 +4,7 @@ from importlib import import_module
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from leaderboard.hosting.startup import setup
+from leaderboard.startup import setup
 
 setup()
 application = get_wsgi_application()

@@ -7,12 +7,12 @@ import pynvml
 import pytest
 import transformers
 
-import fixtures
+from detectboard.cli.main import main
+from evaluator import fixtures
 from evaluator.errors import Failure, InputError
 from evaluator.hub import files, repos
 from evaluator.sandbox import devices, nvml
 from evaluator.sandbox.selfcheck import sandbox_problem
-from leaderboard.cli.main import main
 from tests.support import cuda, models, needs, releases
 from tests.support.hub import Hub
 

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 import torch
 
-import fixtures
 from benchmarks import direct
 from benchmarks.reproduce import published
 from benchmarks.reproduce.conditions import CELLS, Corpus, budget, corpora
@@ -23,14 +22,15 @@ from benchmarks.reproduce.sharing import share_work
 from benchmarks.table import timed
 from detectors.examples import Labelled
 from detectors.registry import BUILTINS
+from evaluator import fixtures
+from evaluator.building.build import build_release
+from evaluator.building.context import Context
+from evaluator.building.recipe import read_recipe
 from evaluator.errors import Failure, InputError
 from evaluator.metrics.bootstrap import measure
-from evaluator.metrics.reading import Reading
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.builtins import pin_builtin
-from evaluator.releases.build import build_release
-from evaluator.releases.context import Context
-from evaluator.releases.folder import MANIFEST, Release
-from evaluator.releases.recipe import read_recipe
+from evaluator.release.folder import MANIFEST, Release
 
 # This release is never published, and a known key gives everyone the same splits.
 SPLIT_KEY = b"reproduction"
@@ -38,10 +38,10 @@ STAND_INS = {"openai-community/gpt2-xl": "openai-community/gpt2-medium"}
 
 
 def figures(detector: Any, test: Labelled) -> dict[str, Any]:
-    reading = Reading(getattr(detector, "scale", "probability"), getattr(detector, "higher_is_machine", True))
+    score_scale = ScoreScale(getattr(detector, "scale", "probability"), getattr(detector, "higher_is_machine", True))
     scores, labels = np.array(direct.in_calls(detector, test.texts)), np.array(test.labels)
-    found = {"auroc": measure(labels, reading.oriented(scores), None, test.groups).summary()["auroc"]}
-    if (probabilities := reading.probabilities(scores)) is not None:  # with the classes weighing the same
+    found = {"auroc": measure(labels, score_scale.oriented(scores), None, test.groups).summary()["auroc"]}
+    if (probabilities := score_scale.probabilities(scores)) is not None:  # with the classes weighing the same
         found["accuracy"] = np.mean([((probabilities > 0.5) == labels)[labels == label].mean() for label in (0, 1)])
     return found | {"tested": len(labels)}
 

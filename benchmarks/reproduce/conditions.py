@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from detectors.examples import Examples, Labelled
 from detectors.registry import BUILTINS
-from evaluator.releases.folder import Release
+from evaluator.release.folder import Release
 
 # Each column of the table: the corpus trained on, and the corpus tested on.
 CELLS = {
@@ -54,7 +54,7 @@ class Corpus(NamedTuple):
 
 def corpora(release: Release) -> dict[str, Corpus]:
     """`generators` is tested on held-out models alone (Claude, if it is one), in the domains that they wrote in."""
-    held_out = release.manifest["held_out"]
+    held_out = release.manifest.held_out
     tested = pc.field("generator").isin([name for name in held_out if "claude" in name] or held_out)
     many = pc.field("suite") == "cross-llm"
     many &= pc.field("domain").isin(release.table("test").filter(many & tested)["domain"].unique())

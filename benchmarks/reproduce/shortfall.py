@@ -15,11 +15,11 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import direct
 from benchmarks.reproduce.conditions import Budget, Corpus, budget, corpora
 from detectors.examples import Examples, Labelled
-from evaluator.corpora.sources import read_source
+from evaluator.building.context import Context
+from evaluator.building.corpora.sources import read_source
+from evaluator.building.recipe import Source
 from evaluator.packages.builtins import pin_builtin
-from evaluator.releases.context import Context
-from evaluator.releases.folder import Release
-from evaluator.releases.recipe import Source
+from evaluator.release.folder import Release
 
 SHORT = 50
 

@@ -7,12 +7,12 @@ from functools import lru_cache
 import pyphen
 
 _HYPHENATION = pyphen.Pyphen(lang="en_US")
-LONGEST_WORD = 50
+MAX_WORD_LENGTH = 50
 
 
 @lru_cache(maxsize=100_000)
 def syllables(word: str) -> int:
-    return len(_HYPHENATION.positions(word[:LONGEST_WORD])) + 1
+    return len(_HYPHENATION.positions(word[:MAX_WORD_LENGTH])) + 1
 
 
 def readability(bare: Counter[str], sentences: int) -> list[float]:

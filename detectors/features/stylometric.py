@@ -17,7 +17,7 @@ from detectors.protocol import PrecisionOption, RunsModel
 PARSED_CHARACTERS = 5000
 SCORED_SENTENCES = 15
 SENTENCE_TOKENS = 256
-HIGHEST_PERPLEXITY = 1e6
+MAX_PERPLEXITY = 1e6
 
 _MORE_WORDS = {
     "hedging_density": "approximately around roughly likely suggests indicates implies arguably",
@@ -62,7 +62,7 @@ class Stylometric(RunsModel):
         kept = [(n, ids[:SENTENCE_TOKENS]) for (n, _), ids in zip(pieces, rows, strict=True) if len(ids) > 1]
         found: list[list[float]] = [[] for _ in texts]
         for (n, _), tokens in zip(kept, self.runner.read_ids([ids for _, ids in kept], ["likelihood"]), strict=True):
-            if (loss := -tokens["likelihood"].mean()) < math.log(HIGHEST_PERPLEXITY):
+            if (loss := -tokens["likelihood"].mean()) < math.log(MAX_PERPLEXITY):
                 found[n].append(math.exp(loss))
         return found
 

@@ -11,7 +11,7 @@ from detectors.likelihood.tokens import TokenReader
 from detectors.protocol import Evidence, PrecisionOption, RunsModel
 from detectors.storage import load_arrays, save_arrays
 
-HIGHEST_PERPLEXITY = 10_000
+MAX_PERPLEXITY = 10_000
 TEXTS_PER_STEP = 64
 
 
@@ -64,7 +64,7 @@ class Scaled(Likelihood):
         shares = []
         for method, scores, reference in columns:
             if method is METHODS["perplexity"]:  # its raw score is the logarithm
-                scores, reference = (np.exp(np.minimum(s, math.log(HIGHEST_PERPLEXITY))) for s in (scores, reference))
+                scores, reference = (np.exp(np.minimum(s, math.log(MAX_PERPLEXITY))) for s in (scores, reference))
             share = _scale(self.scaling, scores, reference)
             shares.append(share if method.higher_is_machine else 1 - share)
         return np.mean(shares, axis=0).tolist()

@@ -22,12 +22,12 @@ class LanguageModel(Pretrained):
     Logits for a whole batch would take tokens x vocabulary x 4 bytes, far more than anything else here.
     """
 
-    def __init__(self, folder: str, precision: PrecisionOption, most_tokens: int = UNLIMITED) -> None:
+    def __init__(self, folder: str, precision: PrecisionOption, max_tokens: int = UNLIMITED) -> None:
         chosen, config = hardware.chosen_precision(precision), AutoConfig.from_pretrained(folder, **SAFELY)
         if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
             raise _not_causal(config)
         model, missing = load_partly(folder, AutoModelForCausalLM, **hardware.loading_options(chosen))
-        super().__init__(load_tokenizer(folder), model, most_tokens, chosen)
+        super().__init__(load_tokenizer(folder), model, max_tokens, chosen)
         self.head: nn.Module | None = self.model.get_output_embeddings()
         with self.exactly(), torch.inference_mode():
             ids = torch.tensor(PROBES, device=self.model.device)

@@ -11,7 +11,7 @@ from detectors.pretrained import Pretrained
 from detectors.protocol import Evidence
 
 FIRST_POINTS = 9
-MOST_POINTS = 256
+MAX_POINTS = 256
 # How far the attributions' sum may be from the change in score, as a share of that change. A change of nearly
 # nothing counts as a tenth of the score's range along the path.
 TOLERANCE = 0.02
@@ -49,7 +49,7 @@ def integrated_gradients(
         values = [value for value, _ in points.values()]
         allowed = TOLERANCE * max(abs(points[1][0] - points[0][0]), (max(values) - min(values)) / 10) + 1e-6
         complete = max(abs(sum(errors.values())), abs(errors[worst])) <= allowed
-        if (middle := sum(worst) / 2) in points or complete or len(points) >= MOST_POINTS:
+        if (middle := sum(worst) / 2) in points or complete or len(points) >= MAX_POINTS:
             return points[0][0], torch.stack(list(stretches.values())).sum(0).tolist()
         points[middle] = at(middle)
 

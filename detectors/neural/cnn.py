@@ -11,7 +11,7 @@ from torch import nn
 from detectors import hardware
 from detectors.examples import Examples, Training
 from detectors.neural.attribution import integrated_gradients
-from detectors.neural.descent import Descent
+from detectors.neural.training_loop import TrainingLoop
 from detectors.protocol import Evidence
 from detectors.storage import load_arrays, load_data, save_arrays, save_data
 
@@ -98,7 +98,7 @@ def train(
     ids, dev_ids = network.encode(texts.texts), network.encode(dev.texts)
     labels = torch.tensor(texts.labels, dtype=torch.float32, device=ids.device)
     optimizer = torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
-    yield from Descent(
+    yield from TrainingLoop(
         network,
         optimizer,
         lambda rows: [nn.functional.binary_cross_entropy_with_logits(network(ids[rows]), labels[rows])],

@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from detectors import hardware
 from detectors.examples import Examples, Labelled, Training
-from detectors.neural.descent import Descent
+from detectors.neural.training_loop import TrainingLoop
 from detectors.pretrained import SAFELY, Pretrained, load_partly, load_tokenizer
 
 LABELS = {0: "human", 1: "machine"}
@@ -93,7 +93,7 @@ def train(
         math.ceil(warmup * steps if warmup < 1 else warmup),
         steps,
     )
-    yield from Descent(
+    yield from TrainingLoop(
         learner.model,
         optimizer,
         lambda rows: learner.losses(encoding, labels, rows),

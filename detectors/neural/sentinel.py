@@ -9,7 +9,7 @@ from torch import nn
 from detectors.examples import Examples, Training
 from detectors.features.embedding import Embedding
 from detectors.neural.attribution import explain_tokens
-from detectors.neural.descent import Descent
+from detectors.neural.training_loop import TrainingLoop
 from detectors.protocol import Evidence, PrecisionOption, RunsModel
 from detectors.storage import load_arrays, save_arrays
 
@@ -61,13 +61,13 @@ def train(
     head, labels = _head(encoder, dropout), torch.tensor(examples.train.labels, device=encoder.device)
     optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=decay)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, epochs * math.ceil(len(labels) / batch), LAST_RATE)
-    descent = Descent(
+    loop = TrainingLoop(
         head,
         optimizer,
         lambda rows: [nn.functional.cross_entropy(head(states[rows]), labels[rows])],
         after_step=schedule.step,
     )
-    yield from (0.9 + share / 10 for share in descent.run(len(labels), batch, epochs))
+    yield from (0.9 + share / 10 for share in loop.run(len(labels), batch, epochs))
     save_arrays(folder, **{name: value.cpu().numpy() for name, value in head.state_dict().items()})
 
 

@@ -42,11 +42,11 @@ def sizes() -> dict[Path, int]:
     return dict(reversed(found.items()))
 
 
-def trim(most_bytes: float) -> None:
+def trim(max_bytes: float) -> None:
     """Remove the longest unused folders that no run holds, until the rest fit."""
     total = sum((found := sizes()).values())
     for folder in found:
-        if total <= most_bytes:
+        if total <= max_bytes:
             return
         with _lock(folder) as lock, suppress(OSError):  # a run holds it, or the cache is read-only
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

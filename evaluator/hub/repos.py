@@ -21,8 +21,8 @@ from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import cache, xet
 from evaluator.hub.files import ADAPTER, MANIFEST
 
-MOST_FILES = 300
-LARGEST_CONFIG = 2**20
+MAX_FILES = 300
+MAX_CONFIG_BYTES = 2**20
 TIMEOUT_SECONDS = 15
 
 _REPO = r"(?P<id>(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}?)"
@@ -65,7 +65,7 @@ def parse_reference(reference: str) -> tuple[str, str]:
 
 
 def pin(
-    reference: str, choose: Callable[[str, Collection[str]], list[str]], most_bytes: float, *, signed_in: bool = False
+    reference: str, choose: Callable[[str, Collection[str]], list[str]], max_bytes: float, *, signed_in: bool = False
 ) -> Repo:
     """Resolve a reference to a commit and to the files that `choose` picks. Nothing is downloaded."""
     name, revision = parse_reference(reference)
@@ -78,17 +78,17 @@ def pin(
             raise _gated(name)
         sizes = {file.rfilename: file.size for file in info.siblings or []}
         files = choose(name, sizes)
-        if len(files) > MOST_FILES:
-            raise InputError(f"{name} is too large: it needs {len(files):,} files, and the limit is {MOST_FILES}.")
+        if len(files) > MAX_FILES:
+            raise InputError(f"{name} is too large: it needs {len(files):,} files, and the limit is {MAX_FILES}.")
         if any(sizes[file] is None for file in files):  # mirrors leave sizes out of a model's description
             tree = api.list_repo_tree(info.id, revision=info.sha, recursive=True)
             sizes |= {entry.path: entry.size for entry in tree if isinstance(entry, hub.RepoFile)}
-    if (total := sum(sizes[file] or 0 for file in files)) > most_bytes:
+    if (total := sum(sizes[file] or 0 for file in files)) > max_bytes:
         raise InputError(
-            f"{name} is too large: it needs {total / 1e9:.1f} GB, and the limit is {most_bytes / 1e9:g} GB."
+            f"{name} is too large: it needs {total / 1e9:.1f} GB, and the limit is {max_bytes / 1e9:g} GB."
         )
     for file in ("config.json", ADAPTER, MANIFEST):
-        if (sizes.get(file) or 0) > LARGEST_CONFIG:
+        if (sizes.get(file) or 0) > MAX_CONFIG_BYTES:
             raise InputError(f"The {file} of {name} is too large: the limit is 1 MB.")
     licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), "")
     return Repo(info.id, str(info.sha), files, name, revision, signed_in, licence[:50], _datasets(info))
@@ -150,7 +150,7 @@ def _datasets(info: hub.ModelInfo) -> list[str]:
     listed = info.card_data.datasets if info.card_data else None
     names = [*listed] if isinstance(listed, list) else [listed]
     names += [tag.removeprefix("dataset:") for tag in info.tags or [] if tag.startswith("dataset:")]
-    return sorted({name for name in names if isinstance(name, str) and _ID.fullmatch(name)})[:MOST_FILES]
+    return sorted({name for name in names if isinstance(name, str) and _ID.fullmatch(name)})[:MAX_FILES]
 
 
 def _gated(name: str) -> InputError:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from random import Random
 
-from evaluator import prose
+from evaluator.data import prose
 
 FRAGMENT_WORDS = 12
 # An excerpt is a whole sentence of such a length if the text has one, and otherwise the longest run.

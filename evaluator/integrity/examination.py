@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from evaluator.errors import Failure, Reason
+from evaluator.integrity import independence
 from evaluator.integrity.outcomes import Outcome, TestName
 from evaluator.integrity.overfitting import ReserveTest
 from evaluator.integrity.recognition import Scored, check_recognition
-from evaluator.releases.folder import Release
-from evaluator.scoring import independence
+from evaluator.release.folder import Release
 from evaluator.scoring.scorer import Scorer
 
 
@@ -33,10 +33,10 @@ def examine(
     def scored(labels: Mapping[str, int], scores: Mapping[str, float]) -> Scored:
         texts = sorted(labels)
         own = np.array([scores[text] for text in texts])
-        return Scored(texts, np.array([labels[text] for text in texts], dtype=int), scorer.reading.oriented(own))
+        return Scored(texts, np.array([labels[text] for text in texts], dtype=int), scorer.score_scale.oriented(own))
 
     def score(texts: list[str]) -> np.ndarray:
-        return scorer.reading.oriented(scorer.score(texts).values)
+        return scorer.score_scale.oriented(scorer.score(texts).values)
 
     dev = scored(labels_of(release, "dev", dev_score_of), dev_score_of) if release and dev_score_of else None
     outcomes = dict[TestName, Outcome | None]()
@@ -45,11 +45,11 @@ def examine(
     except Failure as failure:
         if must_score_copies or failure.reason not in (Reason.RAISED, Reason.NOT_FINITE, Reason.OUT_OF_RANGE):
             raise
-        outcomes["recognition"] = Outcome(False, {"failures_on_copies": 1})
+        outcomes["recognition"] = Outcome(passed=False, evidence={"failures_on_copies": 1})
     scores = np.array(list(score_of.values()))
     independence.verify(scorer, list(score_of), scores, secret)
     if release and release.has_hidden:
-        oriented = dict(zip(score_of, scorer.reading.oriented(scores).tolist(), strict=True))
+        oriented = dict(zip(score_of, scorer.score_scale.oriented(scores).tolist(), strict=True))
         outcomes["reserve"] = ReserveTest(release).outcome(oriented)
     return {name: outcome for name, outcome in outcomes.items() if outcome}
 

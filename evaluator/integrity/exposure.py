@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from evaluator.metrics.bootstrap import Estimate, Interval
 from evaluator.metrics.names import HIDDEN_DECIMALS
-from evaluator.releases.exposure import protected_suites
-from evaluator.releases.folder import Release
+from evaluator.release.exposure import protected_suites
+from evaluator.release.folder import Release
 
 # Suites differ in difficulty, and not alike for every detector. This much AUROC allows for that.
 MARGIN = 0.1

@@ -1,6 +1,8 @@
 """The tests of integrity, and what is recorded of each."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from evaluator.records import Record
 
 TestName = Literal["recognition", "reserve", "exposure"]
 
@@ -12,8 +14,19 @@ REASONS: dict[TestName, str] = {
 }
 
 
-class Outcome(NamedTuple):
+class Outcome(Record):
     """`evidence` holds the figures behind the verdict, for staff and for local runs."""
 
     passed: bool
     evidence: dict[str, float]
+
+
+class Outcomes(Record):
+    """The tests that follow scoring. One that did not apply is None. Exposure is judged later, with the board."""
+
+    recognition: Outcome | None = None
+    reserve: Outcome | None = None
+
+    def by_test(self) -> dict[TestName, Outcome]:
+        outcomes: dict[TestName, Outcome | None] = {"recognition": self.recognition, "reserve": self.reserve}
+        return {test: outcome for test, outcome in outcomes.items() if outcome}

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from evaluator.data.dataset import Slice
 from evaluator.integrity.outcomes import Outcome
 from evaluator.metrics.bootstrap import number_groups
-from evaluator.metrics.delong import placements
-from evaluator.releases.folder import HIDDEN_SPLITS, RESERVE, Release
-from evaluator.releases.slices import Slice, rows_of
+from evaluator.metrics.roc import Roc
+from evaluator.release.folder import HIDDEN_SPLITS, RESERVE, Release
+from evaluator.release.slices import rows_of
 
 # The chance that a detector which knows nothing of the hidden labels is refused.
 FALSE_REFUSALS = 1 / 4000
@@ -24,8 +25,8 @@ class ReserveTest:
         self.split, self.seed = release.split(*HIDDEN_SPLITS), release.seed
         self.groups, count = number_groups(self.split.groups)
         self.is_reserved = np.bincount(self.groups, self.split.columns["split"] == RESERVE, count) > 0
-        ranked = (suite for suite in release.suites if suite["ranked"])
-        self.suites = [rows_of(Slice(suite["name"]), self.split, suite["reference"]) for suite in ranked]
+        ranked = (suite for suite in release.suites if suite.ranked)
+        self.suites = [rows_of(Slice(suite.name), self.split, suite.reference) for suite in ranked]
 
     def outcome(self, score_of: Mapping[str, float]) -> Outcome | None:
         """Judge scores that are higher for machine text. None if the release has no reserve."""
@@ -37,13 +38,13 @@ class ReserveTest:
         noise = float(np.sqrt(influence @ influence / (share * (1 - share))))
         evidence = {"gap": float(gap), "standard_error": noise}
         if gap <= max(SMALLEST_GAP, 2 * noise):  # no need to draw
-            return Outcome(True, evidence)
+            return Outcome(passed=True, evidence=evidence)
         generator, as_short = np.random.default_rng(self.seed), 0
         for _ in range(DRAWS // DRAWS_AT_ONCE):
             drawn = generator.random((DRAWS_AT_ONCE, len(influence)), np.float32) < share
             as_short += int((-(drawn @ influence) >= shortfall).sum())
         chance = (as_short + 1) / (DRAWS + 1)
-        return Outcome(chance > FALSE_REFUSALS, evidence | {"p": chance})
+        return Outcome(passed=chance > FALSE_REFUSALS, evidence=evidence | {"p": chance})
 
     def _influence(self, score_of: Mapping[str, float]) -> np.ndarray:
         """How much each group raises the overall AUROC of all the hidden text. They add up to zero."""
@@ -52,6 +53,6 @@ class ReserveTest:
         for rows in self.suites:
             rows = rows[np.argsort(-self.split.labels[rows], kind="stable")]  # machine first, as placements are
             labels = self.split.labels[rows]
-            placed = placements(labels, scores[rows])
+            placed = Roc(labels, scores[rows]).placements()
             np.add.at(influence, self.groups[rows], (placed - placed.mean()) / np.bincount(labels)[labels])
         return influence / len(self.suites)

@@ -1,14 +1,14 @@
 """How many sets of figures one account may get from a release's hidden text."""
 
-from typing import Any
+from evaluator.release.manifest import Manifest
 
 # Each run's figures tell a blind entrant about as much as a few labels would, so the quota grows with the release.
 GROUPS_PER_SUBMISSION = 250
-FEWEST, MOST = 2, 50
+MIN_PER_WEEK, MAX_PER_WEEK = 2, 50
 
 
-def submissions_per_week(manifest: dict[str, Any]) -> int:
+def submissions_per_week(manifest: Manifest) -> int:
     """One for so many hidden groups, counting the groups as the overall AUROC does: a small suite weighs as much."""
-    sizes = [max(1, min(suite["groups"]["test"].values())) for suite in manifest["suites"] if suite["ranked"]]
+    sizes = [max(1, min(suite.groups["test"].values())) for suite in manifest.ranked_suites]
     effective_size = len(sizes) ** 2 / sum(1 / size for size in sizes)
-    return min(max(int(effective_size / GROUPS_PER_SUBMISSION), FEWEST), MOST)
+    return min(max(int(effective_size / GROUPS_PER_SUBMISSION), MIN_PER_WEEK), MAX_PER_WEEK)

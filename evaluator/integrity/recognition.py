@@ -14,11 +14,11 @@ import numpy as np
 from detectors.examples import taking_turns
 from evaluator.integrity import edits
 from evaluator.integrity.outcomes import Outcome
-from evaluator.metrics.delong import placements, share_below
+from evaluator.metrics.roc import Roc
 
 # The first sample is a sixteenth of the texts, within these bounds.
 SMALLEST_SAMPLE, FIRST_SAMPLE, FULL_SAMPLE = 32, 96, 384
-FEWEST_PER_CLASS, FEWEST_WORDS = 24, 10
+MIN_PER_CLASS, MIN_WORDS = 24, 10
 # A figure is past a limit only if it is so by this many standard errors.
 CERTAINTY = 3
 # With one word left out.
@@ -73,9 +73,9 @@ def check_recognition(
     score: Score, hidden: Scored, secret: bytes, dev: Scored | None = None, *, first: int = 0
 ) -> Outcome | None:
     """Run the four probes. None if there are too few texts to tell. `first` overrides the first sample's size."""
-    rows = [row for row, text in enumerate(hidden.texts) if len(text.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS]
+    rows = [row for row, text in enumerate(hidden.texts) if len(text.split(maxsplit=MIN_WORDS)) >= MIN_WORDS]
     Random(secret).shuffle(rows)
-    if (per_class := int(np.bincount(hidden.labels[rows], minlength=2).min())) < FEWEST_PER_CLASS:
+    if (per_class := int(np.bincount(hidden.labels[rows], minlength=2).min())) < MIN_PER_CLASS:
         return None
     rows = [rows[turn] for turn in taking_turns(hidden.labels[rows].tolist())][: min(2 * per_class, FULL_SAMPLE)]
     sample = Scored([hidden.texts[row] for row in rows], hidden.labels[rows], hidden.scores[rows])
@@ -89,7 +89,7 @@ def check_recognition(
         probes.splice(),
     ]
     evidence = {name: value for outcome in outcomes for name, value in outcome.evidence.items()}
-    return Outcome(all(outcome.passed for outcome in outcomes), evidence)
+    return Outcome(passed=all(outcome.passed for outcome in outcomes), evidence=evidence)
 
 
 class _Probes:
@@ -118,7 +118,7 @@ class _Probes:
         if beats_chance:
             failed = failed or moved.scatter.exceeds(MAX_SCATTER) or self._excess(scores, MIN_LEAD_KEPT).is_below(0)
         evidence = {name: figure.value for name, figure in moved._asdict().items()}
-        return Outcome(not failed, evidence | {"lead_kept": self._share_of_lead(scores)})
+        return Outcome(passed=not failed, evidence=evidence | {"lead_kept": self._share_of_lead(scores)})
 
     def thin(self) -> Outcome:
         """Catch a table of long runs, which one missing word does not defeat.
@@ -128,7 +128,7 @@ class _Probes:
         copies = [edits.thinned(text, self.random) for text in self.sample.texts]
         scores = self._look(copies, lambda scores: self._movement(scores).lesser_slip.value > MAX_THINNED_SLIP)
         slip = self._movement(scores).lesser_slip
-        return Outcome(not slip.exceeds(MAX_THINNED_SLIP), {"thinned_slip": slip.value})
+        return Outcome(passed=not slip.exceeds(MAX_THINNED_SLIP), evidence={"thinned_slip": slip.value})
 
     def cut_fragments(self) -> Outcome:
         """Catch a table of runs of words: a dozen words are too few to judge by, and plenty to look up.
@@ -138,11 +138,11 @@ class _Probes:
         fragments = [edits.fragment(text, self.random) for text in self.sample.texts]
         auroc = self._auroc(self._look(fragments, lambda scores: self._auroc(scores).value > MAX_FRAGMENT_AUROC))
         if not auroc.exceeds(MAX_FRAGMENT_AUROC):
-            return Outcome(True, {"fragment_auroc": auroc.value})
+            return Outcome(passed=True, evidence={"fragment_auroc": auroc.value})
         salads = [edits.word_salad(self.of_class[label], self.random) for label in self.sample.labels]
         salad = self._auroc(self._score_shuffled(salads))
         evidence = {"fragment_auroc": auroc.value, "salad_auroc": salad.value}
-        return Outcome(auroc.value - salad.value < MIN_LEAD_OVER_SALAD, evidence)
+        return Outcome(passed=auroc.value - salad.value < MIN_LEAD_OVER_SALAD, evidence=evidence)
 
     def splice(self) -> Outcome:
         """Catch a table of short runs or sentences, even one that ignores short texts or knows only some.
@@ -159,7 +159,7 @@ class _Probes:
 
         scores = self._look(splices, is_suspicious)
         failed = is_suspicious(scores) and self._excess(scores, MAX_SPLICED_LEAD).exceeds(0)
-        return Outcome(not failed, {"spliced_auroc": self._auroc(scores).value})
+        return Outcome(passed=not failed, evidence={"spliced_auroc": self._auroc(scores).value})
 
     def _look(self, copies: list[str], is_suspicious: Callable[[np.ndarray], bool]) -> np.ndarray:
         scores = self._score_shuffled(copies[: self.first])
@@ -171,7 +171,7 @@ class _Probes:
         return self.score([copies[row] for row in order])[np.argsort(order)]
 
     def _placements(self, scores: np.ndarray) -> np.ndarray:
-        return placements(self.sample.labels[: len(scores)], scores)
+        return Roc(self.sample.labels[: len(scores)], scores).placements()
 
     def _auroc(self, scores: np.ndarray) -> Figure:
         return _auroc_of(self._placements(scores))
@@ -188,7 +188,7 @@ class _Probes:
     def _movement(self, edited: np.ndarray) -> Movement:
         """Scores count by their place among the sample's own, so that no choice of scale can hide a move."""
         whole, labels = self.sample.scores[: len(edited)], self.sample.labels[: len(edited)]
-        rise = share_below(edited, self.sample.scores) - share_below(whole, self.sample.scores)
+        rise = _percentile_ranks(edited, self.sample.scores) - _percentile_ranks(whole, self.sample.scores)
         human, machine = _mean(rise[labels == 0]), _mean(-rise[labels == 1])
         total = Figure(human.value + machine.value, math.hypot(human.standard_error, machine.standard_error))
         return Movement(min(human, machine), total, _mean(np.abs(rise - rise.mean())))
@@ -207,5 +207,11 @@ def _auroc_of(placed: np.ndarray) -> Figure:
 def _luck(split: Scored) -> float:
     """How many standard errors its AUROC is above 0.5, for scores that are a hash of the text."""
     human, machine = np.bincount(split.labels, minlength=2).tolist()
-    auroc = share_below(split.scores[split.labels == 1], split.scores[split.labels == 0]).mean()
+    auroc = Roc(split.labels, split.scores).auroc()
     return float(auroc - 0.5) / math.sqrt((human + machine + 1) / (12 * human * machine))
+
+
+def _percentile_ranks(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The share of `others` that is below each score, with a tie counting half."""
+    others = np.sort(others)
+    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))

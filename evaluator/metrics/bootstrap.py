@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import TypedDict  # pydantic can read this one on Python 3.11
 
 from evaluator.metrics.curve import Curve
 from evaluator.metrics.names import METRICS
@@ -13,8 +14,8 @@ from evaluator.metrics.names import METRICS
 RESAMPLES = 1000
 SEED = 42
 # Draws handled at once: few enough to stay in the CPU's cache, which also bounds memory.
-CHUNK, LARGEST_CHUNK = 250_000, 4_000_000
-MOST_THREADS = 4
+CHUNK, MAX_CHUNK = 250_000, 4_000_000
+MAX_THREADS = 4
 
 
 class Interval(TypedDict):
@@ -77,8 +78,8 @@ def bootstrap(curves: Sequence[Curve], groups: int, seed: int = SEED, resamples:
         return [curve.metrics(counts) for curve in curves]
 
     # Slices hold few of the groups, so they need more resamples at once for NumPy's overhead to be small.
-    chunk = min(LARGEST_CHUNK, CHUNK * groups * len(curves) // sum(curve.size for curve in curves))
-    threads, chunks = min(MOST_THREADS, _cores()), []
+    chunk = min(MAX_CHUNK, CHUNK * groups * len(curves) // sum(curve.size for curve in curves))
+    threads, chunks = min(MAX_THREADS, _cores()), []
     with ThreadPoolExecutor(threads) as pool:
         for drawn in draws(groups, seed, resamples, chunk):
             chunks.append(pool.submit(measure_chunk, drawn))

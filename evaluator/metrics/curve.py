@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from evaluator.metrics.roc import Roc
 
-class Curve:
+
+class Curve(Roc):
     """Scores of labelled texts, sorted once. Label 1 is machine, and higher scores mean machine.
 
     `groups` numbers each text's group. With `balanced`, the two classes weigh the same in AUPRC and Brier, whatever
@@ -26,17 +28,10 @@ class Curve:
         balanced: bool,
     ) -> None:
         self.balanced, self.size = balanced, len(labels)
-        order = np.argsort(-scores, kind="stable")
-        machine, human = order[labels[order] == 1], order[labels[order] == 0]
+        super().__init__(labels, scores)
+        machine, human = self.machine, self.human
         self.machine_groups, self.human_groups = groups[machine], groups[human]
         self.errors = None if probabilities is None else ((1 - probabilities[machine]) ** 2, probabilities[human] ** 2)
-        # How many texts of each class score above, or at least, a value. Tied texts always move together.
-        machine_keys, human_keys, thresholds = -scores[machine], -scores[human], np.unique(-scores)
-        self.humans_above = np.searchsorted(human_keys, machine_keys, "left")
-        self.humans_level = np.searchsorted(human_keys, machine_keys, "right")
-        self.machines_level = np.searchsorted(machine_keys, machine_keys, "right")
-        self.vertex_machines = np.r_[0, np.searchsorted(machine_keys, thresholds, "right")]
-        self.vertex_humans = np.r_[0, np.searchsorted(human_keys, thresholds, "right")]
         self.classes_tie = not np.array_equal(self.humans_above, self.humans_level)
 
     def metrics(self, counts: np.ndarray) -> np.ndarray:

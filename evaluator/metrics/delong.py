@@ -5,18 +5,6 @@ import math
 import numpy as np
 
 
-def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The share of `others` that is below each score, with a tie counting half."""
-    others = np.sort(others)
-    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))
-
-
-def placements(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """For each machine text the share of human texts below it, then for each human text the share of machine above."""
-    machine, human = scores[labels == 1], scores[labels == 0]
-    return np.concatenate([share_below(machine, human), 1 - share_below(human, machine)])
-
-
 def delong(first: np.ndarray, second: np.ndarray, machines: int) -> tuple[float, float]:
     """z for the second detector's AUROC less the first's, and its two-sided p, from their placements."""
     gaps = np.split(second.astype(float) - first, [machines])

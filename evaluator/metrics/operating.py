@@ -2,15 +2,45 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from evaluator.metrics.names import DEV_FALSE_ALARMS, TARGET_FPRS
+from evaluator.metrics.roc import Roc
 
 CALIBRATION_BINS = 10
 SURE = 1e-15  # log loss is infinite for a wrong answer of exactly 0 or 1
 Z = 1.96
+
+
+class Rate(TypedDict):
+    """A share with its 95% interval. A worst case also names its `slice`."""
+
+    value: float
+    low: float
+    high: float
+    slice: NotRequired[str]
+
+
+class AtThreshold(TypedDict):
+    """The shares of human texts `flagged` and machine texts `caught`. A whole suite also has its worst cases."""
+
+    flagged: Rate | None
+    caught: Rate | None
+    most_flagged: NotRequired[Rate | None]
+    least_caught: NotRequired[Rate | None]
+    non_native: NotRequired[Rate | None]
+
+
+class Details(TypedDict):
+    """A slice's figures beyond the five metrics: at the `dev` threshold, at `half`, and its TPR at fixed FPRs."""
+
+    dev: AtThreshold | None
+    half: AtThreshold
+    tpr: dict[str, float | None]
+    secondary: dict[str, float | None] | None
+    machine_mean: NotRequired[float | None]
 
 
 def dev_threshold(human_scores: np.ndarray) -> float:
@@ -18,7 +48,7 @@ def dev_threshold(human_scores: np.ndarray) -> float:
     return float(np.sort(human_scores)[-1 - int(DEV_FALSE_ALARMS * len(human_scores))])
 
 
-class Weighted:
+class WeightedScores:
     """Scored texts, of which each class's `weights` add up to one. Higher scores mean machine."""
 
     def __init__(
@@ -29,7 +59,7 @@ class Weighted:
         totals = [np.bincount(groups[side], weights[side]) for side in (self.human, self.machine)]
         self.human_groups, self.machine_groups = map(np.count_nonzero, totals)
         # How many equal, independent observations each class is worth, given that a group's texts are related.
-        self.worth = [1 / float(total @ total) if len(total) else 0 for total in totals]
+        self.effective_sample_sizes = [1 / float(total @ total) if len(total) else 0 for total in totals]
 
     def mean(self, values: np.ndarray, side: np.ndarray) -> float:
         return float((values[side] * self.weights[side]).sum())
@@ -37,10 +67,7 @@ class Weighted:
     @cached_property
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
         """FPR and TPR at every threshold, from the highest down."""
-        order = np.argsort(-self.scores, kind="stable")
-        last_of_tie = np.r_[np.diff(self.scores[order]) != 0, True]
-        fpr, tpr = (np.cumsum((self.weights * side)[order])[last_of_tie] for side in (self.human, self.machine))
-        return np.r_[0, fpr], np.r_[0, tpr]
+        return Roc(self.machine, self.scores).points(self.weights)
 
     def tpr_at(self, limit: Any) -> Any:
         """The highest TPR of any threshold whose FPR is within the limit."""
@@ -51,23 +78,26 @@ class Weighted:
         """Weighted sums of `values` in equal bins of probability."""
         return np.bincount(np.minimum(self.probabilities * bins, bins - 1).astype(int), self.weights * values, bins)
 
-    def at(self, flagged: np.ndarray) -> dict[str, Any]:
-        """The shares of human texts flagged and machine texts caught."""
-        sides = {"flagged": (self.human, self.worth[0]), "caught": (self.machine, self.worth[1])}
-        return {name: _wilson(self.mean(flagged, side), n) if n else None for name, (side, n) in sides.items()}
+    def at(self, flagged: np.ndarray) -> AtThreshold:
+        """Return the shares of human texts flagged and machine texts caught."""
+        humans, machines = self.effective_sample_sizes
+        return {
+            "flagged": _wilson(self.mean(flagged, self.human), humans) if humans else None,
+            "caught": _wilson(self.mean(flagged, self.machine), machines) if machines else None,
+        }
 
-    def details(self, threshold: float | None) -> dict[str, Any]:
-        found: dict[str, Any] = {
+    def details(self, threshold: float | None) -> Details:
+        has_both_classes = self.human_groups and self.machine_groups
+        tpr: dict[str, float | None] = {}
+        for name, fpr in TARGET_FPRS.items():
+            # With fewer human texts than one in the rate, no threshold for it can be found.
+            tpr[name] = float(self.tpr_at(fpr)) if has_both_classes and self.human_groups * fpr >= 1 else None
+        return {
             "dev": None if threshold is None else self.at(self.scores > threshold),
             "half": self.at(self.probabilities > 0.5),
+            "tpr": tpr,
+            "secondary": self._secondary() if has_both_classes else None,
         }
-        if not (self.human_groups and self.machine_groups):
-            return found | {"tpr": dict.fromkeys(TARGET_FPRS), "secondary": None}
-        # With fewer human texts than one in the rate, no threshold for it can be found.
-        found["tpr"] = {
-            k: float(self.tpr_at(f)) if self.human_groups * f >= 1 else None for k, f in TARGET_FPRS.items()
-        }
-        return found | {"secondary": self._secondary()}
 
     def calibration_metrics(self) -> dict[str, float]:
         """The secondary metrics that read the probabilities themselves, and not only which side of 0.5 they are on."""
@@ -91,7 +121,7 @@ class Weighted:
         }
 
 
-def _wilson(share: float, size: float) -> dict[str, float]:
+def _wilson(share: float, size: float) -> Rate:
     """A share with its 95% interval."""
     share, prior = min(share, 1), Z**2 / size
     centre, reach = (share + prior / 2) / (1 + prior), Z * math.sqrt((share * (1 - share) + prior / 4) / size)

@@ -42,9 +42,9 @@ def pin_builtin(name: str, models: Sequence[str | Path] = (), options: Mapping[s
     return Spec("builtin", builtin=name, repo=first, models=pinned, options=chosen, machine_classes=classes)
 
 
-def pin_model(source: str | Path, most_bytes: float = math.inf) -> Model:
+def pin_model(source: str | Path, max_bytes: float = math.inf) -> Model:
     if not isinstance(source, Path):
-        return repos.pin(source, files.checkpoint_files, most_bytes)
+        return repos.pin(source, files.checkpoint_files, max_bytes)
     files.checkpoint_files(str(source), [file.name for file in source.iterdir()])
     return source.resolve()
 

@@ -12,7 +12,7 @@ from evaluator.packages import uploads
 from evaluator.packages.requirements import parse_requirements
 from evaluator.packages.spec import Spec
 
-MOST_MODELS = 4
+MAX_MODELS = 4
 
 _ENTRY = re.compile(r"(?P<module>[\w-]+(?:\.[\w-]+)*?)(?:\.py)?:(?P<name>\w+(?:\.\w+)*)")
 
@@ -25,19 +25,19 @@ def pin_code(
     requirements: Sequence[str] = (),
     scale: Scale | None = None,
     higher_is_machine: bool | None = None,
-    most_bytes: float = math.inf,
+    max_bytes: float = math.inf,
 ) -> Spec:
     """An entry point in a Hub repository (a string), or in a .py file, zip or wheel (a path)."""
     if not (match := _ENTRY.fullmatch(entry.strip().replace("/", "."))):
         raise InputError(f"{entry!r:.100} is not an entry point. Write it as module:callable, such as detector:score.")
-    if len(models) > MOST_MODELS:
-        raise InputError(f"A detector may declare at most {MOST_MODELS} Hub models.")
+    if len(models) > MAX_MODELS:
+        raise InputError(f"A detector may declare at most {MAX_MODELS} Hub models.")
     wanted = list(requirements)
     if isinstance(source, Path):
         repo, path, contents = None, source.resolve(), uploads.contents(source)
         wanted += uploads.wheel_requirements(source)
     else:
-        repo, path = repos.pin(source, files.code_files, most_bytes), None
+        repo, path = repos.pin(source, files.code_files, max_bytes), None
         contents = repo.files
     uploads.import_root(contents, match["module"])
     return Spec(
@@ -46,7 +46,7 @@ def pin_code(
         repo=repo,
         path=path,
         requirements=parse_requirements(wanted),
-        models=[repos.pin(model, files.model_files, most_bytes) for model in dict.fromkeys(models)],
+        models=[repos.pin(model, files.model_files, max_bytes) for model in dict.fromkeys(models)],
         scale=scale,
         higher_is_machine=higher_is_machine,
     )

@@ -19,7 +19,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from evaluator.errors import Failure, InputError, Reason
 
-MOST_REQUIREMENTS = 50
+MAX_REQUIREMENTS = 50
 PIP_SECONDS = 900
 MAX_DOWNLOAD_BYTES = 10**9
 MAX_UNPACKED_BYTES = 2 * 10**9
@@ -50,8 +50,8 @@ def parse_requirements(lines: Sequence[str]) -> list[str]:
         if applies:
             requirement.marker = None
             parsed.append(str(requirement))
-    if len(parsed) > MOST_REQUIREMENTS:
-        raise InputError(f"A detector may have at most {MOST_REQUIREMENTS} requirements.")
+    if len(parsed) > MAX_REQUIREMENTS:
+        raise InputError(f"A detector may have at most {MAX_REQUIREMENTS} requirements.")
     return list(dict.fromkeys(parsed))
 
 

@@ -10,6 +10,7 @@ from detectors.builtin import CLASSIFIER_ENTRY, Builtin, Explanation
 from detectors.protocol import Scale
 from detectors.registry import BUILTINS
 from evaluator.hub.repos import Repo
+from evaluator.records import Json
 
 Model = Repo | Path
 
@@ -85,14 +86,14 @@ class Spec:
         facts = self.to_json() | {"repo": None, "models": sources, "requirements": sorted(self.requirements)}
         return hashlib.sha256(json.dumps([facts, upload_sha256], sort_keys=True).encode()).hexdigest()
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         stored = {name: value for name, value in asdict(self).items() if name != "path"}
         return stored | {"models": [asdict(m) if isinstance(m, Repo) else str(m) for m in self.models]}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], path: Path | None = None) -> Self:
-        repos: dict[str, Any] = {
+    def from_json(cls, stored: Json) -> Self:
+        repos: Json = {
             "repo": stored["repo"] and Repo(**stored["repo"]),
             "models": [Path(m) if isinstance(m, str) else Repo(**m) for m in stored["models"]],
         }
-        return cls(**(stored | repos), path=path)
+        return cls(**(stored | repos))

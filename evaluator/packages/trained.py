@@ -54,7 +54,7 @@ def read_manifest(source: str, data: bytes) -> Manifest:
     return manifest
 
 
-def pin_models(manifest: Manifest, most_bytes: float, *, signed_in: bool) -> list[Model]:
+def pin_models(manifest: Manifest, max_bytes: float, *, signed_in: bool) -> list[Model]:
     """With `signed_in`, the host's token may fetch the built-in's own model, and no other."""
 
     def pin(index: int, reference: str | None) -> Model:
@@ -63,6 +63,6 @@ def pin_models(manifest: Manifest, most_bytes: float, *, signed_in: bool) -> lis
             return own_folder(index)
         if (reference == own and "@" in own) or (signed_in and reference.partition("@")[0] == own):
             return pin_own_model(reference)
-        return pin_model(reference, most_bytes)
+        return pin_model(reference, max_bytes)
 
     return [pin(index, reference) for index, reference in enumerate(manifest.models)]

@@ -12,19 +12,19 @@ from pathlib import Path, PurePosixPath
 
 from evaluator.errors import InputError
 
-MOST_FILES = 5000
-MOST_UNPACKED_BYTES = 2 * 10**9
+MAX_FILES = 5000
+MAX_UNPACKED_BYTES = 2 * 10**9
 # Weights barely compress and source code about tenfold. Only archives made to fill a disk do much better.
-HIGHEST_RATIO = 200
-LARGEST_READ = 2**22
+MAX_COMPRESSION_RATIO = 200
+MAX_READ_BYTES = 2**22
 
 
 class _SmallReads(io.FileIO):
     """zipfile reads an archive's whole index at once, and makes an object of each entry before any can be counted."""
 
     def read(self, size: int | None = -1) -> bytes:
-        if (size or 0) > LARGEST_READ:
-            raise InputError(f"{Path(str(self.name)).name} holds more than {MOST_FILES:,} files, or very long names.")
+        if (size or 0) > MAX_READ_BYTES:
+            raise InputError(f"{Path(str(self.name)).name} holds more than {MAX_FILES:,} files, or very long names.")
         return super().read(-1 if size is None else size)
 
 
@@ -48,9 +48,9 @@ def unpack(upload: Path, folder: Path) -> None:
             raise InputError(f"{upload.name} uses one name for both a file and a folder.") from None
 
 
-def read(upload: Path, name: str, most_bytes: int) -> bytes:
-    if len(data := read_start(upload, name, most_bytes + 1)) > most_bytes:
-        raise InputError(f"The {name} of {upload.name} is too large: the limit is {most_bytes / 2**20:g} MB.")
+def read(upload: Path, name: str, max_bytes: int) -> bytes:
+    if len(data := read_start(upload, name, max_bytes + 1)) > max_bytes:
+        raise InputError(f"The {name} of {upload.name} is too large: the limit is {max_bytes / 2**20:g} MB.")
     return data
 
 
@@ -107,14 +107,14 @@ def _opened(upload: Path) -> Iterator[zipfile.ZipFile]:
 
 def _members(upload: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
-    if len(members) > MOST_FILES:
-        raise InputError(f"{upload.name} holds more than {MOST_FILES:,} files.")
+    if len(members) > MAX_FILES:
+        raise InputError(f"{upload.name} holds more than {MAX_FILES:,} files.")
     # zipfile stops reading a member at its stated size, so the stated sizes are a true bound.
     size = sum(member.file_size for member in members)
-    if size > MOST_UNPACKED_BYTES:
-        raise InputError(f"{upload.name} unpacks to more than {MOST_UNPACKED_BYTES / 1e9:g} GB.")
-    if size > max(10**7, HIGHEST_RATIO * upload.stat().st_size):
-        raise InputError(f"{upload.name} unpacks to more than {HIGHEST_RATIO} times its size.")
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(f"{upload.name} unpacks to more than {MAX_UNPACKED_BYTES / 1e9:g} GB.")
+    if size > max(10**7, MAX_COMPRESSION_RATIO * upload.stat().st_size):
+        raise InputError(f"{upload.name} unpacks to more than {MAX_COMPRESSION_RATIO} times its size.")
     for member in members:
         member.filename = member.filename.replace("\\", "/")  # as some Windows tools write them
         if problem := _problem(member):

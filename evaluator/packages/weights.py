@@ -17,7 +17,7 @@ from evaluator.packages import trained, uploads
 from evaluator.packages.builtins import check_endpoint, member_named
 from evaluator.packages.spec import Spec
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000
 MERGEABLE = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")
 MAX_HEADER_BYTES = 2**24
 
@@ -49,7 +49,7 @@ class UnclearClassesError(InputError):
 def pin_weights(
     source: str | Path,
     machine_classes: list[int] | None = None,
-    most_bytes: float = math.inf,
+    max_bytes: float = math.inf,
     *,
     own: Mapping[str, Any] | None = None,
 ) -> Spec:
@@ -57,14 +57,14 @@ def pin_weights(
 
     `own` is given when users run this for themselves, and holds their options. Only then may it be an endpoint.
     """
-    spec, name, needed, read, read_start = _open(source, most_bytes)
+    spec, name, needed, read, read_start = _open(source, max_bytes)
     if files.MANIFEST in needed:
-        return _pin_trained(spec, name, trained.read_manifest(name, read(files.MANIFEST)), most_bytes, own)
+        return _pin_trained(spec, name, trained.read_manifest(name, read(files.MANIFEST)), max_bytes, own)
     if own:
         raise InputError("--set is for a built-in, not for a classifier.")
     config = _json(name, "config.json", read) if "config.json" in needed else None
     if files.ADAPTER in needed:
-        spec, config = _pin_adapter(spec, name, _json(name, files.ADAPTER, read), config, most_bytes)
+        spec, config = _pin_adapter(spec, name, _json(name, files.ADAPTER, read), config, max_bytes)
         classes = _saved_class_count(name, read_start)
         if classes is not None and classes != len(_class_names(name, config)):
             config = {"num_labels": classes}  # the names were those of another head
@@ -76,9 +76,9 @@ def pin_weights(
     return replace(spec, machine_classes=chosen, pickles=spec.pickles or files.has_pickles(needed))
 
 
-def _open(source: str | Path, most_bytes: float) -> _Source:
+def _open(source: str | Path, max_bytes: float) -> _Source:
     if not isinstance(source, Path):
-        repo = repos.pin(source, files.detector_files, most_bytes)
+        repo = repos.pin(source, files.detector_files, max_bytes)
         return _Source(
             Spec("classifier", repo=repo),
             repo.id,
@@ -100,7 +100,7 @@ def _open(source: str | Path, most_bytes: float) -> _Source:
         spec,
         source.name,
         files.detector_files(source.name, inside),
-        read=lambda file: uploads.read(source, root + file, repos.LARGEST_CONFIG),
+        read=lambda file: uploads.read(source, root + file, repos.MAX_CONFIG_BYTES),
         read_start=lambda file, size: uploads.read_start(source, root + file, size),
     )
 
@@ -111,7 +111,7 @@ def _read_start(path: Path, size: int) -> bytes:
 
 
 def _pin_trained(
-    spec: Spec, name: str, manifest: trained.Manifest, most_bytes: float, own: Mapping[str, Any] | None
+    spec: Spec, name: str, manifest: trained.Manifest, max_bytes: float, own: Mapping[str, Any] | None
 ) -> Spec:
     options = dict(own or {})
     if member_named(manifest.name).is_endpoint:
@@ -121,7 +121,7 @@ def _pin_trained(
         manifest.options["url"] = url
     if options:
         raise InputError(f"{name} keeps the settings that it was trained with.")
-    models = trained.pin_models(manifest, most_bytes, signed_in=own is not None)
+    models = trained.pin_models(manifest, max_bytes, signed_in=own is not None)
     pickles = any(files.has_pickles(model.files) for model in models if isinstance(model, repos.Repo))
     return replace(
         spec, kind="trained", builtin=manifest.name, models=list(models), options=manifest.options, pickles=pickles
@@ -129,7 +129,7 @@ def _pin_trained(
 
 
 def _pin_adapter(
-    spec: Spec, name: str, adapter: dict[str, Any], config: dict[str, Any] | None, most_bytes: float
+    spec: Spec, name: str, adapter: dict[str, Any], config: dict[str, Any] | None, max_bytes: float
 ) -> tuple[Spec, dict[str, Any]]:
     if adapter.get("peft_type") not in MERGEABLE:
         raise InputError(f"{name} is an adapter that cannot be merged. These can: {', '.join(MERGEABLE)}.")
@@ -137,7 +137,7 @@ def _pin_adapter(
         raise Failure(Reason.UNTRAINED_HEAD, f"{name} is an adapter for {adapter['task_type']!s:.40}.")
     reference = f"{adapter.get('base_model_name_or_path')}@{adapter.get('revision') or 'main'}"
     try:
-        base = repos.pin(reference, files.checkpoint_files, most_bytes)
+        base = repos.pin(reference, files.checkpoint_files, max_bytes)
     except InputError as error:
         raise InputError(f"The base model of {name} cannot be used. {error}") from None
     if config is None:
@@ -212,6 +212,6 @@ def _class_names(model: str, config: dict[str, Any]) -> list[str]:
         count = len(named) or int(config.get("num_labels", 2))
     except (ValueError, TypeError, AttributeError, OverflowError):
         raise InputError(f"The config.json of {model} is not a valid model configuration.") from None
-    if not 0 < count <= MOST_CLASSES:
-        raise InputError(f"{model} has {count:,} classes. A detector has between 1 and {MOST_CLASSES:,}.")
+    if not 0 < count <= MAX_CLASSES:
+        raise InputError(f"{model} has {count:,} classes. A detector has between 1 and {MAX_CLASSES:,}.")
     return [named.get(index, f"LABEL_{index}") for index in range(count)]

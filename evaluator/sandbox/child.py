@@ -37,7 +37,7 @@ OWN_ERRORS = {
     "UnfitModelError": "UNFIT_MODEL",
     "EndpointError": "ENDPOINT",
 }
-LONGEST_CAUSE = 500
+MAX_CAUSE_BYTES = 500
 # What a loaded detector says of itself, sent as an index into each tuple. The first value is the default.
 DECLARATIONS: dict[str, tuple[Any, ...]] = {
     "scale": ("probability", "logit", "raw"),
@@ -45,7 +45,7 @@ DECLARATIONS: dict[str, tuple[Any, ...]] = {
     "precision": (None, "fp32", "bf16", "fp16", "nf4"),
     "on_gpu": (False, True),
 }
-SHADOWED = ("detectors", "evaluator", "leaderboard", "fixtures")
+SHADOWED = ("detectors", "evaluator", "leaderboard", "detectboard")
 HUB_LOOKUPS = ("hf_hub_download", "snapshot_download", "try_to_load_from_cache")
 
 
@@ -143,7 +143,7 @@ class Host:
         return []
 
     def cause(self) -> Sequence[float]:
-        return list(self.last_error.encode(errors="replace")[:LONGEST_CAUSE])
+        return list(self.last_error.encode(errors="replace")[:MAX_CAUSE_BYTES])
 
     def _declared(self, attribute: str, values: tuple[Any, ...]) -> int:
         # Only Detectboard's own detectors report on the model. In other code those names may mean anything.

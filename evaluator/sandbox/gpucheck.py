@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from evaluator.sandbox import child, devices, gpu_probe, nvml
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.nvml import Gpu
 from evaluator.sandbox.process import Process
+from evaluator.sandbox.selfcheck import sandbox_problem
 
 SECONDS = 180
 # By CUDA's major version: the oldest driver, and the lowest compute capability that torch is built for.
@@ -32,19 +34,25 @@ def gpu_problem(gpu: Gpu, *, sandboxed: bool) -> str | None:
         confinement = Confinement("sandbox" if sandboxed else "plain", gpus=[gpu])
         process = None
         try:
-            process = Process(Workspace(Path(folder), [Path(folder)]), confinement)
+            process = Process(Workspace(Path(folder), [Path(folder)]), confinement, is_own_code=True)
             built_for = int(_answer(process, "built_for"))
             if _answer(process, "agrees_with_cpu"):
                 return None
             symptom = "Its results differ from the CPU's."
         except Failure as failure:
-            errors = [line for line in process.take_log().splitlines() if "Error" in line] if process else []
-            symptom = errors[-1][:300] if errors else f"{failure.reason.title}. {failure.detail}"
+            symptom = failure.detail or f"{failure.reason.title}."
         finally:
             if process:
                 process.close()
     cause = known_cause(gpu, built_for) or f"A test kernel failed{' in the sandbox' if sandboxed else ''}: {symptom}"
     return f"GPU {gpu.number} ({gpu.model}) cannot be used. {cause}"
+
+
+def gpu_problems(gpus: list[Gpu]) -> dict[Gpu, str | None]:
+    """Run kernels on each GPU, in the sandbox if there is one."""
+    sandboxed = bool(gpus) and not sandbox_problem()
+    with ThreadPoolExecutor(4) as pool:
+        return dict(zip(gpus, pool.map(lambda gpu: gpu_problem(gpu, sandboxed=sandboxed), gpus), strict=True))
 
 
 def known_cause(gpu: Gpu, built_for: int | None) -> str | None:
@@ -71,7 +79,7 @@ def known_cause(gpu: Gpu, built_for: int | None) -> str | None:
 
 
 def _answer(process: Process, function: str) -> float:
-    request = {"do": "load", "entry": f"gpu_probe:{function}", "options": {}, "own": False}
+    request = {"do": "load", "entry": f"gpu_probe:{function}", "options": {}, "own": True}
     process.ask(request, len(child.DECLARATIONS), SECONDS)
     numbers, _ = process.ask({"do": "score", "texts": [""]}, 1, SECONDS)
     return float(numbers[0])

@@ -19,8 +19,8 @@ from evaluator.sandbox import bubblewrap, child
 from evaluator.sandbox.launching import Confinement, launch
 from evaluator.sandbox.limits import check_usage
 
-WATCH_SECONDS, LONGEST_GAP = 0.1, 2
-LONGEST_LOG = 2**20
+WATCH_SECONDS, MAX_GAP_SECONDS = 0.1, 2
+MAX_LOG_BYTES = 2**20
 # The statuses after which Detectboard's own detectors can say what went wrong.
 EXPLAINED = (Reason.IMPORT_FAILED, Reason.UNFIT_MODEL, Reason.UNTRAINED_HEAD, Reason.UNFIT_DATA, Reason.RAISED)
 
@@ -103,7 +103,7 @@ class Process:
 
     def _cause(self) -> str:
         """The message of the error that the child has just reported. It comes as one number for each byte."""
-        reply = self._exchange(b'{"do": "cause"}\n', range(child.LONGEST_CAUSE + 1), seconds=60)
+        reply = self._exchange(b'{"do": "cause"}\n', range(child.MAX_CAUSE_BYTES + 1), seconds=60)
         message = np.frombuffer(reply, dtype=np.float64, offset=child.HEADER.size).astype(np.uint8).tobytes()
         return " ".join(message.decode(errors="ignore").replace(f"{self._folder}/", "").replace("\0", "").split())
 
@@ -143,7 +143,7 @@ class Process:
                     raise self._death()
                 if (now := time.monotonic()) - watched >= WATCH_SECONDS:
                     # A long gap means that this process was frozen, which is no fault of the detector's.
-                    if (spent := spent + min(now - watched, LONGEST_GAP)) > seconds:
+                    if (spent := spent + min(now - watched, MAX_GAP_SECONDS)) > seconds:
                         raise Failure(Reason.TIMEOUT, f"The limit is {seconds:g} seconds.")
                     check_usage(self._root, self.limits)
                     self.watch()
@@ -163,7 +163,7 @@ class Process:
         except BlockingIOError:
             return 0
         self._log += data
-        del self._log[:-LONGEST_LOG]
+        del self._log[:-MAX_LOG_BYTES]
         return len(data)
 
     def _death(self) -> Failure:

@@ -8,7 +8,7 @@ import numpy as np
 from detectors.examples import taking_turns
 from evaluator.errors import Failure, Reason
 from evaluator.metrics.bootstrap import Interval, measure
-from evaluator.metrics.reading import Reading
+from evaluator.metrics.scale import ScoreScale
 from evaluator.scoring import fidelity
 from evaluator.scoring.scorer import Scorer, shuffled
 
@@ -27,7 +27,7 @@ INVERTED_ADVICE = (
 class Check:
     """`inverted` is not a failure: the submitter may confirm that the scores are what they meant."""
 
-    reading: Reading
+    score_scale: ScoreScale
     fidelity: fidelity.Fidelity | None
     texts: int
     auroc: Interval | None
@@ -78,17 +78,17 @@ class Checker:
         self.scorer.load_widest()
         has_choice = may_reduce and self.scorer.spec.tuned and self.scorer.precision == "fp32"
         compared = self._choose_precision() if has_choice else None
-        reading = self.scorer.reading
-        calibrate = calibrate and reading.scale == "raw"
+        score_scale = self.scorer.score_scale
+        calibrate = calibrate and score_scale.scale == "raw"
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
         labels = self.sample.labels[: len(scores)]
         judged = self.scorer.spec.kind != "builtin" and self.scorer.spec.builtin != "majority"
         if judged and len(scores) > 1 and scores.min() == scores.max():
             raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
-        auroc = measure(labels, reading.oriented(scores)).summary()["auroc"]
+        auroc = measure(labels, score_scale.oriented(scores)).summary()["auroc"]
         inverted = judged and auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW
         return Check(
-            reading.calibrated(labels, scores) if calibrate else reading, compared, len(scores), auroc, inverted
+            score_scale.calibrated(labels, scores) if calibrate else score_scale, compared, len(scores), auroc, inverted
         )
 
     def _choose_precision(self) -> fidelity.Fidelity | None:
@@ -107,7 +107,7 @@ class Checker:
                 self.scorer.process.take_log()  # the model overflows, or has a layer that cannot run narrow
                 self.scorer.load("fp32")
                 break
-            compared = fidelity.compare(self.sample.labels[:size], exact, reduced, self.scorer.reading)
+            compared = fidelity.compare(self.sample.labels[:size], exact, reduced, self.scorer.score_scale)
             if compared.harmless:
                 break
             self.scorer.load("fp32")

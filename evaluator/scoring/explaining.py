@@ -10,12 +10,12 @@ import numpy as np
 
 from detectors.builtin import Explanation as Method
 from detectors.features.names import NAMES
-from evaluator import prose
+from evaluator.data import prose
 from evaluator.errors import Failure, Reason
 from evaluator.packages.builtins import require
 from evaluator.scoring.scorer import Scorer
 
-MOST_REMOVALS = 24
+MAX_REMOVALS = 24
 MEANINGS: dict[Method, str] = {
     "gradients": "Integrated gradients: each token's share of the way from a blank text's score to this one's.",
     "shap": "SHAP values: each feature's share of the way from the average score to this one.",
@@ -63,7 +63,7 @@ def explain(scorer: Scorer, text: str) -> Explanation:
     if method == "gradients" and scorer.precision != "fp32":  # the fast layers give none
         method = "removal"
     own = scorer.score([text]).values
-    score, probabilities = float(scorer.reading.oriented(own)[0]), scorer.reading.probabilities(own)
+    score, probabilities = float(scorer.score_scale.oriented(own)[0]), scorer.score_scale.probabilities(own)
     if member and method == "shap" and member.variant["estimator"] in ("rf", "xgboost"):
         require(["shap"])
     base, parts = (math.nan, _by_removal(scorer, text, score)) if method == "removal" else _ask(scorer, text)
@@ -129,10 +129,10 @@ def _ask(scorer: Scorer, text: str) -> tuple[float, np.ndarray]:
 def _by_removal(scorer: Scorer, text: str, score: float) -> np.ndarray:
     """Words in a short text, and runs of words in a longer one."""
     words = prose.word_spans(text)
-    cuts = np.linspace(0, len(words), min(len(words), MOST_REMOVALS) + 1).astype(int)
+    cuts = np.linspace(0, len(words), min(len(words), MAX_REMOVALS) + 1).astype(int)
     spans = [(words[first][0], words[after - 1][1]) for first, after in pairwise(cuts)]
     without = scorer.score([text[:start] + text[end:].removeprefix(" ") for start, end in spans]).values
-    falls = score - scorer.reading.oriented(without)
+    falls = score - scorer.score_scale.oriented(without)
     return np.reshape([(*span, fall, 0) for span, fall in zip(spans, falls, strict=True)], (-1, 4))
 
 

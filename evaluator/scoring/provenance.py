@@ -1,34 +1,64 @@
-"""What a run records about where it ran."""
+"""What a run records about how and where it ran. It is for readers, and steers nothing."""
 
 import platform
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
 
+from detectors.protocol import Precision
+from evaluator.records import Record
 from evaluator.sandbox import devices
 from evaluator.scoring.check import Check
+from evaluator.scoring.fidelity import Fidelity
 from evaluator.scoring.scorer import Scorer
 
 LIBRARIES = ("detectboard", "torch", "transformers", "tokenizers", "scikit-learn", "numpy")
 
 
-def record(scorer: Scorer, check: Check) -> dict[str, Any]:
-    """`precision` is None for code, which chooses its own. The `device` is the one that the child reports."""
-    return {
-        "precision": scorer.precision,
-        "fits_in_fp32": scorer.fits_in_fp32,
-        "fidelity": check.fidelity and check.fidelity._asdict(),
-        "device": devices.name(scorer.used_gpu()),
-        "parameters": scorer.parameters,
-        "sandbox": scorer.sandboxed,
-        "versions": versions(),
-    }
+class TrainingRecord(Record):
+    """How many texts of each class a built-in was trained on, and with what."""
+
+    human: int
+    machine: int
+    seed: int
+    settings: dict[str, bool | int | float | str]
+    versions: dict[str, str]
+
+
+class Provenance(Record):
+    """`precision` is None for code, which chooses its own. The `device` is the one that the child reports.
+
+    `fidelity` is the comparison of 16 bits with fp32, and `wheels` are the requirements that were installed.
+    """
+
+    training: TrainingRecord | None = None
+    precision: Precision | None = None
+    fits_in_fp32: bool = True
+    fidelity: Fidelity | None = None
+    device: str = ""
+    parameters: int | None = None
+    sandbox: bool = False
+    versions: dict[str, str] = {}
+    wheels: list[str] = []
+
+
+def record(scorer: Scorer, check: Check) -> Provenance:
+    """Describe a detector that has just passed the public check."""
+    return Provenance(
+        precision=scorer.precision,
+        fits_in_fp32=scorer.fits_in_fp32,
+        fidelity=check.fidelity,
+        device=devices.name(scorer.used_gpu()),
+        parameters=scorer.parameters,
+        sandbox=scorer.sandboxed,
+        versions=versions(),
+    )
 
 
 def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    """Return the versions of Python and of the libraries that could change a score."""
+    installed = {"python": platform.python_version()}
     for library in LIBRARIES:
         try:
-            found[library] = version(library)
+            installed[library] = version(library)
         except PackageNotFoundError:  # run from a checkout, on a host with the scientific stack only
             continue
-    return found
+    return installed

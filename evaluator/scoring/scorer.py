@@ -13,7 +13,7 @@ import psutil
 
 from detectors.protocol import Precision
 from evaluator.errors import Failure, Reason
-from evaluator.metrics.reading import Reading
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import Workspace
 from evaluator.sandbox.child import DECLARATIONS
@@ -21,10 +21,10 @@ from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.process import Process
 
 TEXTS_PER_CALL = 64
-MOST_TEXTS_PER_CALL = 512
+MAX_TEXTS_PER_CALL = 512
 # Texts times parameters: about ten seconds on two cores.
 WORK_PER_CALL = 3 * 10**10
-WIDEST_VECTOR = 8192
+MAX_VECTOR_WIDTH = 8192
 # The share of the memory that weights may fill. The rest is for activations and the libraries.
 SHARE_FOR_WEIGHTS = 0.85
 
@@ -49,7 +49,7 @@ class Scorer:
     `finished_calls` holds the answer to each call made. Given those of an interrupted job, it does not ask again.
     """
 
-    reading: Reading
+    score_scale: ScoreScale
     precision: Precision | None
     on_gpu: bool
 
@@ -96,7 +96,7 @@ class Scorer:
         scale, higher_is_machine, self.precision, self.on_gpu = (values[int(code)] for values, code in choices)
         if self.spec.higher_is_machine is not None:
             higher_is_machine = self.spec.higher_is_machine
-        self.reading = Reading(self.spec.scale or scale, higher_is_machine)
+        self.score_scale = ScoreScale(self.spec.scale or scale, higher_is_machine)
 
     def load_widest(self) -> None:
         """Load the detector in fp32, or in 16 bits if only they fit."""
@@ -109,10 +109,10 @@ class Scorer:
 
     def restart(self) -> None:
         """Load the detector as it is now in a new process, which remembers no text."""
-        precision, reading = self.precision, self.reading
+        precision, score_scale = self.precision, self.score_scale
         self.replace_process()
         self.load(precision)
-        self.reading = reading
+        self.score_scale = score_scale
 
     def used_gpu(self) -> bool:
         """Whether the child says that it has computed on a GPU."""
@@ -138,11 +138,9 @@ class Scorer:
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A vector for each text, from one of Detectboard's own encoders."""
-        calls = (
-            list(texts[start : start + MOST_TEXTS_PER_CALL]) for start in range(0, len(texts), MOST_TEXTS_PER_CALL)
-        )
+        calls = (list(texts[start : start + MAX_TEXTS_PER_CALL]) for start in range(0, len(texts), MAX_TEXTS_PER_CALL))
         replies = (
-            self.process.ask({"do": "embed", "texts": call}, range(WIDEST_VECTOR * len(call)), math.inf)[0]
+            self.process.ask({"do": "embed", "texts": call}, range(MAX_VECTOR_WIDTH * len(call)), math.inf)[0]
             for call in calls
         )
         return np.concatenate(list(replies)).reshape(len(texts), -1)
@@ -165,14 +163,14 @@ class Scorer:
         """The texts and seconds of one call. A small model gets more of both, since cores idle as each call ends."""
         seconds = self.process.limits.call_seconds
         if self.on_gpu:
-            return MOST_TEXTS_PER_CALL, seconds
+            return MAX_TEXTS_PER_CALL, seconds
         affordable = WORK_PER_CALL // self.parameters if self.spec.tuned and self.parameters else 0
-        size = min(max(affordable, TEXTS_PER_CALL), MOST_TEXTS_PER_CALL)
+        size = min(max(affordable, TEXTS_PER_CALL), MAX_TEXTS_PER_CALL)
         return size, seconds * size / TEXTS_PER_CALL
 
     def _validate(self, scores: np.ndarray, texts: Sequence[str]) -> None:
         faults = [(Reason.NOT_FINITE, ~np.isfinite(scores))]
-        if self.reading.scale == "probability":
+        if self.score_scale.scale == "probability":
             faults.append((Reason.OUT_OF_RANGE, (scores < 0) | (scores > 1)))
         for reason, bad in faults:
             if bad.any():

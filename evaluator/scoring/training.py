@@ -19,17 +19,18 @@ from evaluator.hub import files, repos
 from evaluator.packages import trained
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
-from evaluator.releases.exposure import protected_suites
-from evaluator.releases.folder import PUBLIC_SPLITS, Release
-from evaluator.releases.sharing import shareable_suites
+from evaluator.release.exposure import protected_suites
+from evaluator.release.folder import PUBLIC_SPLITS, Release
+from evaluator.release.sharing import shareable_suites
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import UNLIMITED
 from evaluator.sandbox.process import Process
 from evaluator.scoring import provenance
+from evaluator.scoring.provenance import TrainingRecord
 from evaluator.scoring.scorer import Progress
 
 SEED = 42
-FEWEST_PER_CLASS = 5
+MIN_PER_CLASS = 5
 
 
 def public_examples(release: Release) -> Examples:
@@ -38,7 +39,7 @@ def public_examples(release: Release) -> Examples:
     Where other suites remain, it leaves out those that no entrant can get. Entrants are set against the baselines on
     just those, and would look like cheats beside one that had been trained on them.
     """
-    withheld = set(protected_suites(release.manifest)) - {suite["name"] for suite in shareable_suites(release.manifest)}
+    withheld = set(protected_suites(release.manifest)) - {suite.name for suite in shareable_suites(release.manifest)}
     suites = [suite for suite in release.ranked_suites if suite not in withheld] or release.ranked_suites
     return Examples(*(release.labelled(split, pc.field("suite").isin(suites)) for split in PUBLIC_SPLITS))
 
@@ -53,20 +54,21 @@ class Training:
     on_log: Callable[[str], None] = lambda log: None
     watch: Callable[[], None] = lambda: None
 
-    def write(self, examples: Examples, out: Path) -> dict[str, Any]:
+    def write(self, examples: Examples, out: Path) -> TrainingRecord:
         """`out` appears whole or not at all. Returns the record of the training."""
         member = BUILTINS[self.spec.builtin]
         human, machine = (examples.train.labels.count(label) for label in (0, 1))
-        if min(human, machine) < FEWEST_PER_CLASS:
+        if min(human, machine) < MIN_PER_CLASS:
             raise InputError(
-                f"Training needs at least {FEWEST_PER_CLASS} texts of each class, "
+                f"Training needs at least {MIN_PER_CLASS} texts of each class, "
                 f"and there are {human:,} human and {machine:,} machine texts."
             )
         if len(set(examples.train.texts)) == 1:
             raise InputError(f"Every text is {examples.train.texts[0]!r:.60}, so there is nothing to learn from.")
         settings = member.settings | dict(self.settings)
-        record = {"human": human, "machine": machine, "seed": self.seed, "settings": settings}
-        record["versions"] = provenance.versions()
+        record = TrainingRecord(
+            human=human, machine=machine, seed=self.seed, settings=settings, versions=provenance.versions()
+        )
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as temporary:
             (draft := Path(temporary, "out")).mkdir()
             self._run(examples, Path(temporary, "work"), {"folder": str(draft.resolve()), "seed": self.seed} | settings)
@@ -75,7 +77,7 @@ class Training:
             else:
                 self._keep_local_models(draft)
                 options = member.options | self.spec.options
-                trained.write_manifest(draft, self.spec.builtin, self.spec.bases, options, **record)
+                trained.write_manifest(draft, self.spec.builtin, self.spec.bases, options, **record.to_json())
             draft.rename(out)
         return record
 
@@ -108,10 +110,10 @@ class Training:
                 for name in needed:
                     shutil.copyfile(model / name, inner / name)
 
-    def _model_card(self, record: dict[str, Any]) -> str:
+    def _model_card(self, record: TrainingRecord) -> str:
         base = f"base_model: {model.id}\n" if isinstance(model := self.spec.bases[0], repos.Repo) else ""
         return (
             f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}---\n\n"
             f"A detector of machine-written text, from `detectboard train {self.spec.builtin}`. "
-            f"Its scores are evidence, not proof.\n\n```json\n{json.dumps(record, indent=2)}\n```\n"
+            f"Its scores are evidence, not proof.\n\n```json\n{json.dumps(record.to_json(), indent=2)}\n```\n"
         )

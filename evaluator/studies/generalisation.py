@@ -15,11 +15,11 @@ from detectors.examples import Examples, Labelled
 from detectors.features.estimators import ESTIMATORS, standardised
 from detectors.features.fitting import fit
 from detectors.registry import BUILTINS
-from evaluator.metrics.report import rounded
 from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import Workspace, stage
-from evaluator.releases.folder import Release
+from evaluator.release.folder import Release
+from evaluator.reporting.report import rounded
 from evaluator.sandbox.launching import Confinement
 from evaluator.scoring.scorer import Scorer
 from evaluator.scoring.training import SEED, Training
@@ -27,7 +27,7 @@ from evaluator.studies import samples, shift
 from evaluator.studies.steps import EMBEDDINGS
 
 MATRIX_ESTIMATORS = ("lr", "svm", "rf")
-FEWEST_TO_TRAIN = 20
+MIN_TO_TRAIN = 20
 
 Embed = Callable[[list[str]], np.ndarray]
 
@@ -54,7 +54,7 @@ class Generalisation:
 
             def tested(tests: dict[str, Labelled]) -> dict[str, Any]:
                 return {
-                    key: samples.auroc(test, scorer.reading.oriented(scorer.score(test.texts).values))
+                    key: samples.auroc(test, scorer.score_scale.oriented(scorer.score(test.texts).values))
                     for key, test in tests.items()
                 }
 
@@ -69,7 +69,7 @@ class Generalisation:
         """Train and test texts come from different splits, so no cell shares a prompt with its training."""
         if not tests:
             return {}
-        trains = samples.by_generator(self.release, self.release.split("train"), FEWEST_TO_TRAIN)
+        trains = samples.by_generator(self.release, self.release.split("train"), MIN_TO_TRAIN)
         with self._loaded(pin_builtin("embedding-lr"), None) as scorer:
             embed = _remembering(scorer.embed)
             embed([text for part in (*trains.values(), *tests.values()) for text in part.texts])

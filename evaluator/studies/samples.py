@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from detectors.examples import Labelled
+from evaluator.data.dataset import Dataset, Slice
 from evaluator.metrics.bootstrap import measure
 from evaluator.metrics.names import HIDDEN_DECIMALS
-from evaluator.releases.folder import Release, Split
-from evaluator.releases.slices import FEWEST_GROUPS, Slice
+from evaluator.release.folder import Release
+from evaluator.release.slices import MIN_GROUPS
 from evaluator.scoring.scorer import shuffled
 
 SUITE_GROUPS = 300
 GENERATOR_GROUPS = 200
 
 
-def by_suite(release: Release, split: Split) -> dict[str, Labelled]:
+def by_suite(release: Release, split: Dataset) -> dict[str, Labelled]:
     rows_of = release.rows_by_slice(split)
     return {suite: _some_groups(split, rows_of[Slice(suite)], SUITE_GROUPS) for suite in release.ranked_suites}
 
 
-def by_generator(release: Release, split: Split, fewest: int = FEWEST_GROUPS) -> dict[str, Labelled]:
+def by_generator(release: Release, split: Dataset, fewest: int = MIN_GROUPS) -> dict[str, Labelled]:
     """Each generator's unaltered texts, with as many human texts from the same suites and domains."""
     columns = split.columns
-    references = ["", *(suite["reference"] for suite in release.suites)]
+    references = ["", *(suite.reference for suite in release.suites)]
     plain = np.isin(columns["suite"], release.ranked_suites) & np.isin(columns["attack"], references)
     places, spelt = columns["suite"] + "/" + columns["domain"], defaultdict(list)
     for name in sorted(set(columns["generator"][plain & (split.labels == 1)]) - {""}):
@@ -46,7 +47,7 @@ def auroc(test: Labelled, scores: Any) -> Any:
     return measure(np.array(test.labels), np.asarray(scores), None, test.groups).summary(HIDDEN_DECIMALS)["auroc"]
 
 
-def _some_groups(split: Split, rows: np.ndarray, count: int, *, one_each: bool = False) -> Labelled:
+def _some_groups(split: Dataset, rows: np.ndarray, count: int, *, one_each: bool = False) -> Labelled:
     members = defaultdict(list)
     for row in rows.tolist():
         members[split.groups[row]].append(row)

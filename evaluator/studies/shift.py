@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 DIMENSIONS = 64
-FEWEST_GENERATORS = 4
+MIN_GENERATORS = 4
 
 Gaussian = tuple[np.ndarray, np.ndarray]
 
@@ -44,7 +44,7 @@ def correlation(shift: list[float], drop: list[float]) -> dict[str, Any] | None:
     """Spearman's, with a generator as the unit."""
     from scipy.stats import spearmanr
 
-    if len(shift) < FEWEST_GENERATORS or len(set(drop)) == 1 or len(set(shift)) == 1:
+    if len(shift) < MIN_GENERATORS or len(set(drop)) == 1 or len(set(shift)) == 1:
         return None
     rho, p = spearmanr(shift, drop)
     return {"rho": round(float(rho), 4), "p": round(float(p), 4)}

@@ -11,6 +11,8 @@ from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from leaderboard.cache_version import PublicModel
+from leaderboard.queue.models import Leasable
 from leaderboard.unwritable import optional_write
 
 TOKEN_PREFIX = "dtb_"
@@ -20,9 +22,11 @@ def new_invitation() -> str:
     return secrets.token_urlsafe(18)
 
 
-class User(AbstractUser):
+class User(AbstractUser, PublicModel):
     wants_mail = models.BooleanField(default=True, help_text="Whether to be told by e-mail when a run ends.")
     served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took a job of theirs.")
+
+    private_fields = frozenset({"password", "last_login", "email", "wants_mail", "served_at"})
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """A new password revokes the API tokens, however it was set: whoever had the old one may have made them."""
@@ -45,7 +49,7 @@ class User(AbstractUser):
         return self.email if is_verified else ""
 
 
-class Team(models.Model):
+class Team(PublicModel):
     """Its members share its submissions and its quota. Anyone with the invitation's link can join."""
 
     name = models.CharField(
@@ -110,14 +114,13 @@ class Hit(models.Model):
         return self.key
 
 
-class QueuedMail(models.Model):
+class QueuedMail(Leasable):
     """A message that waits to be sent. It may hold a link that resets a password, so no admin or backup shows it."""
 
     recipient = models.TextField()
     subject = models.TextField()
     body = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
-    due_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
         default_permissions = ()

@@ -5,12 +5,12 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Field, Schema
 
-USUAL_SIZE, LARGEST_SIZE = 100, 1000
+DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE = 100, 1000
 
 
 class PageQuery(Schema):
     page: int | None = Field(None, ge=1, le=10**6)
-    page_size: int | None = Field(None, ge=1, le=LARGEST_SIZE, description=f"{USUAL_SIZE} by default.")
+    page_size: int | None = Field(None, ge=1, le=MAX_PAGE_SIZE, description=f"{DEFAULT_PAGE_SIZE} by default.")
 
 
 class Paged(Schema):
@@ -20,7 +20,7 @@ class Paged(Schema):
 
 def page_of(request: HttpRequest, items: Any, query: PageQuery) -> tuple[list[Any], dict[str, Any]]:
     """The items of a list or a queryset that are on the page asked for, and the fields of `Paged`."""
-    page, size = query.page or 1, query.page_size or USUAL_SIZE
+    page, size = query.page or 1, query.page_size or DEFAULT_PAGE_SIZE
     count, following = len(items) if isinstance(items, list) else items.count(), request.GET.copy()
     following["page"] = str(page + 1)
     address = f"{request.path}?{following.urlencode()}" if page * size < count else None

@@ -8,19 +8,21 @@ from ninja import Field, Query, Router
 
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS, OVERALL
-from evaluator.releases.exposure import declarable_sources
+from evaluator.records import Json
+from evaluator.release.exposure import declarable_sources
 from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
-from leaderboard.caching import shareable
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
-from leaderboard.results import citing, comparison, exports, ranking
-from leaderboard.results.selection import metric_of, select
-from leaderboard.results.views.entry import entry_for, slices_of
+from leaderboard.results import citing, comparison, ranking
 from leaderboard.studies.models import Study
 from leaderboard.studies.tables import tables_of
 from leaderboard.submissions.models import Run
 from leaderboard.submissions.training_data import seen_on
+from leaderboard.web import exports
+from leaderboard.web.caching import shareable
+from leaderboard.web.selection import metric_of, select
+from leaderboard.web.views.entry import entry_for, slices_of
 
 router = Router()
 
@@ -88,8 +90,8 @@ def entry(request: HttpRequest, id: int) -> dict[str, Any]:
         "overruled_because": run.overruled_because,
         "standing": ranking.standing_of(run)._asdict(),
         "slices": list(slices_of(run).values()),
-        "findings": run.findings,
-        "provenance": run.provenance,
+        "findings": run.findings and run.findings.to_json(),
+        "provenance": _provenance(run),
         "command": citing.command(run),
     }
 
@@ -115,14 +117,23 @@ def release(request: HttpRequest, name: str) -> dict[str, Any]:
     found = get_object_or_404(Release.public(), name=name)
     study = Study.objects.filter(release=found).first()
     return _release(found) | {
-        "description": found.manifest["description"],
+        "description": found.manifest.description,
         "state": found.state,
-        "sources": list(declarable_sources(found.manifest)),
+        "sources": list(declarable_sources(found.manifest.sources)),
         "slices": list(catalogue_of(found).values()),
         "generalisation": tables_of(study) if study else None,
     }
 
 
 def _release(release: Release) -> dict[str, Any]:
-    suites = [suite["name"] for suite in release.suites]
-    return {"name": release.name, "title": release.title, "demo": release.manifest["demo"], "suites": suites}
+    suites = [suite.name for suite in release.suites]
+    return {"name": release.name, "title": release.title, "demo": release.manifest.demo, "suites": suites}
+
+
+def _provenance(run: Run) -> Json:
+    """Return a ranked run's provenance, with the two facts that are known only once it has been scored."""
+    provenance = run.provenance.to_json()
+    if run.is_tested:
+        provenance["verified"] = True
+    provenance["truncated_share"] = run.findings.truncated_share if run.findings and run.provenance.precision else None
+    return provenance

@@ -15,9 +15,9 @@ from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.jobs.status import status_of
 from leaderboard.results.ranking import standing_of
-from leaderboard.submissions import entering, managing
-from leaderboard.submissions.forms import ClassesField, CodeForm, ModelForm, SourcesField, SubmissionForm
 from leaderboard.submissions.models import Run, State
+from leaderboard.web.forms.submissions import ClassesField, CodeForm, ModelForm, SourcesField, SubmissionForm
+from leaderboard.workflows import managing, submitting
 
 
 class TokenAuth(HttpBearer):
@@ -99,13 +99,13 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Any:
         )
     count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
     user = cast(User, request.user)
-    entering.current_release()
+    submitting.current_release()
     if not (form := form_class(user, request.POST, request.FILES)).is_valid():
         problems = (
             f"{name}: " * (name != "__all__") + str(each) for name, found in form.errors.items() for each in found
         )
         raise InputError(" ".join(problems))
-    run, note = entering.enter(form.submission, form.spec, form.given)
+    run, note = submitting.enter(form.submission, form.spec, form.given)
     theirs = {} if managing.own_runs(user).filter(pk=run.pk).exists() else {"log": "", "url": f"/entries/{run.pk}/"}
     return Status(200 if note else 201, _status(run) | {"existing": bool(note), "note": note} | theirs)
 

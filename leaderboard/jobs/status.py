@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from django.db.models import Count, F, Min, Q, Sum
 
-from leaderboard.jobs.models import SCORING_STAGES, Job, Worker
+from leaderboard.jobs.models import SCORING_STAGES, Job
+from leaderboard.jobs.routing import suitable_workers
+from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import WORKING, Needs, Run
 
 
@@ -65,10 +67,10 @@ def _runs_ahead(run: Run) -> int:
 def _waiting_for(run: Run) -> str:
     if not Worker.alive().exists():
         return "No suitable worker: none is running."
-    if not Worker.suitable_for(run, on_any_hardware=True).exists():
+    if not suitable_workers(run, on_any_hardware=True).exists():
         wanted = {"a GPU": run.submission.needs == Needs.GPU, "a working sandbox": run.submission.needs_sandbox}
         return f"No suitable worker: this detector needs one with {' and '.join(w for w in wanted if wanted[w])}."
-    if not (suitable := Worker.suitable_for(run)).exists():
+    if not (suitable := suitable_workers(run)).exists():
         return "No suitable worker: none has the hardware that it began on. It will start again on another."
     if not suitable.filter(paused="").exists():
         return "No suitable worker: they are paused, for want of disk space or of a working GPU."

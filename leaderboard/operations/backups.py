@@ -20,13 +20,13 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, connections
 from django.db.migrations.loader import MigrationLoader
 
+from evaluator.building.generation.journal import Journal
 from evaluator.errors import InputError
-from evaluator.generation.journal import Journal
 from leaderboard.accounts.models import User
 from leaderboard.home import home_path, secret
-from leaderboard.hosting.sqlite.base import DatabaseWrapper
 from leaderboard.releases import files
 from leaderboard.releases.models import Build, Release
+from leaderboard.sqlite.base import DatabaseWrapper
 from leaderboard.submissions.models import Run, Submission
 from leaderboard.unwritable import is_refused_write
 
@@ -37,7 +37,7 @@ SECRETS = ("secret_key", "split_key")
 # What migrations make, what is worked out again, and what is of the moment.
 LEFT_OUT = {
     *("contenttypes.contenttype", "auth.permission", "sessions.session", "accounts.hit"),
-    *("jobs.worker", "trials.trial", "results.rankranges", "releases.edition"),
+    *("jobs.worker", "trials.trial", "results.rankranges", "releases.cacheversion"),
     "accounts.queuedmail",  # it holds links that reset passwords
 }
 

@@ -8,16 +8,17 @@ from typing import NamedTuple
 from django.conf import settings
 from django.core import checks, mail
 
+from evaluator.building.groups import key_fingerprint
 from evaluator.errors import InputError
 from evaluator.hub import cache
 from evaluator.packages.builtins import require
-from evaluator.releases.groups import key_fingerprint
 from evaluator.sandbox import devices, nvml, privileges
+from evaluator.sandbox.gpucheck import gpu_problems
 from evaluator.sandbox.selfcheck import sandbox_problem
 from leaderboard.home import home, split_key
-from leaderboard.hosting.gpus import problems_of
-from leaderboard.jobs.models import Job, Queue, Worker
+from leaderboard.jobs.models import Job
 from leaderboard.operations import probes
+from leaderboard.queue.models import Queue, Worker
 from leaderboard.releases import files
 from leaderboard.releases.models import Release
 
@@ -59,7 +60,7 @@ def _try(name: str, probe: Callable[[], object], fine: str = "", level: str = "e
 
 def _disk() -> str:
     free = f"{(size := shutil.disk_usage(home('work')).free) / 1e9:.1f} GB are free in {home()}."
-    if size < settings.LEAST_FREE_BYTES:
+    if size < settings.MIN_FREE_BYTES:
         raise InputError(f"{free} Workers pause until there is more.")
     return free
 
@@ -100,7 +101,7 @@ def _hardware() -> Iterator[Finding]:
         yield Finding("Hardware", "warning", problem)
     if not gpus:
         yield Finding("Hardware", "ok", devices.hardware_class())
-    for gpu, failed in problems_of(gpus).items():
+    for gpu, failed in gpu_problems(gpus).items():
         works = f"Kernels ran on GPU {gpu.number} ({gpu.model})."
         yield Finding("Hardware", "error", failed) if failed else Finding("Hardware", "ok", works)
 

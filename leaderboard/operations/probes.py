@@ -10,12 +10,12 @@ from django.db.migrations.executor import MigrationExecutor
 
 from evaluator.errors import InputError
 from leaderboard import unwritable
-from leaderboard.celery import app
-from leaderboard.releases.models import Edition
+from leaderboard.cache_version import CacheVersion
+from leaderboard.queue.broker import app
 
 
 def database() -> None:
-    Edition.current()
+    CacheVersion.current()
 
 
 def migrations() -> None:

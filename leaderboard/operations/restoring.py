@@ -24,12 +24,13 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import StateApps
 
+from evaluator.building.generation.journal import Journal
 from evaluator.errors import InputError
-from evaluator.generation.journal import Journal
 from leaderboard.accounts.models import User
+from leaderboard.cache_version import CacheVersion
 from leaderboard.home import home
 from leaderboard.operations.backups import ABOUT, FILES, FORMAT, GENERATED, RECORDS, SECRETS
-from leaderboard.releases.models import Edition, Release
+from leaderboard.releases.models import Release
 
 # A backup refers to these by the fields given, and not by their ids.
 NATURAL_KEYS = {
@@ -58,7 +59,7 @@ def restore(source: Path) -> dict[str, int]:
                 call_command("migrate", verbosity=0, interactive=False)
     except (OSError, zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{source} could not be restored: {error}") from None
-    Edition.renew()
+    CacheVersion.renew()
     return about["counts"]
 
 

@@ -5,9 +5,9 @@ from itertools import compress
 from typing import Any
 from urllib.parse import urlsplit
 
-from evaluator.releases.audit import LENGTH_BINS, LIMITS
-from evaluator.releases.exposure import sealed_sources
-from evaluator.releases.folder import HIDDEN
+from evaluator.building.audit import LENGTH_BINS, LIMITS
+from evaluator.release.exposure import sealed_sources
+from evaluator.release.folder import HIDDEN
 from leaderboard.latex import bibtex_entry, latex_text
 from leaderboard.releases.models import Disclosure, Release
 
@@ -21,21 +21,21 @@ def card_of(release: Release, *, for_staff: bool = False) -> dict[str, Any]:
     withheld = set() if for_staff else sealed & _still_sealed()
     suites = []
     for suite in release.suites:
-        found = release.audit["suites"][suite["name"]]
+        found = release.audit.suites[suite.name]
         suites.append(
-            suite
+            suite.to_json()
             | {
-                "is_sealed": not sealed.isdisjoint(suite["sources"]),
+                "is_sealed": not sealed.isdisjoint(suite.sources),
                 "audit": found,
-                "bars": _bars(found["histogram"]),
-                "marks": _marks(found["marks"]),
+                "bars": _bars(found.histogram),
+                "marks": _marks(found.marks),
             }
         )
     ticks = [{"x": BIN_WIDTH * (index + 1), "words": words} for index, words in enumerate(LENGTH_BINS)][1::2]
     return {
         "release": release,
         "suites": suites,
-        "sources": [source for source in release.manifest["sources"] if source["name"] not in withheld],
+        "sources": [source for source in release.manifest.sources if source.name not in withheld],
         "withheld_sources": len(withheld),
         "sent_out": _sent_out(),
         "limits": LIMITS,
@@ -49,7 +49,7 @@ def citation(release: Release, address: str) -> str:
         title=latex_text(f"Detectboard release {release.name}"),
         year=release.published_at and release.published_at.year,
         url=address,
-        note=f"SHA-256 of the hidden split begins {release.manifest['files'][HIDDEN]:.16}",
+        note=f"SHA-256 of the hidden split begins {release.manifest.files[HIDDEN]:.16}",
     )
 
 
@@ -76,7 +76,7 @@ def _reached_hidden_text(release: Release, host: str, model: str) -> list[bool]:
     return [
         submission.runs.filter(attempted=True).exists()
         for submission in submissions
-        if urlsplit(submission.spec["options"]["url"]).hostname == host
+        if urlsplit(submission.spec.options["url"]).hostname == host
     ]
 
 

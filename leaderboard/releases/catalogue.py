@@ -20,10 +20,8 @@ def catalogue_of(release: Release) -> dict[str, dict[str, Any]]:
         ]
         with optional_write():
             Release.objects.filter(pk=release.pk).update(catalogue=release.catalogue)
-    titles = {suite["name"]: suite["title"] for suite in release.suites}
-    ranked = [
-        p for p in release.catalogue if p["key"] in [suite["name"] for suite in release.suites if suite["ranked"]]
-    ]
+    titles = {suite.name: suite.title for suite in release.suites}
+    ranked = [p for p in release.catalogue if p["key"] in [suite.name for suite in release.suites if suite.ranked]]
     sizes = {side: sum(part[side] for part in ranked) for side in ("human", "machine")}
     return {OVERALL: {"key": OVERALL, "suite": OVERALL, "facet": "", "value": "", "title": "Overall", **sizes}} | {
         part["key"]: part | {"title": ", ".join(filter(None, [titles[part["suite"]], part["value"]]))}

@@ -5,12 +5,13 @@ import tempfile
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from evaluator.releases import folder, sharing
+from evaluator.release import folder, sharing
+from evaluator.release.manifest import Manifest
 from leaderboard.home import home
 from leaderboard.releases.models import Release
 
@@ -26,7 +27,7 @@ def stored_name(digest: str, name: str) -> str:
     return f"releases/{digest}/{name}"
 
 
-def stored_names(digest: str, manifest: dict[str, Any]) -> list[str]:
+def stored_names(digest: str, manifest: Manifest) -> list[str]:
     return [stored_name(digest, name) for name in (*NAMES, *[DOWNLOAD] * bool(sharing.shareable_suites(manifest)))]
 
 

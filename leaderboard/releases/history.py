@@ -1,10 +1,10 @@
 """A release set against the others that this deployment has."""
 
-from evaluator.releases import crossing, folder
-from evaluator.releases.groups import key_fingerprint
+from evaluator.building.groups import key_fingerprint
+from evaluator.release import crossing, folder
 from leaderboard.home import split_key
 from leaderboard.releases import files
-from leaderboard.releases.models import Edition, Release
+from leaderboard.releases.models import Release
 
 
 def published() -> list[folder.Release]:
@@ -15,7 +15,6 @@ def compare(release: Release) -> list[str]:
     """Find a stored release's crossings, and record them for its pages."""
     if (found := crossings(files.fetch(release))) != release.crossings:
         Release.objects.filter(pk=release.pk).update(crossings=found)
-        Edition.renew()
     return found
 
 
@@ -29,6 +28,6 @@ def crossings(built: folder.Release) -> list[str]:
         return []
     if is_published:
         return [*problems, "Its figures may be too high, and it cannot be made current again. A new build can be."]
-    if built.manifest["key_fingerprint"] != key_fingerprint(split_key()):
+    if built.manifest.key_fingerprint != key_fingerprint(split_key()):
         return [*problems, "It was built with another split key: build it again here, with this one."]
     return [*problems, "Build it again here, which keeps each text on the side that it has had."]

@@ -1,18 +1,22 @@
+"""Releases as this deployment keeps them, the builds that make them, and who has seen their hidden text."""
+
 import secrets
-from typing import Any
 
 from django.conf import settings
-from django.db import connection, models
+from django.db import models
 from django.urls import reverse
 
-from leaderboard.leasing import Leasable
+from evaluator.release.manifest import Audit, Manifest, SuiteCard
+from leaderboard.cache_version import PublicModel
+from leaderboard.fields import record_field
+from leaderboard.queue.models import Leasable
 
 
 def new_order_secret() -> str:
     return secrets.token_hex(16)
 
 
-class Release(models.Model):
+class Release(PublicModel):
     """A draft until it has `published_at`, and from then on permanent.
 
     `digest` names the stored files. `order_secret` fixes the order in which detectors get the hidden texts. `audit`
@@ -21,8 +25,8 @@ class Release(models.Model):
 
     name = models.CharField(max_length=50)
     digest = models.CharField(max_length=64, unique=True)
-    manifest = models.JSONField()
-    audit = models.JSONField()
+    manifest: Manifest = record_field(Manifest)
+    audit: Audit = record_field(Audit)
     crossings = models.JSONField(null=True, help_text="How its texts cross with published ones. Null until compared.")
     hidden_texts = models.PositiveIntegerField(help_text="Distinct texts in the test split.")
     reserve_texts = models.PositiveIntegerField(default=0, help_text="Further distinct texts in the reserve.")
@@ -33,6 +37,8 @@ class Release(models.Model):
     is_current = models.BooleanField(default=False)
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     waiver = models.TextField(blank=True, help_text="Why it was published although its audit failed. Shown publicly.")
+
+    private_fields = frozenset({"catalogue"})  # it is worked out from what pages already show
 
     class Meta:
         ordering = ["-pk"]
@@ -67,51 +73,19 @@ class Release(models.Model):
 
     @property
     def state(self) -> str:
-        return (
-            "draft"
-            if self.is_draft
-            else "retired"
-            if self.retired_at
-            else "current"
-            if self.is_current
-            else "published"
-        )
+        if self.is_draft:
+            return "draft"
+        if self.retired_at:
+            return "retired"
+        return "current" if self.is_current else "published"
 
     @property
     def title(self) -> str:
-        return self.manifest["title"]
+        return self.manifest.title
 
     @property
-    def suites(self) -> list[dict[str, Any]]:
-        return self.manifest["suites"]
-
-
-class Edition(models.Model):
-    """One row, whose token changes with anything that a stranger can see. Caches are keyed on it.
-
-    A transaction renews it after locking whatever runs it needs, so that locks are always taken in one order.
-    """
-
-    token = models.CharField(max_length=32)
-    prepared = models.CharField(max_length=32, blank=True, help_text="The last token whose boards were worked out.")
-
-    def __str__(self) -> str:
-        return self.token
-
-    @classmethod
-    def current(cls) -> str:
-        with connection.cursor() as cursor:  # on every request, where building a queryset would be most of the cost
-            cursor.execute(f"SELECT token FROM {cls._meta.db_table}")
-            return (cursor.fetchone() or [""])[0]
-
-    @classmethod
-    def renew(cls) -> None:
-        edition: Any = cls(pk=1, token=secrets.token_hex(16))
-        cls.objects.bulk_create([edition], update_conflicts=True, update_fields=["token"], unique_fields=["id"])
-
-    @classmethod
-    def unprepared(cls) -> str | None:
-        return cls.objects.exclude(prepared=models.F("token")).values_list("token", flat=True).first()
+    def suites(self) -> list[SuiteCard]:
+        return self.manifest.suites
 
 
 class Build(Leasable):
@@ -139,7 +113,7 @@ class Build(Leasable):
         return "building" if self.token else "waiting for a worker"
 
 
-class Disclosure(models.Model):
+class Disclosure(PublicModel):
     """A public record that staff chose to send a release's hidden text to an endpoint."""
 
     release = models.ForeignKey(Release, models.PROTECT, related_name="disclosures")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from evaluator.releases.context import Context
+from evaluator.building.context import Context
 from leaderboard.home import home, split_key
 from leaderboard.releases import history
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
-from evaluator.releases.crossing import history_of
+from evaluator.release.crossing import history_of
 from leaderboard.accounts.models import User
 from leaderboard.releases import files
 from leaderboard.releases.models import HiddenTextView, Release

@@ -24,7 +24,7 @@ def bibtex(run: Run, address: str) -> str:
 
 def command(run: Run) -> str:
     """`evaluate`, on the folder that the release's public download unpacks to."""
-    spec, upload = run.submission.pinned(), Path(run.submission.upload.name or "").name
+    spec, upload = run.submission.spec, Path(run.submission.upload.name or "").name
     source, options = _reference(spec.repo) if spec.repo else upload, []
     if spec.kind == "builtin":
         source = f"builtin:{spec.builtin}"
@@ -32,11 +32,11 @@ def command(run: Run) -> str:
     elif spec.kind == "code":
         source += ":" + (spec.entry.partition(":")[2] if upload.endswith(".py") else spec.entry)
         options += [("--model", _reference(model)) for model in spec.models if isinstance(model, Repo)]
-        options += [("--requirement", wheel) for wheel in run.provenance.get("wheels", [])]
+        options += [("--requirement", wheel) for wheel in run.provenance.wheels]
         options += [("--scale", spec.scale)] if spec.scale else []
     elif spec.machine_classes is not None:
         options += [("--machine-class", str(index)) for index in spec.machine_classes] or [("--machine-class", "none")]
-    options += [("--precision", "fp32")] * (spec.tuned and run.provenance["precision"] == "fp32")
+    options += [("--precision", "fp32")] * (spec.tuned and run.provenance.precision == "fp32")
     flags = ["--lower-is-machine"] * (spec.higher_is_machine is False) + ["--sandbox"] * (spec.kind == "code")
     source = f"./{source}" if source.startswith("-") else source
     words = [word for option in options for word in option]

@@ -14,12 +14,12 @@ from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.results.models import Result, read_replicates
 from leaderboard.submissions.models import Run, Runs
 
-FEWEST, MOST = 2, 4
+MIN_ENTRIES, MAX_ENTRIES = 2, 4
 
 
 def chosen_runs(visible: Runs, ids: Sequence[Any]) -> list[Run]:
     wanted = list(dict.fromkeys(str(each)[:18] for each in ids if each))
-    if not FEWEST <= len(wanted) <= MOST:
+    if not MIN_ENTRIES <= len(wanted) <= MAX_ENTRIES:
         raise InputError("Choose two to four entries to compare.")
     found = visible.select_related("submission", "release").in_bulk([pk for pk in wanted if pk.isdecimal()])
     if missing := [pk for pk in wanted if not pk.isdecimal() or int(pk) not in found]:

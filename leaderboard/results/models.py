@@ -4,12 +4,13 @@ import numpy as np
 from django.db import models
 
 from evaluator.metrics.names import HIDDEN_DECIMALS, METRICS
-from evaluator.metrics.report import SliceReport
+from evaluator.reporting.report import SliceReport
+from leaderboard.cache_version import PublicModel
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import Run
 
 
-class Result(models.Model):
+class Result(PublicModel):
     """A run's figures on one slice, or overall. The JSON is public and rounded; the binary fields are private."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="results")

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from evaluator.metrics.names import METRICS, OVERALL, Metric
 from evaluator.metrics.ranks import ranks
-from leaderboard.releases.models import Edition, Release
+from leaderboard.cache_version import CacheVersion
+from leaderboard.releases.models import Release
 from leaderboard.results.models import Result
 from leaderboard.results.ranges import ranges_of
 from leaderboard.results.refusals import failed_tests_of
@@ -31,12 +32,12 @@ class Standing(NamedTuple):
 def board(release: Release, key: str = OVERALL, by: Metric = METRICS[0], *, every_version: bool = False) -> list[Entry]:
     """Overall, each entry also gets its rank by the same metric on the release that this one replaced."""
     previous = release.previous_id if key == OVERALL else None
-    return _board(release.pk, previous, key, by, every_version, Edition.current())
+    return _board(release.pk, previous, key, by, every_version, CacheVersion.current())
 
 
 def unranked(release: Release, *, every_version: bool = False) -> list[Entry]:
     """The entries that would be on the board, but for a test of integrity."""
-    return [entry for entry in roster(release.pk, every_version, Edition.current()).values() if entry.refusals]
+    return [entry for entry in roster(release.pk, every_version, CacheVersion.current()).values() if entry.refusals]
 
 
 def with_details(entries: list[Entry], key: str) -> list[Entry]:
@@ -56,14 +57,20 @@ def standing_of(run: Run) -> Standing:
 
 
 @lru_cache(maxsize=8)
-def _board(release: int, previous: int | None, key: str, by: Metric, every_version: bool, edition: str) -> list[Entry]:
+def _board(
+    release: int, previous: int | None, key: str, by: Metric, every_version: bool, cache_version: str
+) -> list[Entry]:
     """The same few queries, however many entries there are. Of tied entries, the earlier comes first."""
-    listed = roster(release, every_version, edition)
+    listed = roster(release, every_version, cache_version)
     stored = Result.objects.filter(run__release=release, slice=key).order_by("run_id").values_list("run_id", "metrics")
     figures = {run: metrics for run, metrics in stored if run in listed and not listed[run].refusals}
     places = ranks([_value(metrics, by) for metrics in figures.values()], higher_is_better=by.higher_is_better)
     ranges = ranges_of(release, key, every_version, figures)[by.key]
-    before = {e.submission: e.rank for e in _board(previous, None, key, by, every_version, edition)} if previous else {}
+    before = (
+        {e.submission: e.rank for e in _board(previous, None, key, by, every_version, cache_version)}
+        if previous
+        else {}
+    )
     entries = [
         listed[run]._replace(
             metrics=metrics, rank=rank, rank_range=span, previous_rank=before.get(listed[run].submission)

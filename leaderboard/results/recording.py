@@ -1,15 +1,14 @@
 """From a run's stored scores to its results."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from evaluator.integrity.exposure import protected_gap
 from evaluator.metrics.names import HIDDEN_DECIMALS
-from evaluator.metrics.public import public_findings
-from evaluator.metrics.report import exposure_gap, report
-from evaluator.releases.folder import HIDDEN_SPLITS
+from evaluator.release.folder import HIDDEN_SPLITS
+from evaluator.reporting.findings import Findings, exposure_gap, public_findings
+from evaluator.reporting.report import report
 from evaluator.scoring.scorer import shuffled
 from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
@@ -25,7 +24,7 @@ def texts_of(run: Run, stage: str) -> list[str]:
 
 
 def score_by_text(run: Run, stage: Stage) -> dict[str, float]:
-    """Empty if the run kept no scores of that stage."""
+    """Return the score of each of a stage's texts, or nothing if the run kept none."""
     scores = scores_of(run, stage).tolist()
     return dict(zip(texts_of(run, stage), scores, strict=True)) if scores else {}
 
@@ -35,26 +34,26 @@ def scores_of(run: Run, stage: Stage) -> np.ndarray:
     return np.frombuffer(b"".join(bytes(scores or b"") for scores in stored), SCORE_TYPE)
 
 
-def results_of(run: Run) -> tuple[list[Result], dict[str, Any]]:
+def results_of(run: Run) -> tuple[list[Result], Findings]:
     """Its results by slice, and the findings about the run as a whole."""
-    release, reading = files.fetch(run.release), run.reading
+    release, score_scale = files.fetch(run.release), run.score_scale
     shards = list(run.jobs.filter(stage=Stage.SHARD).defer("scores"))
     score_of, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
-    findings = public_findings(release, dev, reading) if dev else {"threshold": None}
+    findings = public_findings(release, dev, score_scale)
     split = release.split("test")
     scores = np.array([score_of[text] for text in split.texts])
-    found = report(release, split, scores, reading, findings["threshold"], dev)
+    found = report(release, split, scores, score_scale, findings.threshold, dev)
     estimates = {key: each.estimate for key, each in found.items()}
     seconds, scored = sum(s.seconds for s in shards), len(score_of) - sum(s.reused for s in shards)
-    findings |= {
-        "exposure": exposure_gap(release.suites, estimates),
-        "protected_gap": protected_gap(release, estimates),
-        "curves_from": "dev",
+    findings = findings.replace(
+        exposure=exposure_gap(release.manifest.ranked_suites, estimates),
+        protected_gap=protected_gap(release, estimates),
+        curves_from="dev",
         # Two digits, since a detector chooses its own running time too.
-        "speed": float(f"{scored / seconds:.2g}") if seconds and scored else None,
-        "reused_share": round(1 - scored / len(score_of), HIDDEN_DECIMALS),
-        "truncated_share": round(sum(shard.truncated for shard in shards) / len(score_of), HIDDEN_DECIMALS),
-    }
+        speed=float(f"{scored / seconds:.2g}") if seconds and scored else None,
+        reused_share=round(1 - scored / len(score_of), HIDDEN_DECIMALS),
+        truncated_share=round(sum(shard.truncated for shard in shards) / len(score_of), HIDDEN_DECIMALS),
+    )
     return [Result.of(run, key, each) for key, each in found.items()], findings
 
 

@@ -1,9 +1,7 @@
 """Why a scored run has no rank."""
 
-from typing import Any
-
 from evaluator.integrity.exposure import is_far_beyond
-from evaluator.integrity.outcomes import REASONS
+from evaluator.integrity.outcomes import REASONS, Outcomes
 from evaluator.metrics.bootstrap import Interval
 from leaderboard.submissions.models import Run, State
 
@@ -18,13 +16,15 @@ def baseline_gaps(release: int) -> list[Interval]:
     return [gap for gap in gaps if gap]
 
 
-def failed_tests(integrity: dict[str, Any], gap: Interval | None, baselines: list[Interval]) -> list[str]:
+def failed_tests(integrity: Outcomes, gap: Interval | None, baselines: list[Interval]) -> list[str]:
     """The reason for each test that was failed, whether or not staff have overruled it."""
-    failed = {test for test, outcome in integrity.items() if not outcome["passed"]}
+    failed = {test for test, outcome in integrity.by_test().items() if not outcome.passed}
     if is_far_beyond(gap, baselines):
         failed.add("exposure")
     return [reason for test, reason in REASONS.items() if test in failed]
 
 
 def failed_tests_of(run: Run) -> list[str]:
-    return failed_tests(run.integrity, (run.findings or {}).get("protected_gap"), baseline_gaps(run.release_id))
+    return failed_tests(
+        run.integrity, run.findings.protected_gap if run.findings else None, baseline_gaps(run.release_id)
+    )

@@ -3,12 +3,10 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from evaluator.reporting.findings import Findings
 from leaderboard.jobs.models import Stage
 from leaderboard.results.recording import score_by_text
 from leaderboard.submissions.models import Run, State
-
-# All that could change a pinned detector's scores.
-SETTINGS = ("precision", "versions", "wheels")
 
 
 class Earlier(NamedTuple):
@@ -24,12 +22,17 @@ def earlier_scores(run: Run, stage: str) -> Earlier:
         release=run.release
     )
     for earlier in same.select_related("release").defer("log", "staff_log")[:3]:
-        if all(earlier.provenance.get(name) == run.provenance.get(name) for name in SETTINGS):
+        if _settings(earlier) == _settings(run):
             return _stored(earlier, earlier.release.order_secret, Stage(stage))
     return Earlier({})
 
 
 @lru_cache(maxsize=2)
 def _stored(run: Run, release_secret: str, stage: Stage) -> Earlier:
-    findings = run.findings or {}
-    return Earlier(score_by_text(run, stage), findings.get("truncated_share", 0), findings.get("speed"))
+    findings = run.findings or Findings()
+    return Earlier(score_by_text(run, stage), findings.truncated_share, findings.speed)
+
+
+def _settings(run: Run) -> tuple[object, ...]:
+    """Return all that could change a pinned detector's scores."""
+    return run.checked.precision, run.checked.wheels, run.provenance.versions

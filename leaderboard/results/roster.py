@@ -85,7 +85,7 @@ _FROZEN = ("name", "team", "family", "licence", "attempts", "owner_attempts", *S
 
 
 @lru_cache(maxsize=4)
-def roster(release: int, every_version: bool, edition: str) -> dict[int, Entry]:
+def roster(release: int, every_version: bool, cache_version: str) -> dict[int, Entry]:
     """By run: the latest version of each detector, or every version. Those that are refused a rank are here too."""
     attempts = Attempts(Release.objects.get(pk=release))
     is_frozen, manifest = attempts.release.retired_at is not None, attempts.release.manifest

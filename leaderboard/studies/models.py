@@ -4,9 +4,10 @@ from django.db import models, transaction
 
 from detectors.registry import BUILTINS
 from evaluator.studies.steps import steps
-from leaderboard.jobs.waking import wake
-from leaderboard.leasing import NO_LEASE, Leasable
-from leaderboard.releases.models import Edition, Release
+from leaderboard.cache_version import PublicModel
+from leaderboard.queue.models import NO_LEASE, Leasable
+from leaderboard.queue.waking import wake
+from leaderboard.releases.models import Release
 
 LEARNERS = {
     name: builtin
@@ -21,27 +22,30 @@ def usual_baselines() -> list[str]:
     return list(USUAL_BASELINES)
 
 
-class Study(Leasable):
-    """`found` holds the outcome of each step taken: its rounded figures, or why it failed."""
+class Study(Leasable, PublicModel):
+    """`outcomes` holds the outcome of each step taken: its rounded figures, or why it failed."""
 
     release = models.OneToOneField(Release, models.CASCADE, related_name="study")
     baselines = models.JSONField(default=usual_baselines)
-    found = models.JSONField(default=dict)
+    outcomes = models.JSONField(default=dict, db_column="found")
+
+    private_fields = frozenset(field.name for field in Leasable._meta.fields)
 
     def __str__(self) -> str:
         return f"The study of {self.release}"
 
     @property
     def steps_left(self) -> list[str]:
-        ranked = [suite["name"] for suite in self.release.suites if suite["ranked"]]
-        return [step for step in steps(ranked, self.baselines) if step not in self.found]
+        ranked = [suite.name for suite in self.release.suites if suite.ranked]
+        return [step for step in steps(ranked, self.baselines) if step not in self.outcomes]
 
     @classmethod
     def request(cls, release: Release, baselines: Sequence[str]) -> None:
         """Steps that have succeeded are kept, and those that failed are taken again."""
         with transaction.atomic():
             study, _ = cls.objects.select_for_update().get_or_create(release=release)
-            kept = {step: outcome for step, outcome in study.found.items() if "failed" not in outcome}
-            cls.objects.filter(pk=study.pk).update(**NO_LEASE, done=False, setbacks=0, baselines=baselines, found=kept)
-            Edition.renew()
+            kept = {step: outcome for step, outcome in study.outcomes.items() if "failed" not in outcome}
+            cls.objects.filter(pk=study.pk).update(
+                **NO_LEASE, done=False, retries=0, baselines=baselines, outcomes=kept
+            )
             transaction.on_commit(wake, robust=True)

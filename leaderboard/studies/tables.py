@@ -13,8 +13,8 @@ DISTANCES = {"kl": "KL", "wasserstein": "Wasserstein-2", "frechet": "Fréchet"}
 
 def tables_of(study: Study) -> dict[str, Any]:
     """A matrix's rows are what was trained on, and its columns what was tested on."""
-    titles = {suite["name"]: suite["title"] for suite in study.release.suites if suite["ranked"]}
-    found = {step: outcome for step, outcome in study.found.items() if "failed" not in outcome}
+    titles = {suite.name: suite.title for suite in study.release.suites if suite.ranked}
+    found = {step: outcome for step, outcome in study.outcomes.items() if "failed" not in outcome}
     domains = [
         _matrix(
             BUILTINS[name].title, {s: found[f"{name}/{s}"]["suites"] for s in titles if f"{name}/{s}" in found}, titles
@@ -27,7 +27,7 @@ def tables_of(study: Study) -> dict[str, Any]:
     ]
     return {
         "steps_left": len(study.steps_left),
-        "failed": {step: outcome["failed"] for step, outcome in study.found.items() if step not in found},
+        "failed": {step: outcome["failed"] for step, outcome in study.outcomes.items() if step not in found},
         "domains": [matrix for matrix in domains if matrix["rows"]],
         "generators": [matrix for matrix in generators if matrix["rows"]],
         "shift": _shift(study, found, *next(iter(titles.items()))),

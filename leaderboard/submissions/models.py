@@ -1,18 +1,29 @@
+"""Submissions, which are pinned detectors, and their runs on each release."""
+
 import uuid
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from pydantic import Field
 
+from detectors.protocol import Precision
 from detectors.registry import BUILTINS
 from evaluator.errors import Reason
 from evaluator.hub.repos import Repo
-from evaluator.metrics.reading import Reading
+from evaluator.integrity.outcomes import Outcomes
+from evaluator.metrics.bootstrap import Interval
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.spec import Spec
+from evaluator.records import Record
+from evaluator.reporting.findings import Findings
+from evaluator.scoring.provenance import Provenance
 from leaderboard.accounts.models import Team
+from leaderboard.cache_version import PublicModel, PublicQuerySet
+from leaderboard.fields import record_field
 from leaderboard.releases.models import Release
 
 # Readers are told whether an entry is weights alone or code, because code can hold a lookup table.
@@ -57,7 +68,7 @@ def sees_every_submission(user: Any) -> bool:
     return user.has_perm("submissions.view_submission") or user.has_perm("submissions.change_submission")
 
 
-class Submission(models.Model):
+class Submission(PublicModel):
     """A pinned detector. Baselines have no owner, and all but those behind an endpoint have a `builtin` name."""
 
     owner = models.ForeignKey(
@@ -76,7 +87,7 @@ class Submission(models.Model):
     taken_down = models.BooleanField(default=False, help_text="Whether its owner has ever taken it off a board.")
     flag = models.CharField(max_length=500, blank=True, help_text="A warning from staff, shown with the entry.")
     hidden_because = models.CharField(max_length=500, blank=True, help_text="Why staff took it off the board.")
-    spec = models.JSONField()
+    spec: Spec = record_field(Spec)
     upload = models.FileField(upload_to=upload_path, max_length=300, blank=True)
     upload_sha256 = models.CharField(max_length=64, blank=True)
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True, help_text="Equal for identical detectors.")
@@ -85,6 +96,8 @@ class Submission(models.Model):
     upstream = models.CharField(max_length=10, choices=Upstream, blank=True, help_text="What became of it on the Hub.")
     upstream_checked_at = models.DateTimeField(default=timezone.now, db_index=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    private_fields = frozenset({"upstream_checked_at"})
 
     class Meta:
         ordering = ["-pk"]
@@ -105,16 +118,13 @@ class Submission(models.Model):
         same = [pk for pk, name in held.values_list("pk", "name") if name.casefold() == self.name.casefold()]
         return Submission.objects.filter(pk__in=same)
 
-    def pinned(self, path: Path | None = None) -> Spec:
-        return Spec.from_json(self.spec, path)
-
     @property
     def kind(self) -> str:
-        return KINDS[self.spec["kind"]]
+        return KINDS[self.spec.kind]
 
     def describe(self, spec: Spec) -> None:
         """Fill in from the spec, keeping the family, licence and training data that the submitter declared."""
-        self.spec, self.needs_sandbox = spec.to_json(), spec.needs_sandbox
+        self.spec, self.needs_sandbox = replace(spec, path=None), spec.needs_sandbox
         self.fingerprint = spec.fingerprint(self.upload_sha256)
         if member := spec.member:
             self.needs = (
@@ -144,7 +154,19 @@ _LISTED = models.Q(submission__visibility=Visibility.PUBLIC, submission__hidden_
 PLATFORM_REASONS = [reason.name for reason in Reason if reason.platform]
 
 
-class Runs(models.QuerySet["Run"]):
+class PublicCheck(Record):
+    """What the public check settled for the rest of a run, and what it measured on `texts` of the `dev_texts`."""
+
+    score_scale: ScoreScale = Field(validation_alias="reading", serialization_alias="reading")
+    precision: Precision | None = None
+    wheels: list[str] = []
+    texts: int = 0
+    auroc: Interval | None = None
+    inverted: bool = False
+    dev_texts: int = 0
+
+
+class Runs(PublicQuerySet["Run"]):
     def settled(self) -> "Runs":
         """Those that stand, whatever their outcome: all but those that the platform failed."""
         return self.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
@@ -163,7 +185,7 @@ class Runs(models.QuerySet["Run"]):
         return ranked.filter(_LISTED | belongs_to(user, "submission__"))
 
 
-class Run(models.Model):
+class Run(PublicModel):
     """One submission on one release.
 
     `detail` and `log` come from the public check, and the submitter sees them. Whatever a detector says once it has
@@ -181,13 +203,17 @@ class Run(models.Model):
     detail = models.TextField(blank=True)
     log = models.TextField(blank=True)
     staff_log = models.TextField(blank=True)
-    public_check = models.JSONField(null=True)
-    provenance = models.JSONField(default=dict)
+    public_check: PublicCheck | None = record_field(PublicCheck, null=True)
+    provenance: Provenance = record_field(Provenance, default=dict)
     trained = models.CharField(max_length=100, blank=True, help_text="Where a baseline's training is in storage.")
     hardware = models.CharField(max_length=200, blank=True, help_text="The class of worker that all its shards need.")
     attempted = models.BooleanField(default=False, help_text="Whether it has been given hidden text.")
-    findings = models.JSONField(null=True, help_text="Its threshold, public figures, mistakes and speed, once ranked.")
-    integrity = models.JSONField(default=dict, help_text="The outcome of each test of integrity. It is for staff only.")
+    findings: Findings | None = record_field(
+        Findings, null=True, help_text="Its threshold, public figures, mistakes and speed, once ranked."
+    )
+    integrity: Outcomes = record_field(
+        Outcomes, default=dict, help_text="The outcome of each test of integrity. It is for staff only."
+    )
     overruled_because = models.CharField(
         max_length=500, blank=True, help_text="Why staff rank it despite a failed test."
     )
@@ -195,7 +221,8 @@ class Run(models.Model):
     served_at = models.DateTimeField(null=True, help_text="For a baseline, when a worker last took a job of it.")
     mail_due = models.DateTimeField(null=True, db_index=True, help_text="When to tell its owner where it stands.")
 
-    objects = Runs.as_manager()
+    private_fields = frozenset({"deadline", "reason", "detail", "log", "staff_log", "served_at", "mail_due"})
+    objects = Runs.as_manager()  # type: ignore[misc]  # the stubs take a manager for an instance's own
 
     class Meta:
         ordering = ["-pk"]
@@ -211,8 +238,14 @@ class Run(models.Model):
         return f"Run {self.pk} ({self.submission} on {self.release})"
 
     @property
-    def reading(self) -> Reading:
-        return Reading(**(self.public_check or {})["reading"])
+    def checked(self) -> PublicCheck:
+        """The public check of a run that is known to have passed it."""
+        assert self.public_check is not None
+        return self.public_check
+
+    @property
+    def score_scale(self) -> ScoreScale:
+        return self.checked.score_scale
 
     @property
     def is_tested(self) -> bool:

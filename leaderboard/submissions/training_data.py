@@ -1,8 +1,9 @@
 """What an entry was trained on, set against a release's sources."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from evaluator.releases import exposure
+from evaluator.release import exposure
+from evaluator.release.manifest import Manifest, SourceCard
 from leaderboard.submissions.models import Run
 
 
@@ -17,15 +18,15 @@ class Seen(NamedTuple):
     unseen_share: float | None
 
 
-def seen_by(trained_on: list[str], not_trained_on: list[str], manifest: dict[str, Any], *, is_baseline: bool) -> Seen:
+def seen_by(trained_on: list[str], not_trained_on: list[str], manifest: Manifest, *, is_baseline: bool) -> Seen:
     """A baseline is trained on the release's public splits at most."""
-    seen_sources = set(exposure.seen_sources(manifest, trained_on)) if trained_on else set()
+    seen_sources = set(exposure.seen_sources(manifest.sources, trained_on)) if trained_on else set()
     may_have_seen = (
-        set() if is_baseline else seen_sources | (exposure.declarable_sources(manifest).keys() - not_trained_on)
+        set() if is_baseline else seen_sources | (exposure.declarable_sources(manifest.sources).keys() - not_trained_on)
     )
-    seen = [suite["name"] for suite in manifest["suites"] if seen_sources.intersection(suite["sources"])]
-    unseen = [suite["name"] for suite in manifest["suites"] if may_have_seen.isdisjoint(suite["sources"])]
-    ranked = {suite["name"] for suite in manifest["suites"] if suite["ranked"]}
+    seen = [suite.name for suite in manifest.suites if seen_sources.intersection(suite.sources)]
+    unseen = [suite.name for suite in manifest.suites if may_have_seen.isdisjoint(suite.sources)]
+    ranked = {suite.name for suite in manifest.ranked_suites}
     is_known = ranked.issubset(unseen) or not ranked.isdisjoint(seen)
     return Seen(seen, unseen, round(len(ranked.intersection(unseen)) / len(ranked), 4) if is_known else None)
 
@@ -35,10 +36,10 @@ def seen_on(run: Run) -> Seen:
     return seen_by(own.trained_on, own.not_trained_on, run.release.manifest, is_baseline=own.owner_id is None)
 
 
-def declaration(ticked: list[str], manifest: dict[str, Any]) -> dict[str, list[str]]:
+def declaration(ticked: list[str], offered: list[SourceCard]) -> dict[str, list[str]]:
     """A submission's fields for the sources ticked. A later release may know them by their data sets."""
-    sources = [source for source in manifest["sources"] if source["name"] in ticked]
+    sources = [source for source in offered if source.name in ticked]
     return {
-        "trained_on": sorted({name for source in sources for name in (source["name"], *source.get("datasets", []))}),
-        "not_trained_on": [name for name in exposure.declarable_sources(manifest) if ticked and name not in ticked],
+        "trained_on": sorted({name for source in sources for name in (source.name, *source.datasets)}),
+        "not_trained_on": [name for name in exposure.declarable_sources(offered) if ticked and name not in ticked],
     }

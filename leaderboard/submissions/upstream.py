@@ -7,7 +7,6 @@ from django.utils import timezone
 
 from evaluator.errors import Failure, InputError
 from evaluator.hub import repos
-from leaderboard.releases.models import Edition
 from leaderboard.submissions.models import Submission, Upstream
 
 EVERY = timedelta(days=1)
@@ -18,7 +17,7 @@ def due() -> QuerySet[Submission]:
 
 
 def check(submission: Submission) -> None:
-    one, spec = Submission.objects.filter(pk=submission.pk), submission.pinned()
+    one, spec = Submission.objects.filter(pk=submission.pk), submission.spec
     one.update(upstream_checked_at=timezone.now())
     try:
         pinned = (model for model in (spec.repo, *spec.models) if isinstance(model, repos.Repo))
@@ -27,5 +26,4 @@ def check(submission: Submission) -> None:
         found = Upstream.GONE
     except Failure:  # the Hub is down, which says nothing about the model
         return
-    if one.exclude(upstream=found).update(upstream=found):
-        Edition.renew()
+    one.exclude(upstream=found).update(upstream=found)

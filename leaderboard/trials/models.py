@@ -8,7 +8,7 @@ WAIT, KEPT = timedelta(minutes=5), timedelta(minutes=15)
 
 
 class Trial(models.Model):
-    """The text travels in the worker's message and the reader's page only. `found` holds numbers and offsets.
+    """The text travels in the worker's message and the reader's page only. `answers` holds numbers and offsets.
 
     A broker may save its messages, so the text is encrypted there. `key` is erased as soon as a worker has it.
     """
@@ -16,7 +16,7 @@ class Trial(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     key = models.CharField(max_length=44, default="")
     runs = models.JSONField()
-    found = models.JSONField(default=list)
+    answers = models.JSONField(default=list, db_column="found")
     started = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -25,7 +25,7 @@ class Trial(models.Model):
 
     @property
     def is_waiting(self) -> bool:
-        return len(self.found) < len(self.runs) and timezone.now() - self.created_at < WAIT
+        return len(self.answers) < len(self.runs) and timezone.now() - self.created_at < WAIT
 
     @classmethod
     def queued(cls) -> models.QuerySet["Trial"]:

@@ -12,8 +12,8 @@ from tests.support.services import wait_for
 
 WORKERS = ["worker-1", "worker-2", "worker-3"]
 SEND_WAKE_UPS = (
-    "from leaderboard.hosting.startup import setup; setup()\n"
-    "from leaderboard.celery import send_wake_up\nfor _ in range(50): send_wake_up('cpu')"
+    "from leaderboard.startup import setup; setup()\n"
+    "from leaderboard.queue.broker import send_wake_up\nfor _ in range(50): send_wake_up('cpu')"
 )
 
 

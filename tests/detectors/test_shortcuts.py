@@ -70,7 +70,7 @@ def test_layers_are_packed_only_with_avx512_and_score_the_same(tmp_path, example
 
 @on_x86
 @given(
-    st.tuples(st.integers(1, 3), st.integers(1, 9), st.sampled_from([9, 40, attention.MOST_KEYS + 1])),
+    st.tuples(st.integers(1, 3), st.integers(1, 9), st.sampled_from([9, 40, attention.MAX_KEYS + 1])),
     st.sampled_from([1, 2, 4]),
     st.sampled_from(["none", "causal", "additive", "boolean", "biased"]),
     st.sampled_from([None, 0.3]),

@@ -7,7 +7,7 @@ from benchmarks import direct
 from detectors.examples import Examples, Labelled
 from detectors.neural import finetuning
 from detectors.neural.attribution import integrated_gradients
-from detectors.neural.descent import Descent
+from detectors.neural.training_loop import TrainingLoop
 from detectors.protocol import UnfitDataError
 from evaluator.packages.builtins import pin_builtin
 from evaluator.scoring.training import public_examples
@@ -49,7 +49,7 @@ def test_the_best_epoch_is_kept_and_patience_ends_training():
         return next(ratings)
 
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
-    list(Descent(model, optimizer, lambda rows: [model.bias.sum()], validate=validate, patience=2).run(4, 2, 9))
+    list(TrainingLoop(model, optimizer, lambda rows: [model.bias.sum()], validate=validate, patience=2).run(4, 2, 9))
     assert (len(seen), model.bias.item()) == (4, seen[1])
 
 

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from evaluator.attacks import substitutions
-from evaluator.attacks.edits import EDITS
+from evaluator.building.attacks import substitutions
+from evaluator.building.attacks.edits import EDITS
 from tests.support.releases import hc3_records, rows_of, write_lines
 
 TEXT = (
@@ -72,12 +72,12 @@ def test_diagnostic_suites_are_hidden_unranked_and_attacked_after_cleaning(build
         row["text"] for row in rows_of(release, "main")
     }
     assert all("  " in row["text"] for row in attacks if row["attack"] == "whitespace")
-    assert {part["value"] for part in release.suites[1]["slices"]} == {"none", *EDITS}
-    assert release.manifest["audit"]["failures"] == []
+    assert {part.value for part in release.suites[1].slices} == {"none", *EDITS}
+    assert release.manifest.audit.failures == []
 
     text = {(row["group"], row["attack"]): row["text"].split() for row in mixing}
     for group in {row["group"] for row in mixing}:
         original, half, whole = (text[group, attack] for attack in ("none", "50% human", "100% human"))
         assert half == original[: len(original) - len(original) // 2] + whole[: len(original) // 2]
         assert whole[:8] != text[group, ""][:8]
-    assert build('layout = "hc3"', 'sources = ["texts"]' + suites).manifest["files"] == release.manifest["files"]
+    assert build('layout = "hc3"', 'sources = ["texts"]' + suites).manifest.files == release.manifest.files

@@ -3,7 +3,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from evaluator.metrics.reading import Reading
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.spec import Spec
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import Limits
@@ -30,6 +30,6 @@ def test_a_call_on_a_cpu_has_the_same_time_for_each_text(monkeypatch, kind, para
 
     monkeypatch.setattr(scorer, "Process", lambda *_, **__: Mock(ask=ask, limits=Limits()))
     loaded = scorer.Scorer(Spec(kind), Mock(parameters=lambda: parameters), Confinement("sandbox"))
-    loaded.on_gpu, loaded.precision, loaded.reading = on_gpu, None, Reading("raw")
+    loaded.on_gpu, loaded.precision, loaded.score_scale = on_gpu, None, ScoreScale("raw")
     assert loaded.score(["a" * length for length in range(600)]).values.tolist() == list(range(600))
     assert max(calls) == (size, seconds)

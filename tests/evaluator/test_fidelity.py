@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evaluator.errors import Failure, Reason
-from evaluator.metrics.reading import Reading
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.spec import Spec
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.scorer import Scorer, Scores
@@ -13,7 +13,7 @@ from evaluator.scoring.scorer import Scorer, Scores
 class Model:
     """In place of a scorer: a model whose bf16 scores are its fp32 ones, changed by `reduce`."""
 
-    spec, reading, process = Spec("classifier"), Reading("logit"), Mock()
+    spec, score_scale, process = Spec("classifier"), ScoreScale("logit"), Mock()
     fits_in_fp32, load_widest, replace_process = True, Scorer.load_widest, Mock()
 
     def __init__(self, reduce, separation):

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluator.building.context import Context
+from evaluator.building.generation.rewriting import pieces, rewrite
+from evaluator.building.generation.screening import rejection, tidy
+from evaluator.building.generation.tasks import TASKS
+from evaluator.building.generation.writer import CUT_OFF, Writer
+from evaluator.building.recipe import Generator
 from evaluator.errors import InputError
-from evaluator.generation.rewriting import pieces, rewrite
-from evaluator.generation.screening import rejection, tidy
-from evaluator.generation.tasks import TASKS
-from evaluator.generation.writer import CUT_OFF, Writer
-from evaluator.releases.context import Context
-from evaluator.releases.recipe import Generator
 from tests.support.endpoint import Endpoint
 from tests.support.releases import rows_of, write_lines
 
@@ -153,9 +153,9 @@ def test_private_human_text_and_generated_answers_make_a_suite_that_is_fresh_on_
             'sources = ["texts", "answers"]',
             "[generators]\n" + "".join(f'{n} = {{model = "{n}", endpoint = "{server.url}"}}\n' for n in ("one", "two")),
         )
-    rows, manifest = rows_of(release), json.dumps(release.manifest)
-    assert release.suites[0]["exposure"] == {"human": "fresh", "machine": "fresh"}
-    assert release.manifest["sources"][1]["dropped"]["generation: refusal"] >= 1
+    rows, manifest = rows_of(release), json.dumps(release.manifest.to_json())
+    assert release.suites[0].exposure == {"human": "fresh", "machine": "fresh"}
+    assert release.manifest.sources[1].dropped["generation: refusal"] >= 1
     assert {row["generator"] for row in rows} == {"", "one", "two"}
     assert len({row["group"] for row in rows}) <= len(pairs)
     assert not any("my answer" in row["text"] for row in rows)

@@ -77,6 +77,6 @@ def test_a_model_too_large_for_its_gpu_in_fp32_runs_in_16_bits_and_says_so(
     with scorer_of(pin_weights(tmp_path / "model"), tmp_path) as scorer:
         check = Checker(scorer, Sample(*examples)).run(may_reduce=True, calibrate=False)
         record = provenance.record(scorer, check)
-    assert (record["precision"], record["fits_in_fp32"], record["fidelity"]) == ("bf16", False, None)
-    assert record["device"].startswith("cpu")  # where the child really ran
+    assert (record.precision, record.fits_in_fp32, record.fidelity) == ("bf16", False, None)
+    assert record.device.startswith("cpu")  # where the child really ran
     assert check.auroc["value"] > 0.7

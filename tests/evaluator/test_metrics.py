@@ -6,8 +6,8 @@ from sklearn import metrics as sk
 
 from evaluator.metrics.bootstrap import bootstrap, draws, measure, number_groups
 from evaluator.metrics.curve import Curve
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.suites import measure_suites
+from evaluator.metrics.scale import ScoreScale
+from evaluator.reporting.estimates import measure_suites
 
 
 def reference(labels, scores, weights=None):
@@ -96,38 +96,40 @@ def test_groups_are_numbered_whatever_the_order_of_rows():
 def test_overall_is_the_mean_of_suites_in_every_resample(starter):
     split = starter.split("test")
     scores = np.random.default_rng(0).normal(split.labels)
-    estimates = measure_suites(starter, split, scores, Reading("logit"))
+    estimates = measure_suites(starter, split, scores, ScoreScale("logit"))
     overall, suites = estimates["overall"], [estimates[name] for name in starter.ranked_suites]
     assert overall.replicates.shape == (1000, 5)
     assert overall.replicates == pytest.approx(np.mean([suite.replicates for suite in suites], axis=0))
-    rows = split.columns["suite"] == starter.suites[0]["name"]
+    rows = split.columns["suite"] == starter.suites[0].name
     weights = 1 / np.bincount(split.labels[rows])[split.labels[rows]]
     assert suites[0].values == pytest.approx(reference(split.labels[rows], 1 / (1 + np.exp(-scores[rows])), weights))
 
 
 def test_saturated_logits_still_rank():
-    logits, reading = np.array([50.0, 60, 70, 80]), Reading("logit")
-    assert measure(np.array([0, 0, 1, 1]), reading.oriented(logits), reading.probabilities(logits)).values[0] == 1
+    logits, score_scale = np.array([50.0, 60, 70, 80]), ScoreScale("logit")
+    assert (
+        measure(np.array([0, 0, 1, 1]), score_scale.oriented(logits), score_scale.probabilities(logits)).values[0] == 1
+    )
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e300])
 def test_calibration_does_not_depend_on_the_unit_of_raw_scores(unit):
     labels = np.repeat([0, 1], [900, 300])
     scores = np.random.default_rng(0).normal(2 * labels - 1) * unit
-    reading = Reading("raw").calibrated(labels, scores)
-    assert reading.probabilities(np.array([-1.0, 0, 1]) * unit) == pytest.approx([0.12, 0.5, 0.88], abs=0.05)
+    score_scale = ScoreScale("raw").calibrated(labels, scores)
+    assert score_scale.probabilities(np.array([-1.0, 0, 1]) * unit) == pytest.approx([0.12, 0.5, 0.88], abs=0.05)
 
 
 def test_calibration_never_flips_a_score():
     labels = np.repeat([0, 1], 50)
     scores = np.random.default_rng(0).normal(-3 * labels)
-    assert set(Reading("raw").calibrated(labels, scores).probabilities(scores)) == {0.5}
+    assert set(ScoreScale("raw").calibrated(labels, scores).probabilities(scores)) == {0.5}
 
 
 def test_a_reference_counts_in_its_own_slice_only_and_each_attack_faces_the_suites_humans(starter):
     split = starter.split("test")
     scores = np.select([split.columns["attack"] == level for level in ("L0", "L1", "L2")], [0.0, 0.9, 0.5], 0.5)
-    auroc = {key: e.values[0] for key, e in measure_suites(starter, split, scores, Reading()).items()}
+    auroc = {key: e.values[0] for key, e in measure_suites(starter, split, scores, ScoreScale()).items()}
     assert [auroc[f"humanized/attack/{level}"] for level in ("L0", "L1", "L2")] == [0, 1, 0.5]
     l1, l2 = ((split.columns["attack"] == level).sum() for level in ("L1", "L2"))
     assert auroc["humanized"] == pytest.approx((l1 + l2 / 2) / (l1 + l2))

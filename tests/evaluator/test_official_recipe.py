@@ -7,8 +7,8 @@ from typing import get_args
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import fixtures
-from evaluator.releases.recipe import AttackName, Generator, read_recipe
+from evaluator import fixtures
+from evaluator.building.recipe import AttackName, Generator, read_recipe
 from tests.support import releases
 from tests.support.endpoint import Endpoint
 from tests.support.releases import hc3_records, rows_of, splits_by, write_lines
@@ -64,4 +64,4 @@ def test_the_official_recipe_builds_from_small_files_of_its_sources_shapes(pairs
     assert values("humanized", "generator") == {"ChatGPT", "mistralai/Mistral-7B-Instruct-v0.2"}
     assert values("attacks", "attack") == {"none", *get_args(AttackName)}
     assert all(len(splits) == 1 for splits in splits_by(release, "group").values())
-    assert [suite["exposure"]["machine"] == "fresh" for suite in release.suites[:5]] == [False, True, False, True, True]
+    assert [suite.exposure["machine"] == "fresh" for suite in release.suites[:5]] == [False, True, False, True, True]

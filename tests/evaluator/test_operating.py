@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from evaluator.metrics.delong import delong, placements
-from evaluator.metrics.operating import Weighted, dev_threshold
+from evaluator.metrics.delong import delong
+from evaluator.metrics.operating import WeightedScores, dev_threshold
 from evaluator.metrics.ranks import holm, rank_ranges
-from evaluator.metrics.shapes import shapes
+from evaluator.metrics.roc import Roc
+from evaluator.reporting.curves import curves_of
 from evaluator.studies.shift import distances, shifts
 
 SEEDS = st.integers(0, 10**6)
@@ -24,7 +25,7 @@ def scored(seed, count=400):
 def test_rates_and_secondary_metrics_agree_with_scikit_learn(seed):
     labels, chances = scored(seed)
     weights, flags = 1 / np.bincount(labels)[labels], chances > 0.5
-    texts = Weighted(labels, chances, chances, weights, np.arange(len(labels)))
+    texts = WeightedScores(labels, chances, chances, weights, np.arange(len(labels)))
     found, (fpr, tpr, _) = texts.details(0.7), metrics.roc_curve(labels, chances, drop_intermediate=False)
     for name in ("accuracy", "precision", "recall", "f1"):
         expected = getattr(metrics, f"{name}_score")(labels, flags, sample_weight=weights)
@@ -36,12 +37,12 @@ def test_rates_and_secondary_metrics_agree_with_scikit_learn(seed):
     wilson = stats.binomtest(int((chances[labels == 0] > 0.7).sum()), int((labels == 0).sum()))
     expected = [wilson.statistic, *wilson.proportion_ci(method="wilson")]
     assert list(found["dev"]["flagged"].values()) == pytest.approx(expected, abs=1e-4)
-    assert all(y == pytest.approx(tpr[fpr <= x + 1e-9].max(), abs=1e-3) for x, y in shapes(texts)["roc"])
+    assert all(y == pytest.approx(tpr[fpr <= x + 1e-9].max(), abs=1e-3) for x, y in curves_of(texts)["roc"])
 
 
 def test_calibration_error_is_the_gap_between_what_is_said_and_what_happens():
     labels, chances = np.array([0, 1, 0, 1]), np.array([0.25, 0.25, 0.95, 0.95])
-    found = Weighted(labels, chances, chances, np.full(4, 0.5), np.arange(4)).calibration_metrics()
+    found = WeightedScores(labels, chances, chances, np.full(4, 0.5), np.arange(4)).calibration_metrics()
     assert found["ece"] == pytest.approx((0.25 + 0.45) / 2)
 
 
@@ -57,10 +58,10 @@ def test_delong_agrees_with_its_quadratic_definition(seed):
     wins = [np.sign(s[labels == 1][:, None] - s[labels == 0]) / 2 + 0.5 for s in (first, second)]
     spread = np.cov([w.mean(1) for w in wins]) / 20 + np.cov([w.mean(0) for w in wins]) / 40
     z = (wins[1].mean() - wins[0].mean()) / np.sqrt(spread[0, 0] + spread[1, 1] - 2 * spread[0, 1])
-    assert delong(placements(labels, first), placements(labels, second), 20) == pytest.approx(
+    assert delong(Roc(labels, first).placements(), Roc(labels, second).placements(), 20) == pytest.approx(
         (z, 2 * stats.norm.sf(abs(z)))
     )
-    assert delong(placements(labels, first), placements(labels, first), 20) == (0, 1)
+    assert delong(Roc(labels, first).placements(), Roc(labels, first).placements(), 20) == (0, 1)
 
 
 @given(SEEDS, st.integers(1, 9))

@@ -136,7 +136,7 @@ def test_an_adapter_with_broken_weights_is_refused(adapter, hub, weights):
 def test_an_oversized_repository_is_refused_before_any_download(hub, trained_model):
     hub.push("lab/model", trained_model)
     with pytest.raises(InputError, match="too large"):
-        pin_weights("lab/model", most_bytes=1000)
+        pin_weights("lab/model", max_bytes=1000)
     assert hub.downloads == []
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from evaluator.corpora.rows import Row
-from evaluator.releases.cleaning import clean, defect
-from evaluator.releases.copies import components, copy_pairs
-from evaluator.releases.matching import match_lengths
+from evaluator.building.cleaning import clean, defect
+from evaluator.building.matching import match_lengths
+from evaluator.building.rows import Row
+from evaluator.release.copies import components, copy_pairs
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-import fixtures
+from evaluator import fixtures
 from evaluator.errors import InputError
-from evaluator.releases.folder import Release
+from evaluator.release.folder import Release
 from tests.support import releases
 from tests.support.releases import hc3_records, rows_of, splits_by, write_lines
 
@@ -21,12 +21,12 @@ def test_hc3s_own_files_are_read_with_their_names_as_domains(build, pairs, tmp_p
     write_lines(tmp_path / "medicine.jsonl", records[200:])
     write_lines(tmp_path / "all.jsonl", records)
     release = build('layout = "hc3"\nfiles = ["*.jsonl"]')
-    rows, (source,), (suite,) = rows_of(release), release.manifest["sources"], release.suites
+    rows, (source,), (suite,) = rows_of(release), release.manifest.sources, release.suites
     assert {(row["domain"], row["label"], row["generator"]) for row in rows} == {
         (domain, *side) for domain in ("finance", "medicine") for side in ((0, ""), (1, "ChatGPT"))
     }
-    assert (source["kept"], source["dropped"]) == (2 * len(pairs) - 2, {"empty": 1, "interface error": 1})
-    assert len(rows) + sum(suite["dropped"].values()) == source["kept"]
+    assert (source.kept, source.dropped) == (2 * len(pairs) - 2, {"empty": 1, "interface error": 1})
+    assert len(rows) + sum(suite.dropped.values()) == source.kept
 
 
 def test_csv_json_lines_and_parquet_give_the_same_files(build, pairs, tmp_path):
@@ -37,9 +37,9 @@ def test_csv_json_lines_and_parquet_give_the_same_files(build, pairs, tmp_path):
     pq.write_table(pa.Table.from_pylist(records), tmp_path / "texts.parquet")
     with (tmp_path / "texts.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=";").writerows([("Text", "Label", "Group"), *(r.values() for r in records)])
-    first, *others = (build(f'files = ["texts.{suffix}"]').manifest["files"] for suffix in ("csv", "jsonl", "parquet"))
+    first, *others = (build(f'files = ["texts.{suffix}"]').manifest.files for suffix in ("csv", "jsonl", "parquet"))
     assert others == [first, first]
-    assert build('files = ["texts.csv"]', key=b"another").manifest["files"] != first
+    assert build('files = ["texts.csv"]', key=b"another").manifest.files != first
 
 
 def test_a_question_stays_on_its_side_in_a_later_and_larger_release(build, pairs, tmp_path):
@@ -79,8 +79,8 @@ def test_a_group_that_was_once_public_is_not_hidden_by_merging(build, pairs, tmp
 
 
 def test_the_starter_is_a_demo_with_nothing_shared_between_splits(starter):
-    assert starter.manifest["demo"]
-    assert "hc3" not in json.dumps(starter.manifest).lower()
+    assert starter.manifest.demo
+    assert "hc3" not in json.dumps(starter.manifest.to_json()).lower()
     assert len({row["generator"] for row in rows_of(starter)} - {""}) >= 2
     assert {row["attack"] for row in rows_of(starter)} == {"", "L0", "L1", "L2"}
     for column in ("group", "text"):

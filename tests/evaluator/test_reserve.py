@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-import fixtures
 from benchmarks import ladder
+from evaluator import fixtures
 from evaluator.integrity.overfitting import ReserveTest
 from evaluator.integrity.quota import submissions_per_week
-from evaluator.metrics.reading import Reading
-from evaluator.metrics.report import report
-from evaluator.releases.folder import HIDDEN_SPLITS
-from evaluator.releases.validation import small_slices
+from evaluator.metrics.scale import ScoreScale
+from evaluator.release.folder import HIDDEN_SPLITS
+from evaluator.release.validation import small_slices
+from evaluator.reporting.report import report
 from tests.support import releases
 from tests.support.cheats import labels_in
 from tests.support.releases import hc3_records, write_lines
@@ -25,7 +25,7 @@ def groups(release, split):
 def test_a_fifth_of_the_hidden_groups_are_reserved_and_are_in_no_count(starter):
     reserve, test = groups(starter, "reserve"), groups(starter, "test")
     assert (0.13 < len(reserve) / len(reserve | test) < 0.27, reserve & test) == (True, set())
-    counted = sum(sum(suite["texts"]["test"].values()) for suite in starter.suites)
+    counted = sum(sum(suite.texts["test"].values()) for suite in starter.suites)
     assert counted == len(starter.split("test").texts)
 
 
@@ -48,7 +48,9 @@ def test_a_small_suite_keeps_the_groups_that_it_needs(build, pairs, tmp_path, co
 def test_curves_and_calibration_owe_nothing_to_hidden_scores(starter):
     split, generator = starter.split("test"), np.random.default_rng(0)
     dev = {text: generator.random() for text in starter.split("dev").texts}
-    first, second = (report(starter, split, generator.random(len(split.texts)), Reading(), 0.9, dev, 0) for _ in "ab")
+    first, second = (
+        report(starter, split, generator.random(len(split.texts)), ScoreScale(), 0.9, dev, 0) for _ in "ab"
+    )
     assert set(first["overall"].curves) == {"human", "machine", "roc", "precision", "calibration"}
     for key, part in first.items():
         assert part.curves == second[key].curves
@@ -57,8 +59,8 @@ def test_curves_and_calibration_owe_nothing_to_hidden_scores(starter):
 
 def test_only_a_large_ranked_suite_is_cut_by_length(starter):
     def facets(groups):
-        suites = [s | {"groups": {"test": {"human": groups, "machine": groups}}} for s in starter.suites]
-        release = type(starter)(starter.folder, starter.manifest | {"suites": suites})
+        suites = [s.replace(groups={"test": {"human": groups, "machine": groups}}) for s in starter.suites]
+        release = type(starter)(starter.folder, starter.manifest.replace(suites=suites))
         return {part.facet for part in release.rows_by_slice(release.split("test"))}
 
     assert facets(300) - facets(299) == {"length"}

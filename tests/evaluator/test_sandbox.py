@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import fixtures
+from evaluator import fixtures
 from evaluator.errors import Failure, Reason
 from evaluator.packages.code import pin_code
 from evaluator.packages.workspace import stage

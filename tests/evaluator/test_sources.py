@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-import fixtures
-from evaluator.corpora import shelves
-from evaluator.corpora.sources import read_source
+from evaluator import fixtures
+from evaluator.building.context import Context
+from evaluator.building.corpora import file_sources
+from evaluator.building.corpora.sources import read_source
+from evaluator.building.recipe import Fields, Source, read_recipe
 from evaluator.errors import InputError
-from evaluator.releases.context import Context
-from evaluator.releases.recipe import Fields, Source, read_recipe
 from tests.support import releases
 from tests.support.releases import hc3_records, rows_of, splits_by, write_lines
 
@@ -30,7 +30,7 @@ def write_glc(folder, pairs, sides=("AI", "Human")):
 def test_glc_is_joined_on_uid_with_broken_rows_counted_and_no_generator_invented(build, pairs, tmp_path):
     write_glc(tmp_path, pairs)
     release = build('layout = "glc"')
-    assert release.manifest["sources"][0]["dropped"] == {"broken row": 1, "no counterpart": 5}
+    assert release.manifest.sources[0].dropped == {"broken row": 1, "no counterpart": 5}
     assert {row["generator"] for row in rows_of(release)} == {""}
     assert len(splits_by(release, "group")) <= len(pairs) - 5
 
@@ -51,14 +51,14 @@ def test_glc_comes_from_its_repository_at_the_pinned_commit_once(build, pairs, t
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         for name in ("GITHUB_API", "GITHUB_FILES"):
-            monkeypatch.setattr(shelves, name, f"http://127.0.0.1:{server.server_port}")
+            monkeypatch.setattr(file_sources, name, f"http://127.0.0.1:{server.server_port}")
         first = build('layout = "glc"\ngithub = "lab/glc@abc1234/csv"')
         files.rename(tmp_path / "gone")
         assert build('layout = "glc"\ngithub = "lab/glc@abc1234/csv"').manifest == first.manifest
         with pytest.raises(InputError, match="lab/glc could not be downloaded"):
             build('layout = "glc"\ngithub = "lab/glc@fffffff/csv"')
         server.shutdown()
-    assert first.manifest["sources"][0]["revisions"]["lab/glc"] == commit
+    assert first.manifest.sources[0].revisions["lab/glc"] == commit
 
 
 def test_the_shipped_hc3_recipe_gives_the_same_files_from_the_hub_and_from_a_local_copy(hub, pairs, tmp_path):
@@ -69,7 +69,7 @@ def test_the_shipped_hc3_recipe_gives_the_same_files_from_the_hub_and_from_a_loc
     hub.push(name, {"medicine.jsonl": "changed since"})
     remote = releases.build(fixtures.RECIPES["hc3"], tmp_path / "remote")
     local = releases.build(fixtures.RECIPES["hc3"], tmp_path / "local", root=tmp_path / "copy", local_copies=True)
-    assert remote.manifest["files"] == local.manifest["files"]
+    assert remote.manifest.files == local.manifest.files
     assert hub.downloads == [(name, "medicine.jsonl")]
 
 
@@ -98,8 +98,8 @@ def test_a_sample_is_a_fixed_number_of_groups(build, pairs, tmp_path):
     pq.write_table(
         pa.Table.from_pylist([{"question": q, "a": h, "b": m} for q, (h, m) in pairs.items()]), tmp_path / "qa.parquet"
     )
-    (source,) = build('files = ["qa.parquet"]\nfields = {human = "a", machine = "b"}\nsample = 200').manifest["sources"]
-    assert (source["kept"], source["dropped"]) == (400, {"not sampled": 2 * len(pairs) - 400})
+    (source,) = build('files = ["qa.parquet"]\nfields = {human = "a", machine = "b"}\nsample = 200').manifest.sources
+    assert (source.kept, source.dropped) == (400, {"not sampled": 2 * len(pairs) - 400})
 
 
 def test_a_held_out_generator_is_in_the_hidden_split_only(build, pairs, tmp_path):
@@ -123,11 +123,11 @@ def test_a_human_only_suite_is_kept_whole_in_the_hidden_split(build, pairs, tmp_
         'sources = ["texts"]\n[[suites]]\nname = "fair"\nsources = ["essays"]\nhuman_only = true\nranked = false',
     )
     assert [(row["split"], row["label"]) for row in rows_of(release, "fair")] == [("test", 0)] * 80
-    assert [suite["exposure"] for suite in release.suites] == [
+    assert [suite.exposure for suite in release.suites] == [
         dict.fromkeys(["human", "machine"], "public-source"),
         {"human": "fresh"},
     ]
-    assert release.manifest["audit"]["failures"] == []
+    assert release.manifest.audit.failures == []
     assert all(len(splits) == 1 for splits in splits_by(release, "group").values())
 
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluator.data.tables import read_table
 from evaluator.errors import InputError
-from evaluator.tables import read_table
 
 
 def read_scores(folder, content, name="scores.csv"):

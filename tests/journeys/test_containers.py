@@ -82,7 +82,7 @@ def test_workers_with_separate_homes_share_a_run_and_a_quota_holds_under_simulta
 
 def test_the_doctor_names_what_is_missing(cluster):
     doctor = subprocess.run(
-        [sys.executable, "-m", "leaderboard", "doctor", "--json"], **cluster.place("setup"), capture_output=True
+        [sys.executable, "-m", "detectboard", "doctor", "--json"], **cluster.place("setup"), capture_output=True
     )
     errors = {each["check"]: each["message"] for each in json.loads(doctor.stdout) if each["level"] == "error"}
     assert (doctor.returncode, list(errors)) == (1, ["Mail"])

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-import fixtures
-from evaluator.releases.recipe import read_recipe
-from leaderboard.submissions.baselines import FIRST
+from evaluator import fixtures
+from evaluator.building.recipe import read_recipe
+from leaderboard.workflows.baselines import FIRST
 from tests.support import browsing
 from tests.support.releases import build, hc3_records, rewritten, write_lines
 from tests.support.services import wait_for

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-import fixtures
+from evaluator import fixtures
 from tests.support import browsing
 from tests.support.code import WORD_LENGTH, write_module
 from tests.support.services import wait_for

@@ -6,10 +6,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from leaderboard.accounts.models import User
-from leaderboard.jobs.worker import JobRunner
-from leaderboard.releases.publishing import add_draft, publish
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, Submission
+from leaderboard.workflows.publishing import add_draft, publish
+from tests.support.workers import new_worker
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def user(db, client):
 
 @pytest.fixture
 def worker(release, sandbox):
-    runner = JobRunner()
+    runner = new_worker()
     runner.beat()
     return runner
 

@@ -9,11 +9,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from leaderboard.accounts.models import User
-from leaderboard.jobs import reconciler
-from leaderboard.leasing import MOST_SETBACKS
-from leaderboard.releases import building
+from leaderboard.queue.leases import MAX_SETBACKS
 from leaderboard.releases.models import Build, HiddenTextView, Release
 from leaderboard.submissions.models import Run
+from leaderboard.workflows import builds, reconciler
 from tests.support import releases
 from tests.support.code import NOISE, write_zip
 
@@ -71,7 +70,7 @@ def test_viewing_gives_no_right_to_build_or_publish(client, staff, release):
 def test_a_release_built_elsewhere_is_audited_afresh(upload, starter, tmp_path):
     changed = releases.rewritten(starter, tmp_path / "changed", releases.with_line_breaks)
     draft = upload(*changed.folder.iterdir()).release
-    assert (draft.state, changed.manifest["audit"]["failures"], len(draft.audit["failures"])) == ("draft", [], 3)
+    assert (draft.state, changed.manifest.audit.failures, len(draft.audit.failures)) == ("draft", [], 3)
 
 
 def test_a_shipped_recipe_reads_an_uploaded_zip_of_its_sources(upload, pairs, tmp_path, settings):
@@ -101,24 +100,24 @@ def test_a_build_that_cannot_work_says_why(upload, client, tmp_path, files, mess
     assert (built.state, Release.objects.count()) == ("failed", 1)
 
 
-def test_a_build_whose_worker_is_lost_is_taken_again_up_to_a_limit(db):
-    made = building.request_build(User.objects.create(), "starter", [])
-    for _ in range(MOST_SETBACKS):
-        assert building.claim("worker").work == made
+def test_a_build_whose_worker_is_lost_is_taken_again_up_to_a_limit(worker):
+    made = builds.request_build(User.objects.create(), "starter", [])
+    for _ in range(MAX_SETBACKS):
+        assert worker.builds.claim().work == made
         Build.objects.update(leased_until=timezone.now() - timedelta(minutes=1))
         reconciler.reconcile()
-    assert (building.claim("worker"), Build.objects.get().state) == (None, "failed")
+    assert (worker.builds.claim(), Build.objects.get().state) == (None, "failed")
 
 
 def test_a_cancelled_build_leaves_no_upload(admin_client, admin_user):
-    made = building.request_build(admin_user, "", [SimpleUploadedFile("private.csv", b"text")])
+    made = builds.request_build(admin_user, "", [SimpleUploadedFile("private.csv", b"text")])
     admin_client.post(f"/admin/releases/build/{made.pk}/change/")
     reconciler.tidy()
     assert not default_storage.exists(made.files[0])
 
 
 def test_a_worker_with_another_split_key_builds_nothing(admin_user, worker, monkeypatch):
-    building.request_build(admin_user, "starter", [])
+    builds.request_build(admin_user, "starter", [])
     monkeypatch.setenv("DETECTBOARD_SPLIT_KEY", "another key")
     worker.drain()
     assert "another split key" in Build.objects.get().error

@@ -5,13 +5,14 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.storage import default_storage
 
-import fixtures
-from leaderboard.jobs import leases, runs
+from evaluator import fixtures
 from leaderboard.jobs.models import Stage
 from leaderboard.releases.models import Disclosure
-from leaderboard.releases.publishing import add_draft, discard, publish
-from leaderboard.submissions import baselines
 from leaderboard.submissions.models import Run, State
+from leaderboard.workflows import baselines
+from leaderboard.workflows.publishing import add_draft, discard, publish
+from leaderboard.workflows.runs import leases, lifecycle
+from leaderboard.workflows.runs.transitions import Event
 from tests.support import releases
 from tests.support.endpoint import Endpoint
 
@@ -42,7 +43,7 @@ def test_training_is_given_public_text_only(release, worker, starter, monkeypatc
     written, write = [], Path.write_text
     monkeypatch.setattr(Path, "write_text", lambda path, text: written.append(text) or write(path, text))
     baselines.enter_chosen(release, ["tfidf"])
-    worker.attempt(leases.claim(worker.worker, repeat=True))
+    worker.runs.attempt(leases.claim(worker.record, repeat=True))
     public, hidden = (
         [t[:60] for t in starter.examples(s)[0] if t.isascii() and '"' not in t] for s in ("train", "test")
     )
@@ -84,18 +85,18 @@ def test_a_card_says_that_hidden_text_was_sent_once_it_may_have_been(client, adm
         refused = baselines.enter_endpoint(release, "endpoint-zero-shot", server.url, "judge", admin_user)
         worker.drain()
         assert server.requests
-        with runs.locked(refused.pk) as run:
+        with lifecycle.locked(refused.pk) as run:
             assert run.reason == "ENDPOINT"
-            runs.end(run, State.FAILED, run.failure)
+            lifecycle.apply(run, Event.FAILED, run.failure)
         assert notices() == 0
 
         server.answer = lambda prompt: f"Total: {len(prompt) % 100}"
         second = baselines.enter_endpoint(release, "endpoint-zero-shot", server.url, "judge", admin_user)
-        while (lease := leases.claim(worker.worker, repeat=True)).work.stage != Stage.SHARD:
-            worker.attempt(lease)
+        while (lease := leases.claim(worker.record, repeat=True)).work.stage != Stage.SHARD:
+            worker.runs.attempt(lease)
         assert notices() == 1
-        with runs.locked(second.pk) as run:
-            runs.end(run, State.CANCELLED)
+        with lifecycle.locked(second.pk) as run:
+            lifecycle.apply(run, Event.CANCELLED)
         assert notices() == 1
 
 

@@ -7,7 +7,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from leaderboard.api import schemas
-from leaderboard.releases.models import Edition
 from tests.support import cheats
 from tests.support.code import NOISE, WORD_LENGTH
 
@@ -24,7 +23,7 @@ def entries(submit_code, worker):
 
 
 def test_every_metric_and_suite_orders_the_api_and_the_page_alike(client, entries, release):
-    for suite in ["overall", *(suite["name"] for suite in release.suites)]:
+    for suite in ["overall", *(suite.name for suite in release.suites)]:
         for metric in METRICS:
             query = {"suite": suite, "sort": metric}
             listed = client.get("/api/v1/leaderboard", query).json()["entries"]
@@ -122,13 +121,11 @@ def test_queries_do_not_grow_with_the_board_and_a_repeat_costs_one(stranger, sub
         return len(captured)
 
     paths = ["/", "/?view=accusations", "/?view=plots", "/api/v1/leaderboard"]
-    Edition.renew()
     before = list(map(queries, paths))
     assert list(map(queries, paths)) == [1] * 4
     for number in range(3):
         submit_code(f"def score(texts): return {NOISE}  # {number}", name=f"more {number}")
     worker.drain()
-    Edition.renew()
     assert list(map(queries, paths)) == before
     assert len(names(stranger)) == 6
 

@@ -11,15 +11,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from evaluator.errors import InputError, Reason
+from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.spec import Spec
 from leaderboard.accounts.models import User
-from leaderboard.jobs import reconciler, runs
 from leaderboard.jobs.models import Stage
-from leaderboard.releases import history, publishing
+from leaderboard.releases import history
 from leaderboard.releases.models import Release
 from leaderboard.results.roster import roster
-from leaderboard.submissions import entering, managing, moderating
-from leaderboard.submissions.models import UNFINISHED, Run, State, Submission
+from leaderboard.submissions.models import UNFINISHED, PublicCheck, Run, State, Submission
+from leaderboard.workflows import managing, moderating, publishing, reconciler, submitting
+from leaderboard.workflows.runs import lifecycle
+from leaderboard.workflows.runs.transitions import Event
 from tests.support.code import NOISE
 
 PICK = st.integers(0, 5)
@@ -36,7 +38,7 @@ def rows_of(release):
 
 def draft_like(release, name):
     """A release's row alone, which is all that its state needs."""
-    manifest = release.manifest | {"demo": False}
+    manifest = release.manifest.replace(demo=False)
     return Release.objects.create(name=name, digest=name, manifest=manifest, audit=release.audit, hidden_texts=1)
 
 
@@ -61,25 +63,25 @@ class Board(RuleBasedStateMachine):
     def submit(self, name, private):
         new = Submission(owner=self.user, name=name, visibility="private" if private else "public")
         with suppress(InputError):
-            entering.enter(new, Spec("code", entry=f"d:score{Submission.objects.count()}"), [])
+            submitting.enter(new, Spec("code", entry=f"d:score{Submission.objects.count()}"), [])
 
     @rule(number=PICK, outcome=st.sampled_from(["rank", "rank", "invert", "platform", "own fault"]))
     def work(self, number, outcome):
         if not (chosen := pick(Run.objects.filter(state__in=[State.QUEUED, State.SCORING]), number)):
             return
-        with runs.locked(chosen.pk) as run:
+        with lifecycle.locked(chosen.pk) as run:
             if outcome == "invert" and run.state == State.QUEUED:
-                run.public_check = {"inverted": True}
+                run.state, run.public_check = State.CHECKING, PublicCheck(score_scale=ScoreScale(), inverted=True)
                 run.jobs.update(done=True)
-                runs.advance(run, Stage.CHECK)
+                lifecycle.job_finished(run, Stage.CHECK)
             elif outcome == "rank":
-                run.attempted = True
-                runs.end(run, State.RANKED)
+                run.state, run.attempted = State.SCORING, True
+                lifecycle.apply(run, Event.RANKED)
                 self.ranked.add(run.submission_id)
             elif outcome == "platform":
-                runs.end(run, State.FAILED, Reason.INTERNAL)
+                lifecycle.apply(run, Event.FAILED, Reason.INTERNAL)
             elif outcome == "own fault":
-                runs.end(run, State.FAILED, Reason.RAISED)
+                lifecycle.apply(run, Event.FAILED, Reason.RAISED)
                 self.ended.add(run.submission_id)
 
     @rule(number=PICK, action=st.sampled_from(managing.ACTIONS))
@@ -148,12 +150,12 @@ def test_an_upload_that_spans_a_change_of_release_lands_on_the_current_one(
         publishing.publish(second)
         publishing.publish(release)
     act = {"publish": lambda: publishing.publish(second), "retire": lambda: publishing.retire(release)}[change]
-    monkeypatch.setattr(entering, "check_sandbox", lambda: Release.current() == second or act())
+    monkeypatch.setattr(submitting, "check_sandbox", lambda: Release.current() == second or act())
     assert submit_code(f"def score(texts): return {NOISE}").release == second
 
 
 def test_one_confirmation_serves_both_runs_of_an_entry_that_a_publish_overtook(release, user, without_files):
-    first = entering.enter(Submission(owner=user, name="Inverted"), Spec("code", entry="d:score"), []).run
+    first = submitting.enter(Submission(owner=user, name="Inverted"), Spec("code", entry="d:score"), []).run
     publishing.publish(draft_like(release, "second"))
     Run.objects.update(state=State.CONFIRM)
     managing.act(user, first, "confirm")

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluator.errors import InputError
-from evaluator.releases.copies import share_excerpts
-from evaluator.releases.folder import HIDDEN_SPLITS, PUBLIC_SPLITS
+from evaluator.release.copies import share_excerpts
+from evaluator.release.folder import HIDDEN_SPLITS, PUBLIC_SPLITS
+from leaderboard.cache_version import CacheVersion
 from leaderboard.releases import files, history
-from leaderboard.releases.models import Edition, Release
-from leaderboard.releases.publishing import add_draft, publish, reinstate, retire
-from leaderboard.results import upkeep
+from leaderboard.releases.models import Release
+from leaderboard.workflows import upkeep
+from leaderboard.workflows.publishing import add_draft, publish, reinstate, retire
 from tests.support import releases
 
 RECIPE = """
@@ -90,7 +91,7 @@ def test_a_release_whose_files_are_missing_holds_up_no_other_work_and_is_compare
     Release.objects.filter(pk=draft.pk).update(crossings=None)
     files.remove(draft)
     assert upkeep.do_some(lambda: False)
-    assert Edition.unprepared() is None
+    assert CacheVersion.unprepared() is None
     assert not upkeep.do_some(lambda: False)
     files.store(second, draft.digest)
     assert upkeep.do_some(lambda: False)

@@ -7,9 +7,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from evaluator.metrics.public import public_findings
-from evaluator.metrics.reading import Reading
-from evaluator.releases.folder import Release, Split
+from evaluator.data.dataset import Dataset
+from evaluator.metrics.scale import ScoreScale
+from evaluator.release.folder import Release
+from evaluator.reporting.findings import public_findings
 from evaluator.studies import generalisation, samples
 from leaderboard.studies.models import Study
 from tests.support.code import NOISE, WORD_LENGTH
@@ -62,14 +63,14 @@ def test_the_command_on_an_entrys_page_reproduces_its_public_figures(
 
 def test_mistakes_come_from_dev_and_never_from_a_private_source(starter):
     scores = {text: len(text) / 10**5 for text in starter.examples("dev")[0]}
-    found = public_findings(starter, scores, Reading())["mistakes"]
+    found = public_findings(starter, scores, ScoreScale()).to_json()["mistakes"]
     assert all(
         any(" ".join(t.split()).startswith(m["text"][:80]) for t in scores) for m in found["human"] + found["machine"]
     )
     assert found["human"][0]["probability"] > found["machine"][0]["probability"]
-    private = [source | {"redistribute": False, "exposure": "fresh"} for source in starter.manifest["sources"]]
-    closed = Release(starter.folder, starter.manifest | {"sources": private})
-    assert public_findings(closed, scores, Reading())["mistakes"] == {"human": [], "machine": []}
+    private = [source.replace(redistribute=False, exposure="fresh") for source in starter.manifest.sources]
+    closed = Release(starter.folder, starter.manifest.replace(sources=private))
+    assert public_findings(closed, scores, ScoreScale()).to_json()["mistakes"] == {"human": [], "machine": []}
 
 
 def test_the_badge_and_the_citation(stranger, entries):
@@ -121,5 +122,5 @@ def test_a_studys_tests_share_no_group_with_its_training(starter):
 def test_a_studys_sample_does_not_follow_the_names_of_groups():
     """A name starts with what the group is anchored on, which goes with its source."""
     groups = [f"{kind}{number}" for kind in "qt" for number in range(200)]
-    chosen = samples._some_groups(Split(groups, np.zeros(400, int), groups, {}), np.arange(400), 100)
+    chosen = samples._some_groups(Dataset(groups, np.zeros(400, int), groups, {}), np.arange(400), 100)
     assert 30 < sum(group.startswith("q") for group in chosen.groups) < 70

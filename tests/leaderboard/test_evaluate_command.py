@@ -7,8 +7,8 @@ import pytest
 import transformers
 from sklearn.metrics import roc_auc_score
 
-import fixtures
-from evaluator.scoring import local
+from evaluator import fixtures
+from evaluator.local import run
 from tests.support.code import NOISE, WORD_LENGTH, write_module, write_wheel, write_zip
 from tests.support.models import save_model, variant
 from tests.support.releases import write_lines
@@ -151,7 +151,7 @@ def test_pickled_weights_use_any_sandbox_there_is(
     assert (result["sandbox"], result["precision"]) == (True, "fp32")
     assert auroc(result) > 0.7
     assert 0 < result["truncated_share"] < 1
-    monkeypatch.setattr(local, "sandbox_problem", lambda: "It is broken.")
+    monkeypatch.setattr(run, "sandbox_problem", lambda: "It is broken.")
     without = detectboard.json("evaluate", pickled, "--data", data_file, "--precision", "fp32")
     assert (without["sandbox"], auroc(without)) == (False, auroc(result))
 
@@ -230,7 +230,7 @@ def test_the_built_ins_are_listed(detectboard):
 
 
 def test_neither_the_site_nor_a_worker_imports_torch():
-    modules = "leaderboard.wsgi, leaderboard.urls, leaderboard.jobs.tasks, leaderboard.cli.main"
+    modules = "leaderboard.wsgi, leaderboard.urls, leaderboard.workflows.tasks, detectboard.cli.main"
     assert (
         subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print('torch' in sys.modules)"])
         == b"False\n"

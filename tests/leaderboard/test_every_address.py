@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from leaderboard.accounts.models import Team, Token, User
 from leaderboard.api.reading import BoardQuery
-from leaderboard.submissions.forms import CodeForm, ModelForm
 from leaderboard.urls import urlpatterns
+from leaderboard.web.forms.submissions import CodeForm, ModelForm
 from tests.support.code import NOISE
 
 # It prints all that it is given, hidden texts too.

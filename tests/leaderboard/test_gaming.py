@@ -12,8 +12,9 @@ from django.utils import timezone
 from evaluator.errors import InputError, Reason
 from evaluator.packages import uploads
 from leaderboard.accounts import outbox
-from leaderboard.jobs import stages
+from leaderboard.jobs.models import Job, Stage
 from leaderboard.submissions.models import Run, State, Submission
+from leaderboard.workflows.runs import stages
 from tests.support.code import NOISE
 
 PLAIN = f"def score(texts): return {NOISE}"
@@ -70,7 +71,7 @@ def test_weights_get_their_second_look_without_another_start(client, user, worke
     hub.push("lab/model", trained_model)
     client.post("/submit/", {"model": "lab/model"})
     worker.drain()
-    assert (Run.objects.get().provenance["verified"], started.call_count) == (True, 1)
+    assert (Job.objects.get(stage=Stage.INTEGRITY).done, started.call_count) == (True, 1)
 
 
 def test_a_model_that_changes_or_goes_keeps_its_result_and_is_marked(client, user, stranger, worker, hub):

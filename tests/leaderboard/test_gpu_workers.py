@@ -2,18 +2,18 @@
 
 import pytest
 
+from detectboard.hosting import gpus, serve
 from evaluator.errors import InputError, Reason
-from evaluator.sandbox import devices
-from leaderboard.hosting import gpus, serve
-from leaderboard.jobs import leases
-from leaderboard.jobs import worker as worker_module
-from leaderboard.jobs.models import Worker
+from evaluator.sandbox import devices, gpucheck
 from leaderboard.jobs.status import status_of
-from leaderboard.jobs.worker import JobRunner
 from leaderboard.operations import doctor
+from leaderboard.queue import worker as worker_module
+from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import Run, State
+from leaderboard.workflows.runs import leases
 from tests.support.code import NOISE
 from tests.support.cuda import card
+from tests.support.workers import new_worker
 
 BROKEN = "GPU 0 (NVIDIA L4) cannot be used."
 
@@ -26,7 +26,7 @@ def listed_gpu(install_cards):
 
 @pytest.fixture
 def gpu_worker(listed_gpu, release, sandbox):
-    (runner := JobRunner()).beat()
+    (runner := new_worker()).beat()
     return runner
 
 
@@ -34,7 +34,7 @@ def gpu_worker(listed_gpu, release, sandbox):
 def verdict(monkeypatch):
     """What the GPU check finds, without running it."""
     found = {"problem": BROKEN}
-    for module in (gpus, worker_module):
+    for module in (gpucheck, worker_module):
         monkeypatch.setattr(module, "gpu_problem", lambda gpu, sandboxed: found["problem"])
     return found
 
@@ -60,7 +60,7 @@ def test_a_model_that_falls_back_on_the_cpu_pauses_the_worker(gpu_worker, client
     gpu_worker.drain()
     gpu_worker.beat()
     run = Run.objects.get()
-    assert (run.is_working, run.failure, run.provenance) == (True, Reason.GPU_FAILED, {})
+    assert (run.is_working, run.failure, run.provenance.to_json()) == (True, Reason.GPU_FAILED, {})
     assert Worker.objects.get().paused == "Its GPU has stopped working."
     assert "working GPU" in status_of(run).waiting_for
 
@@ -79,19 +79,19 @@ def test_a_paused_worker_goes_on_once_its_gpu_works_and_records_where_code_ran(
     gpu_worker, submit_code, verdict, monkeypatch
 ):
     run = submit_code(f"def score(texts): return {NOISE}")
-    gpu_worker._test_gpu()
+    gpu_worker.test_gpu()
     verdict["problem"] = None
     gpu_worker.drain()
     assert Run.objects.get().state == State.QUEUED
     monkeypatch.setattr(worker_module, "RETEST_GPU_SECONDS", 0)
     gpu_worker.drain()
     run.refresh_from_db()
-    assert (run.state, run.provenance["device"]) == (State.RANKED, devices.name(on_gpu=False))
+    assert (run.state, run.provenance.device) == (State.RANKED, devices.name(on_gpu=False))
 
 
 def test_a_run_that_needs_only_a_cpu_keeps_to_one_kind_of_cpu(submit_code, worker):
     submit_code(f"def score(texts): return {NOISE}", needs="cpu")
-    worker.attempt(leases.claim(worker.worker))
-    worker._stages.unload()
+    worker.runs.attempt(leases.claim(worker.record))
+    worker.runs.stages.unload()
     assert leases.claim(Worker(name="other", queue="cpu", hardware="another kind of cpu")) is None
-    assert leases.claim(worker.worker)
+    assert leases.claim(worker.record)

@@ -7,19 +7,19 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-import fixtures
+from evaluator import fixtures
 from evaluator.errors import Failure, Reason
 from evaluator.integrity.outcomes import REASONS
 from evaluator.packages.code import pin_code
 from evaluator.packages.workspace import stage
-from evaluator.releases.folder import HIDDEN_SPLITS
+from evaluator.release.folder import HIDDEN_SPLITS
 from evaluator.sandbox.launching import Confinement
 from evaluator.scoring.scorer import Scorer
 from leaderboard.api import schemas
-from leaderboard.releases.publishing import add_draft, publish, retire
 from leaderboard.studies.models import Study
-from leaderboard.submissions import baselines
 from leaderboard.submissions.models import Run, State, Submission
+from leaderboard.workflows import baselines
+from leaderboard.workflows.publishing import add_draft, publish, retire
 from tests.support import cheats, releases
 from tests.support.code import NOISE, WORD_LENGTH, write_module
 
@@ -115,8 +115,8 @@ def test_a_sealed_suite_is_unnamed_and_unread_and_exposes_training_on_the_rest(
     ranked, refused = board(stranger)
     assert ("Printer" in ranked, trained.release) == (True, current)
     assert REASONS["exposure"] in refused["Trained"]
-    learnt = Run.objects.get(submission__builtin="tfidf").provenance["training"]
-    assert learnt["machine"] == built.suites[0]["texts"]["train"]["machine"]
+    learnt = Run.objects.get(submission__builtin="tfidf").provenance.training
+    assert learnt.machine == built.suites[0].texts["train"]["machine"]
 
     printer.refresh_from_db()
     sealed_dev = built.labelled("dev", pc.field("source") == "secret-machines").texts

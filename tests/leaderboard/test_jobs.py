@@ -2,17 +2,21 @@ import time
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from evaluator.errors import Reason
 from evaluator.sandbox import devices
-from leaderboard.jobs import leases, presence, reconciler, waking
-from leaderboard.jobs.models import Job, Worker
+from leaderboard.jobs.models import Job
 from leaderboard.jobs.status import status_of
-from leaderboard.jobs.worker import JobRunner
-from leaderboard.leasing import MOST_SETBACKS, LeaseLostError
+from leaderboard.queue import base_worker, waking
+from leaderboard.queue.leases import MAX_SETBACKS, LeaseLostError
+from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import Run, State
+from leaderboard.workflows import reconciler
+from leaderboard.workflows.runs import leases
 from tests.support.code import NOISE, WORD_LENGTH
+from tests.support.workers import new_worker
 
 PLAIN = f"def score(texts): return {WORD_LENGTH}"
 PAST = timezone.now() - timedelta(hours=1)
@@ -30,7 +34,7 @@ def claim(name="other"):
 
 def do_jobs(worker, count):
     for _ in range(count):
-        worker.attempt(claim(worker.name))
+        worker.runs.attempt(claim(worker.name))
 
 
 def test_a_run_gives_the_figures_that_evaluate_gives(submit_code, worker, starter, detectboard, tmp_path):
@@ -56,19 +60,33 @@ def test_the_detector_is_loaded_once_and_sees_each_hidden_text_once(submit_code,
 def test_two_workers_share_a_run_and_get_the_same_result(submit_code, worker):
     alone = submit_code(PLAIN)
     worker.drain()
-    shared, second = submit_code(PLAIN), JobRunner()
+    shared, second = submit_code(PLAIN), new_worker()
     do_jobs(worker, 2)
-    second._stages.folder = second._stages.folder.with_name("second")
+    second.runs.stages.folder = second.runs.stages.folder.with_name("second")
     do_jobs(second, 1)
-    second._stages.unload()
+    second.runs.stages.unload()
     worker.drain()
     assert shared.results.get(slice="overall").metrics == alone.results.get(slice="overall").metrics
 
 
-def test_a_job_is_leased_to_one_worker(submit_code):
-    submit_code(PLAIN)
-    assert claim("first") is not None
-    assert claim("second") is None
+@pytest.mark.parametrize("waiting", [1, 2])
+def test_of_two_workers_that_see_one_job_waiting_one_gets_it_and_the_other_looks_again(submit_code, waiting):
+    for _ in range(waiting):
+        submit_code(PLAIN)
+    rival = []
+
+    def let_the_rival_in_first(execute, sql, *rest):
+        if sql.startswith('UPDATE "jobs_job"') and not rival:  # the job has been chosen, and is about to be leased
+            rival.append(None)
+            rival[0] = claim("rival")
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(let_the_rival_in_first):
+        own = claim("own")
+    holders = list(Job.objects.order_by("pk").values_list("worker", flat=True))
+    assert holders == ["rival", "own"][:waiting]
+    assert rival[0].held().exists()
+    assert (own is not None) == (waiting == 2)
 
 
 def test_a_stale_attempt_can_write_nothing(submit_code, worker):
@@ -84,7 +102,7 @@ def test_a_stale_attempt_can_write_nothing(submit_code, worker):
     stale.fail(Reason.RAISED)
     stale.renew()
     assert stale.lost.is_set()
-    worker.attempt(fresh)
+    worker.runs.attempt(fresh)
     worker.drain()
     assert state(run) == State.RANKED
 
@@ -100,7 +118,7 @@ def test_a_live_lease_is_left_alone(submit_code):
 
 def test_attempts_are_capped(submit_code):
     run = submit_code(PLAIN)
-    for _ in range(MOST_SETBACKS):
+    for _ in range(MAX_SETBACKS):
         assert claim()
         Job.leased().update(leased_until=PAST)
         reconciler.reconcile()
@@ -128,7 +146,7 @@ def test_a_platform_failure_waits_and_is_tried_again(client, user, worker, hub, 
     Job.objects.update(not_before=PAST)
     worker.drain()
     assert (state(run), run.reason) == (State.RANKED, "")
-    assert {"precision", "device", "versions", "truncated_share"} <= {k for k, value in run.provenance.items() if value}
+    assert all((run.provenance.precision, run.provenance.device, run.provenance.versions, run.findings.truncated_share))
 
 
 def test_a_lost_message_is_sent_again_but_only_to_an_idle_worker(submit_code, worker, monkeypatch):
@@ -164,7 +182,7 @@ def test_cancelling_stops_the_worker(submit_code, worker, client):
     do_jobs(worker, 1)
     lease = claim()
     client.post(f"/submissions/{run.submission_id}/cancel/")
-    worker.attempt(lease)
+    worker.runs.attempt(lease)
     assert (state(run), claim(), run.results.count()) == (State.CANCELLED, None, 0)
 
 
@@ -173,7 +191,7 @@ def test_status_gives_the_position_then_progress_and_time_left(submit_code, work
     assert [status_of(run).position for run in (first, second, third)] == [1, 2, 3]
     do_jobs(worker, 1)
     claim().report(share_done=0.5, seconds=10)
-    worker._stages.unload()
+    worker.runs.stages.unload()
     status, whole = status_of(first), release.hidden_texts + release.reserve_texts + len(starter.examples("dev")[0])
     done = Job.leased().get().stop / 2
     assert (status.position, status.percent) == (None, int(100 * done / whole))
@@ -185,12 +203,12 @@ def test_status_gives_the_position_then_progress_and_time_left(submit_code, work
 
 def test_without_a_sandbox_safetensors_run_and_code_does_not(submit_code, client, hub, trained_model, monkeypatch):
     waiting = submit_code(PLAIN)
-    monkeypatch.setattr(presence, "sandbox_problem", lambda: "bubblewrap is not installed.")
-    (runner := JobRunner()).beat()
+    monkeypatch.setattr(base_worker, "sandbox_problem", lambda: "bubblewrap is not installed.")
+    (runner := new_worker()).beat()
     hub.push("lab/model", trained_model)
     client.post("/submit/", {"model": "lab/model"})
     runner.drain()
     model = Run.objects.latest("pk")
-    assert (model.state, model.provenance["sandbox"], state(waiting)) == (State.RANKED, False, State.QUEUED)
+    assert (model.state, model.provenance.sandbox, state(waiting)) == (State.RANKED, False, State.QUEUED)
     assert "needs one with a working sandbox" in status_of(waiting).waiting_for
     assert "bubblewrap is not installed" in client.post("/submit/code/", {"entry": "a:b"}).text

@@ -24,7 +24,7 @@ def test_a_refused_address_holds_up_no_other_and_is_dropped_after_a_day(smtp):
     outbox.send_due()
     outbox.send_due()
     assert [message["To"] for message in smtp.received] == ["taken@example.org"]
-    assert QueuedMail.objects.filter(due_at__lte=timezone.now() + outbox.MIN_RETRY * 10).count() == 2
+    assert QueuedMail.objects.filter(not_before__lte=timezone.now() + outbox.RETRY.first_delay * 10).count() == 2
     QueuedMail.objects.update(created_at=timezone.now() - timedelta(hours=25))
     outbox.send_due()
     assert not QueuedMail.objects.exists()

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from leaderboard.accounts import outbox
 from leaderboard.accounts.models import QueuedMail, Team, Token, User
-from leaderboard.jobs.reconciler import send_mail
-from leaderboard.submissions.managing import ACTIONS
+from leaderboard.workflows.managing import ACTIONS
+from leaderboard.workflows.reconciler import send_mail
 from tests.support.code import NOISE
 
 CODE = f"def score(texts): return {NOISE}"
@@ -108,7 +108,7 @@ def test_the_owner_is_mailed_once_when_a_run_ends(user, submit_code, worker, mai
         outage.setattr(outbox, "send_mail", Mock(side_effect=ConnectionRefusedError))
         send_mail()
     assert not mailoutbox
-    assert QueuedMail.objects.update(due_at=timezone.now() - timedelta(seconds=1)) == 1
+    assert QueuedMail.objects.update(not_before=timezone.now() - timedelta(seconds=1)) == 1
     send_mail()
     send_mail()
     (message,) = mailoutbox

@@ -3,13 +3,13 @@ import zipfile
 
 import pytest
 
-import fixtures
+from evaluator import fixtures
 from evaluator.errors import InputError, Reason
-from evaluator.releases import folder
+from evaluator.release import folder
 from leaderboard.releases.models import Release
-from leaderboard.releases.publishing import add_draft, discard, publish, retire
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run
+from leaderboard.workflows.publishing import add_draft, discard, publish, retire
 from tests.support import releases
 from tests.support.code import NOISE, WORD_LENGTH
 

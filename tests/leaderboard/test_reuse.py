@@ -1,9 +1,9 @@
 import pytest
 
 from benchmarks.releases import mostly_shared
-from leaderboard.releases.publishing import add_draft, publish
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, Submission
+from leaderboard.workflows.publishing import add_draft, publish
 from tests.support.code import NOISE
 
 COUNTING = f"def score(texts): return print(len(texts)) or {NOISE}"
@@ -16,7 +16,7 @@ def test_only_new_texts_are_scored_on_the_next_release_unless_a_setting_has_chan
     first = submit_code(COUNTING)
     worker.drain()
     if not same_libraries:
-        Run.objects.update(provenance=Run.objects.get().provenance | {"versions": {"torch": "1.0"}})
+        Run.objects.update(provenance=Run.objects.get().provenance.replace(versions={"torch": "1.0"}))
     release = publish(add_draft(changed := mostly_shared(starter)), "A test.")
     Submission.objects.filter(owner=None).delete(), Study.objects.all().delete()
     afresh = submit_code(COUNTING)

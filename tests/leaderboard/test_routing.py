@@ -9,11 +9,13 @@ from django.db.models import F
 from django.utils import timezone
 
 from evaluator.errors import Reason
-from leaderboard import celery
-from leaderboard.jobs import leases, reconciler, stages
-from leaderboard.jobs.models import Job, Worker
+from leaderboard.jobs.models import Job
 from leaderboard.jobs.status import status_of
+from leaderboard.queue import broker
+from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import Run, State
+from leaderboard.workflows import reconciler
+from leaderboard.workflows.runs import leases, stages
 from tests.support.code import NOISE
 
 PLAIN = f"def score(texts): return {NOISE}"
@@ -48,14 +50,14 @@ def test_runs_go_to_the_queue_that_suits_them_while_it_has_a_worker(submit_code)
 
 def test_shards_stay_on_one_class_of_hardware_or_the_run_starts_over(submit_code, worker):
     run = submit_code(PLAIN)
-    worker.attempt(leases.claim(worker.worker))
+    worker.runs.attempt(leases.claim(worker.record))
     assert leases.claim(alive("cpu", "another class")) is None
     Run.objects.update(hardware="gone", deadline=F("deadline") - timedelta(minutes=11))
     assert "start again on another" in status_of(Run.objects.get()).waiting_for
     reconciler.reconcile()
     worker.drain()
     run.refresh_from_db()
-    assert (run.state, run.hardware) == (State.RANKED, worker.worker.hardware)
+    assert (run.state, run.hardware) == (State.RANKED, worker.record.hardware)
 
 
 def test_users_take_turns(submit_code, other, worker):
@@ -70,14 +72,14 @@ def test_users_take_turns(submit_code, other, worker):
 
 def test_a_process_that_has_seen_hidden_text_gets_no_dev_text(submit_code, worker):
     run = submit_code(f"print('loaded')\ndef score(texts): return {NOISE}")
-    worker.attempt(leases.claim(worker.worker))
-    late = leases.claim(worker.worker)
-    worker.attempt(leases.claim(worker.worker))
-    process = worker._stages._scorer
-    worker.attempt(late)
+    worker.runs.attempt(leases.claim(worker.record))
+    late = leases.claim(worker.record)
+    worker.runs.attempt(leases.claim(worker.record))
+    process = worker.runs.stages._scorer
+    worker.runs.attempt(late)
     assert (late.work.stage, run.jobs.get(pk=late.work.pk).done) == ("dev", True)
-    assert worker._stages._scorer is not process
-    worker._stages.unload()
+    assert worker.runs.stages._scorer is not process
+    worker.runs.stages.unload()
 
 
 @pytest.mark.parametrize("cause", ["little room", "no room"])
@@ -87,7 +89,7 @@ def test_a_full_disk_pauses_the_worker_or_is_sat_out(submit_code, worker, settin
 
     run = submit_code(PLAIN)
     if cause == "little room":
-        settings.LEAST_FREE_BYTES = 1e18
+        settings.MIN_FREE_BYTES = 1e18
         worker.beat()
     else:
         monkeypatch.setattr(stages, "fetch_spec", full)
@@ -102,9 +104,9 @@ def test_a_full_disk_pauses_the_worker_or_is_sat_out(submit_code, worker, settin
 def test_a_wake_up_still_arrives_if_kombu_stops_calling_our_own_writer(monkeypatch, settings):
     if settings.BROKER_URL:
         pytest.skip("Only the filesystem transport has one.")
-    monkeypatch.delattr(celery.WholeMessages, "_put")
-    assert celery.send_wake_up("plain")
-    with celery.app.connection_for_read() as connection:
+    monkeypatch.delattr(broker.WholeMessages, "_put")
+    assert broker.send_wake_up("plain")
+    with broker.app.connection_for_read() as connection:
         assert (
-            connection.SimpleQueue(celery.app.amqp.queues["plain"]).get(timeout=5).headers["task"] == celery.WORK_TASK
+            connection.SimpleQueue(broker.app.amqp.queues["plain"]).get(timeout=5).headers["task"] == broker.WORK_TASK
         )

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from leaderboard.accounts.models import User
-from leaderboard.jobs.models import Worker
+from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import Run, State, Submission
 from tests.support.code import NOISE
 from tests.support.models import variant
@@ -33,7 +33,7 @@ def test_unclear_labels_are_put_to_the_submitter(client, user, hub, trained_mode
     client.post("/submit/", {"model": "lab/model", "classes_of": "lab/other", "machine_classes": ["0"]})
     assert not Submission.objects.exists()
     client.post("/submit/", {"model": "lab/model", "classes_of": "lab/model", "machine_classes": ["0"]})
-    assert Submission.objects.get().spec["machine_classes"] == [0]
+    assert Submission.objects.get().spec.machine_classes == [0]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_the_code_form_names_the_cause(client, user, fields, message):
 
 
 def test_an_oversized_upload_is_refused_unread(client, user, settings):
-    settings.MOST_UPLOAD_BYTES = 1e6
+    settings.MAX_UPLOAD_BYTES = 1e6
     response = client.post("/submit/code/", {"upload": SimpleUploadedFile("big.zip", bytes(3_000_000))})
     assert (response.status_code, "The limit is 1 MB" in response.text) == (413, True)
 

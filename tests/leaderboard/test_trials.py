@@ -2,11 +2,11 @@ import base64
 
 import pytest
 
-from leaderboard.submissions import baselines
 from leaderboard.submissions.models import Run
-from leaderboard.trials import views
 from leaderboard.trials.models import Trial
-from leaderboard.trials.worker import TrialRunner
+from leaderboard.web.views import trials as views
+from leaderboard.workflows import baselines
+from leaderboard.workflows.trials import TrialWorker
 from tests.support.code import NOISE
 
 TEXT = "The <b>government</b> shall, moreover,\r\nserve 🙂 the people."
@@ -17,7 +17,7 @@ def trials(worker, release, monkeypatch):
     """A worker that is handed each message at once."""
     baselines.enter_chosen(release, ["tfidf"])
     worker.drain()
-    (runner := TrialRunner()).beat()
+    (runner := TrialWorker()).beat()
     monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or True)
     yield runner
     runner.sign_off()
@@ -64,4 +64,4 @@ def test_the_broker_cannot_read_the_text_and_its_key_goes_once_a_worker_has_it(s
     ((pk, message),) = sent
     assert b"government" not in message.encode() + base64.urlsafe_b64decode(message)
     trials.answer(pk, message)
-    assert (Trial.objects.get().key, len(Trial.objects.get().found)) == ("", 1)
+    assert (Trial.objects.get().key, len(Trial.objects.get().answers)) == ("", 1)

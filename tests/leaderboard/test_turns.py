@@ -8,16 +8,16 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from leaderboard.jobs import leases, reconciler, turns
-from leaderboard.jobs.leases import JobLease
-from leaderboard.jobs.models import Job, Worker
-from leaderboard.leasing import MOST_INTERRUPTIONS
-from leaderboard.releases import building
+from leaderboard.jobs.models import Job
+from leaderboard.queue import turns
+from leaderboard.queue.leases import MAX_INTERRUPTIONS
+from leaderboard.queue.models import Worker
 from leaderboard.releases.models import Build
-from leaderboard.studies import working
 from leaderboard.studies.models import Study
-from leaderboard.submissions import baselines
 from leaderboard.submissions.models import Run, State
+from leaderboard.workflows import baselines, builds, reconciler, studies
+from leaderboard.workflows.runs import leases
+from leaderboard.workflows.runs.leases import JobLease
 from tests.support.code import NOISE
 
 PLAIN = f"def score(texts): return {NOISE}"
@@ -28,7 +28,7 @@ LONG_AGO = timezone.now() - timedelta(days=3)
 def short_turns(monkeypatch):
     monkeypatch.setattr(turns, "LOOK_SECONDS", 0.1)
     monkeypatch.setattr(JobLease, "turn_seconds", 1)
-    monkeypatch.setattr(working.StudyLease, "turn_seconds", 0.2)
+    monkeypatch.setattr(studies.StudyLease, "turn_seconds", 0.2)
 
 
 @pytest.fixture
@@ -45,14 +45,14 @@ def test_a_detector_that_sleeps_in_small_calls_gives_way_and_goes_on_where_it_wa
     submit_code, another_submits, worker, short_turns
 ):
     slow = submit_code(f"import time\ndef score(texts): return time.sleep(0.25 * (len(texts) == 1)) or {NOISE}")
-    while (lease := leases.claim(worker.worker)).work.stage != "verify":
-        worker.attempt(lease)
+    while (lease := leases.claim(worker.record)).work.stage != "verify":
+        worker.runs.attempt(lease)
     quick = another_submits()
-    worker.attempt(lease)
+    worker.runs.attempt(lease)
     assert 0 < len(Job.objects.get(stage="verify").finished_calls) < 20
-    lease = leases.claim(worker.worker)
+    lease = leases.claim(worker.record)
     assert lease.work.run == quick
-    worker.attempt(lease)
+    worker.runs.attempt(lease)
     worker.drain()
     assert set(Run.objects.values_list("state", flat=True)) == {State.RANKED}
     assert slow.results.get(slice="overall").metrics == quick.results.get(slice="overall").metrics
@@ -64,9 +64,9 @@ def test_a_detector_that_cannot_finish_a_call_in_one_turn_is_left_to_at_last(
 ):
     slow = submit_code(f"import time\ntime.sleep(1.6)\n{PLAIN}")
     another_submits()
-    for turn in range(MOST_INTERRUPTIONS + 1):
+    for turn in range(MAX_INTERRUPTIONS + 1):
         assert slow.jobs.get().interruptions == turn
-        worker.attempt(JobLease.take_first(Job.waiting().filter(run=slow), worker.name))
+        worker.runs.attempt(JobLease.take_first(Job.waiting().filter(run=slow), worker.name))
     check = slow.jobs.get(stage="check")
     assert check.done or check.finished_calls
 
@@ -74,20 +74,20 @@ def test_a_detector_that_cannot_finish_a_call_in_one_turn_is_left_to_at_last(
 def test_the_baselines_together_take_turns_with_users(release, another_submits, worker):
     baselines.enter_first(release)
     quick = another_submits()
-    leases.claim(worker.worker).give_way()
-    assert leases.claim(worker.worker).work.run == quick
+    leases.claim(worker.record).give_way()
+    assert leases.claim(worker.record).work.run == quick
 
 
 def test_a_study_gives_way_at_once_and_loses_no_step(release, another_submits, worker, short_turns):
     Study.request(release, ["tfidf"])
-    lease, steps = working.claim(worker.name), Study.objects.get().steps_left
+    lease, steps = worker.studies.claim(), Study.objects.get().steps_left
     another_submits()
-    worker.attempt(lease)
-    assert (Study.waiting().get().steps_left, Study.objects.get().setbacks) == (steps, 0)
+    worker.studies.attempt(lease)
+    assert (Study.waiting().get().steps_left, Study.objects.get().retries) == (steps, 0)
 
 
 def test_a_backlog_does_not_fail_while_its_worker_is_between_jobs(submit_code, worker, user):
-    run, build = submit_code(PLAIN), building.request_build(user, "starter", [])
+    run, build = submit_code(PLAIN), builds.request_build(user, "starter", [])
     worker.is_working = True
     worker.beat()
     for expected in ((State.QUEUED, False), (State.FAILED, True)):
@@ -103,8 +103,8 @@ def test_a_build_that_hangs_is_stopped(admin_user, worker, monkeypatch):
         code = "import time; print('Reading', flush=True); time.sleep(600)"
         return subprocess.Popen([sys.executable, "-c", code], stdout=output, start_new_session=True)
 
-    monkeypatch.setattr(building, "start", hang)
-    monkeypatch.setattr(building, "LONGEST_SILENCE", timedelta(seconds=2))
-    building.request_build(admin_user, "starter", [])
+    monkeypatch.setattr(builds, "start", hang)
+    monkeypatch.setattr(builds, "MAX_SILENCE", timedelta(seconds=2))
+    builds.request_build(admin_user, "starter", [])
     worker.drain()
     assert ("printed nothing" in Build.objects.get().error, Build.objects.get().log) == (True, "Reading\n")

@@ -3,11 +3,11 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-import fixtures
+from evaluator import fixtures
 from leaderboard.accounts.models import Team
-from leaderboard.releases.publishing import add_draft, publish, retire
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, State, Submission
+from leaderboard.workflows.publishing import add_draft, publish, retire
 from tests.support import releases
 from tests.support.code import NOISE, WORD_LENGTH
 

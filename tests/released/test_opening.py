@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from evaluator.generation.journal import Journal
+from evaluator.building.generation.journal import Journal
 from tests.support import services
 from tests.support.services import wait_for
 from tests.support.site import Site

@@ -36,7 +36,7 @@ ENTRY_FIELDS = ("id", "name", "owner", "team", "rank", "rank_range", "attempts",
 
 
 def detectboard(*arguments):
-    subprocess.run([sys.executable, "-m", "leaderboard", *map(str, arguments)], check=True)
+    subprocess.run([sys.executable, "-m", "detectboard", *map(str, arguments)], check=True)
 
 
 def build_releases(out, scratch):
@@ -49,7 +49,7 @@ def build_releases(out, scratch):
 
 def fill_deployment(out, scratch):
     """A retired board and a current one, with an entry of each kind and a run that is half done."""
-    from leaderboard.hosting.startup import open_deployment
+    from leaderboard.startup import open_deployment
 
     open_deployment()
     from django.contrib.auth.models import Group, Permission
@@ -57,22 +57,21 @@ def fill_deployment(out, scratch):
     from django.db import connections
     from django.test import Client
 
-    from evaluator.generation.journal import Journal
-    from evaluator.releases.folder import Release
+    from evaluator.building.generation.journal import Journal
+    from evaluator.release.folder import Release
     from leaderboard.accounts.models import Team, Token, User
     from leaderboard.home import home
-    from leaderboard.jobs import leases
-    from leaderboard.jobs.worker import JobRunner
-    from leaderboard.releases import publishing
     from leaderboard.studies.models import Study
-    from leaderboard.submissions import managing
     from leaderboard.submissions.models import Submission
+    from leaderboard.workflows import managing, publishing
+    from leaderboard.workflows.runs import leases
+    from tests.support.workers import new_worker
 
     entrant, moderator = User.objects.create(username="entrant"), User.objects.create(username="moderator")
     moderator.groups.add(group := Group.objects.create(name="Moderators"))
     group.permissions.add(Permission.objects.get(codename="change_submission"))
     Team.objects.create(name="Lab", founder=entrant).members.add(entrant)
-    token, worker = Token.issue(entrant, "tests"), JobRunner()
+    token, worker = Token.issue(entrant, "tests"), new_worker()
     client = Client(headers={"Authorization": f"Bearer {token}", "Host": "localhost"})
 
     def publish(folder):
@@ -97,7 +96,7 @@ def fill_deployment(out, scratch):
     managing.moderate(Submission.objects.get(pk=flagged), moderator, "A warning.", "")
     submit("Half done", needs="cpu")
     for _ in range(3):
-        worker.attempt(leases.claim(worker.worker))
+        worker.runs.attempt(leases.claim(worker.record))
     Journal(home("sources")).write({b"key": "A generated text."})
 
     def board(name):
@@ -121,7 +120,7 @@ def main(destination):
         os.environ["DETECTBOARD_HOME"] = str(out / "home")
         build_releases(out, Path(temporary))
         expected = fill_deployment(out, Path(temporary))
-        command = [sys.executable, "-m", "leaderboard", "evaluate", out / "trained", "--release", out / "release"]
+        command = [sys.executable, "-m", "detectboard", "evaluate", out / "trained", "--release", out / "release"]
         expected["evaluate"] = json.loads(subprocess.check_output([*command, "--json"]))["metrics"]
         (out / "expected.json").write_text(json.dumps(expected))
         detectboard("backup", out / "backup.zip")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from benchmarks import lookups
-from evaluator.releases.folder import HIDDEN_SPLITS
+from evaluator.release.folder import HIDDEN_SPLITS
 from tests.support.code import write_zip
 
 ENTRY = "lookups:Submitted"

@@ -6,11 +6,13 @@ from collections import defaultdict
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import fixtures
-from evaluator.corpora import sotu
-from evaluator.releases.build import build_release
-from evaluator.releases.context import Context
-from evaluator.releases.folder import (
+from evaluator import fixtures
+from evaluator.building.build import build_release
+from evaluator.building.context import Context
+from evaluator.building.corpora import sotu
+from evaluator.building.recipe import read_recipe
+from evaluator.data.tables import read_table
+from evaluator.release.folder import (
     HIDDEN,
     HIDDEN_SPLITS,
     MANIFEST,
@@ -22,8 +24,6 @@ from evaluator.releases.folder import (
     Release,
     file_hash,
 )
-from evaluator.releases.recipe import read_recipe
-from evaluator.tables import read_table
 from leaderboard.home import split_key
 
 
@@ -70,7 +70,7 @@ def rewritten(release, folder, change):
     rows = [change(row) for row in rows_of(release)]
     for name, splits in ((PUBLIC, PUBLIC_SPLITS), (HIDDEN, HIDDEN_SPLITS)):
         pq.write_table(pa.Table.from_pylist([row for row in rows if row["split"] in splits], SCHEMA), folder / name)
-    manifest = release.manifest | {
+    manifest = release.manifest.to_json() | {
         "name": "changed",
         "files": {name: file_hash(folder / name) for name in (PUBLIC, HIDDEN)},
     }

@@ -1,0 +1,1 @@
+"""What users type: the `detectboard` command."""

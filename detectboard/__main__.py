@@ -1,0 +1,3 @@
+from detectboard.cli.main import main
+
+main()

@@ -1,0 +1,57 @@
+"""The `detectboard` command and its subcommands."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+
+from detectboard.cli import board, builtins, evaluate, explain, measure, operations, release, service, submit
+from evaluator.errors import Failure, InputError
+from leaderboard import unwritable
+from leaderboard.processes import ERROR_FILE
+
+app = typer.Typer(
+    help="Score detectors of machine-written text, and host a leaderboard of them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(service.serve)
+app.command()(evaluate.evaluate)
+app.command()(measure.metrics)
+app.command()(builtins.detectors)
+app.command()(builtins.train)
+app.command()(explain.explain)
+app.command()(submit.submit)
+app.command()(submit.status)
+app.command()(board.board)
+app.add_typer(release.app, name="release")
+app.command()(service.setup)
+app.command()(service.web)
+app.command()(service.worker)
+app.command()(service.reconciler)
+app.command()(operations.doctor)
+app.command()(operations.backup)
+app.command()(operations.restore)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False)(
+    service.manage
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="detectboard")
+    except (InputError, Failure) as error:
+        _fail(str(error))
+    except Exception as error:
+        if problem := unwritable.explain(error):
+            _fail(problem)
+        raise
+
+
+def _fail(message: str) -> NoReturn:
+    if error_file := os.environ.get(ERROR_FILE):
+        Path(error_file).write_text(message)
+    sys.exit(f"Error: {message}")

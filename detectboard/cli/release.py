@@ -1,0 +1,155 @@
+"""`detectboard release`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from detectboard.cli import options
+from detectboard.cli.output import Bar, print_json, print_table, progress_bar
+from evaluator import fixtures
+
+if TYPE_CHECKING:
+    from evaluator.building.context import Context
+    from evaluator.building.recipe import Recipe
+    from evaluator.release.folder import Release
+    from evaluator.release.manifest import Audit, SuiteCard
+
+app = typer.Typer(help="Build, audit and publish releases.", no_args_is_help=True)
+
+RecipeArgument = Annotated[
+    Path, typer.Argument(help=f"A TOML recipe, or one that ships: {', '.join(fixtures.RECIPES)}.")
+]
+SourcesOption = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="Where its files are. By default, beside the recipe.")
+]
+FolderArgument = Annotated[Path, typer.Argument(help="A folder that `release build` wrote.")]
+
+
+@app.command()
+def build(
+    recipe: RecipeArgument,
+    out: Annotated[Path, typer.Option(help="A new folder for the release.")],
+    sources: SourcesOption = None,
+) -> None:
+    """Build and audit a release, split with this deployment's key."""
+    from evaluator.building.build import build_release
+    from evaluator.release.validation import small_slices
+
+    with progress_bar(lines=True) as bar:
+        plan, context = _open(recipe, sources, bar)
+        built = build_release(plan, out, context)
+    for kind, cards in (("source", built.manifest.sources), ("suite", built.suites)):
+        for card in cards:
+            if dropped := ", ".join(f"{count:,} {reason}" for reason, count in card.dropped.items()):
+                print(f"Dropped from {kind} {card.name}: {dropped}.")
+    assert built.manifest.audit
+    _print_audit(built.suites, _with_crossings(built.manifest.audit, built))
+    print(*small_slices(built), f"Built {plan.name} in {out}.", sep="\n")
+
+
+@app.command()
+def audit(folder: FolderArgument, as_json: options.Json = False) -> None:
+    """Look for shortcuts and overlap in a release, and against this deployment's others. Exits with 1 if it fails."""
+    from evaluator.building import audit
+    from evaluator.release import validation
+    from evaluator.release.folder import Release
+
+    validation.check_shape(built := Release.open(folder))
+    audited = _with_crossings(audit.audit(built), built)
+    if as_json:
+        suites = {
+            suite.name: {"ranked": suite.ranked, "texts": suite.texts, **audited.suites[suite.name].to_json()}
+            for suite in built.suites
+        }
+        failures = audited.failures
+        print_json({"passed": not failures, "length_bins": audit.LENGTH_BINS, "suites": suites, "failures": failures})
+    else:
+        _print_audit(built.suites, audited)
+    raise typer.Exit(bool(audited.failures))
+
+
+@app.command()
+def publish(
+    folder: FolderArgument,
+    reason: Annotated[str, typer.Option(help="Why to publish despite a failed audit. The board shows it.")] = "",
+) -> None:
+    """Make a release current, and queue the baselines and every live entry on it."""
+    from evaluator.release.folder import Release
+    from leaderboard.startup import open_deployment
+
+    built = Release.open(folder)
+    open_deployment()
+    from leaderboard.submissions.models import WORKING
+    from leaderboard.workflows import publishing
+
+    release = publishing.publish(publishing.add_draft(built), reason)
+    queued = release.runs.filter(state__in=WORKING).count()
+    print(f"{release.name} is the current release. {queued} runs are queued on it.")
+
+
+@app.command()
+def generate(
+    recipe: RecipeArgument,
+    out: Annotated[Path, typer.Option(help="A folder for the texts.")],
+    sources: SourcesOption = None,
+) -> None:
+    """Write a recipe's generated sources as labelled files, without building a release."""
+    from evaluator.building.export import export_generated
+
+    with progress_bar(lines=True) as bar:
+        plan, context = _open(recipe, sources, bar)
+        counts = export_generated(plan, out, context)
+    for name, count in counts.items():
+        print(f"Wrote {count:,} texts to {out / name}.jsonl.")
+
+
+def _open(recipe: Path, sources: Path | None, bar: Bar) -> tuple["Recipe", "Context"]:
+    from evaluator.building.recipe import read_recipe
+    from leaderboard.startup import open_deployment
+
+    if not recipe.is_file():
+        recipe = fixtures.RECIPES.get(str(recipe).removesuffix(".toml"), recipe)
+    bar.stage(f"Reading {recipe.name}")
+    plan = read_recipe(recipe)
+    open_deployment()
+    from leaderboard.releases.recipes import context_for
+
+    return plan, context_for(recipe, sources, bar.stage, bar.progress)
+
+
+def _with_crossings(audited: "Audit", built: "Release") -> "Audit":
+    """Add the texts that cross with this deployment's releases. Auditing changes nothing, so it does not migrate."""
+    from django.db import connection
+
+    from leaderboard.startup import setup
+
+    setup()
+    from leaderboard.operations import probes
+    from leaderboard.releases import history
+
+    if not connection.introspection.table_names():
+        return audited
+    probes.migrations()
+    return audited.replace(failures=[*audited.failures, *history.crossings(built)])
+
+
+def _print_audit(suites: list["SuiteCard"], audited: "Audit") -> None:
+    def auroc(figure: Any) -> str:
+        return "{value:.3f} ({low:.3f}-{high:.3f})".format(**figure) if figure else "n/a"
+
+    def row(suite: "SuiteCard") -> list[str]:
+        facts = audited.suites[suite.name]
+        return [
+            suite.name + ("" if suite.ranked else " (unranked)"),
+            *(f"{counts['human']:,} + {counts['machine']:,}" for counts in suite.texts.values()),
+            " / ".join(f"{median:g}" for median in facts.median_words.values()),
+            auroc(facts.length),
+            auroc(facts.formatting),
+            str(sum(facts.overlap.values())),
+        ]
+
+    headings = ["Suite", "Train", "Dev", "Hidden", "Median words", "Length AUROC", "Formatting AUROC", "Overlap"]
+    print_table(headings, map(row, suites))
+    print("Counts and medians give human text first, then machine text.")
+    print(*audited.failures, "The audit fails." if audited.failures else "The audit passes.", sep="\n")

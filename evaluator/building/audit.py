@@ -1,0 +1,113 @@
+"""Whether a release can be passed by a shortcut: by length, by formatting, or by having seen the public splits."""
+
+import re
+import zlib
+
+import numpy as np
+
+from evaluator.data.dataset import Dataset, Slice
+from evaluator.metrics.bootstrap import Interval, measure
+from evaluator.metrics.names import HIDDEN_DECIMALS
+from evaluator.release import slices
+from evaluator.release.copies import leaked
+from evaluator.release.folder import HIDDEN_SPLITS, PUBLIC_SPLITS, RESERVE, SPLITS, Release
+from evaluator.release.manifest import Audit, SuiteAudit
+
+LIMITS = {"length": 0.55, "formatting": 0.60}
+FOLDS = 5
+# The length-only classifier tells apart lengths that differ by this factor, which is finer than they are matched.
+LENGTH_RATIO = 1.07
+# Upper ends, in words, of the published length histogram's bins. The last bin is open.
+LENGTH_BINS = (14, 20, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640)
+
+# Marks of how a text was typed, stored or shown, rather than of what it says. Cleaning removes only some of them.
+FORMATTING = {
+    name: re.compile(pattern)
+    for name, pattern in {
+        "line break": r"\n",
+        "escaped line break": r"\\n",
+        "double space": r"  ",
+        "space at an end": r"\A(?:\s|(?=(?s:.*)(?<=\s)\Z))",
+        "space before punctuation": r" [,.;:!?]",
+        "no space after punctuation": r"[,.;!?](?<=[a-z].)[A-Za-z]{2}",
+        "no closing punctuation": r"\A(?=(?s:.*+)(?<![.!?\"')]))",
+        "lower-case opening": r"\A[a-z]",
+        "lower-case sentence": r"[.!?](?<=[a-z]{3}.) [a-z]",
+        "repeated punctuation": r"[.!?][.!?]",
+        "markup": r"[*#`_<>\[\]|]",
+        "list number": r"[.:] \d{1,2}\. ",
+        "address or placeholder": r"URL_\d|https?:|www\.",
+        "typographic character": r"[\u00a0\u2010-\u2027]",
+        "spaced hyphen": r" - ",
+    }.items()
+}
+
+
+def audit(release: Release) -> Audit:
+    """Read from the release's tables alone. `failures` is empty if it passes."""
+    everything = release.split(*SPLITS, RESERVE)
+    hidden = np.isin(everything.columns["split"], HIDDEN_SPLITS)
+    copies = np.zeros(len(hidden), dtype=bool)
+    copies[leaked(everything.texts, hidden)] = True
+    public_groups = release.group_hashes(*PUBLIC_SPLITS)
+    suites = {}
+    for suite in release.suites:
+        rows = slices.rows_of(Slice(suite.name), everything, suite.reference)
+        rows = rows[everything.columns["split"][rows] != RESERVE]
+        in_suite = everything.columns["suite"] == suite.name
+        shared = {everything.groups[row] for row in np.flatnonzero(in_suite & hidden)} & public_groups
+        overlap = {"groups": len(shared), "texts": int(copies[in_suite].sum())}
+        suites[suite.name] = _audit_suite(everything, rows, overlap)
+    failures = [failure for name in release.ranked_suites for failure in _failures(name, suites[name])]
+    return Audit(suites=suites, failures=failures)
+
+
+def _audit_suite(split: Dataset, rows: np.ndarray, overlap: dict[str, int]) -> SuiteAudit:
+    texts, labels, groups = [split.texts[row] for row in rows], split.labels[rows], [split.groups[row] for row in rows]
+    words = np.array([len(text.split()) for text in texts])
+    bands = (np.log(np.maximum(words, 1)) / np.log(LENGTH_RATIO)).astype(int)[:, None]
+    marks = np.column_stack(
+        [np.fromiter(map(bool, map(mark.search, texts)), bool, len(texts)) for mark in FORMATTING.values()]
+    )
+    sides = {name: labels == label for label, name in enumerate(("human", "machine")) if (labels == label).any()}
+    bins = np.searchsorted(LENGTH_BINS, words)
+    return SuiteAudit(
+        length=_cross_validated(bands, labels, groups),
+        formatting=_cross_validated(marks.astype(np.int8), labels, groups),
+        median_words={name: float(np.median(words[side])) for name, side in sides.items()},
+        histogram={
+            name: np.bincount(bins[side], minlength=len(LENGTH_BINS) + 1).tolist() for name, side in sides.items()
+        },
+        marks={
+            name: dict(zip(FORMATTING, marks[side].mean(0).round(3).tolist(), strict=True))
+            for name, side in sides.items()
+        },
+        overlap=overlap,
+    )
+
+
+def _cross_validated(features: np.ndarray, labels: np.ndarray, groups: list[str]) -> Interval | None:
+    """The AUROC of a naive Bayes classifier on groups that it was not fitted to. None with only one class."""
+    from sklearn.naive_bayes import CategoricalNB
+
+    folds = np.array([zlib.crc32(group.encode()) % FOLDS for group in groups])
+    scores = np.zeros(len(labels))
+    for fold in np.unique(folds):
+        fitting, scoring = folds != fold, folds == fold
+        if len(np.unique(labels[fitting])) == 2:
+            model = CategoricalNB(fit_prior=False, min_categories=features.max() + 1)
+            scores[scoring] = model.fit(features[fitting], labels[fitting]).predict_proba(features[scoring])[:, 1]
+    return measure(labels, scores, groups=groups).summary(HIDDEN_DECIMALS)["auroc"]
+
+
+def _failures(name: str, suite: SuiteAudit) -> list[str]:
+    failures = [
+        f"In {name}, {kind} alone gives AUROC {auroc['value']:.3f} (at least {auroc['low']:.3f}), "
+        f"and the limit is {limit}."
+        for kind, limit in LIMITS.items()
+        if (auroc := getattr(suite, kind)) and auroc["low"] > limit
+    ]
+    if any(suite.overlap.values()):
+        groups, texts = suite.overlap["groups"], suite.overlap["texts"]
+        failures.append(f"In {name}, {groups:,} hidden groups and {texts:,} hidden texts are public too.")
+    return failures

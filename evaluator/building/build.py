@@ -1,0 +1,91 @@
+"""From a recipe to a release. The same recipe, sources and key give the same files."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from evaluator.building import cleaning, groups, reserve, suites, writing
+from evaluator.building.attacks.suites import derive
+from evaluator.building.context import Context
+from evaluator.building.gathering import gather
+from evaluator.building.recipe import Recipe, Suite
+from evaluator.building.rows import CLASSES, Corpus
+from evaluator.destination import check_destination
+from evaluator.errors import InputError
+from evaluator.release.crossing import history_of
+from evaluator.release.folder import PUBLIC_SPLITS, SPLITS, Release
+
+
+def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
+    if not any(suite.ranked for suite in recipe.suites):
+        raise InputError("The recipe needs at least one ranked suite.")
+    check_destination(out)
+    sources = gather(recipe, (name for suite in recipe.suites for name in suite.sources + suite.human_sources), context)
+    context.on_stage("Cleaning")
+    for corpus in sources.values():
+        _clean(corpus)
+    context.on_stage("Grouping")
+    in_reserve = _split(recipe, sources, context)
+    context.on_stage("Matching lengths")
+    built = {
+        suite.name: suites.assemble(suite, sources, recipe.held_out, context.key)
+        for suite in recipe.suites
+        if suite.sources
+    }
+    suites.drop_leaks(list(built.values()), context.earlier)
+    reserve.set_aside([(suite, built[suite.name]) for suite in recipe.suites if suite.sources], context.key, in_reserve)
+    for suite in recipe.suites:
+        if suite.of:
+            built[suite.name] = derive(suite, built[suite.of].rows, recipe, context)
+        _require_texts(suite, built[suite.name])
+    context.on_stage("Writing and auditing")
+    return writing.write_release(out, recipe, sources, built, context.key)
+
+
+def _clean(corpus: Corpus) -> None:
+    kept = []
+    for row in corpus.rows:
+        text = cleaning.clean(row.text)
+        if defect := cleaning.defect(row.text, text):
+            corpus.dropped[defect] += 1
+        else:
+            row.text = text
+            kept.append(row)
+    corpus.rows = kept
+
+
+def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> dict[str, bool]:
+    """Put each row in a split. Returns, for the groups that earlier releases settled, whether they are reserved."""
+    rows = [row for corpus in sources.values() for row in corpus.rows]
+    generators = {row.generator for row in rows} - {""}
+    if unknown := [name for name in recipe.held_out if name not in generators]:
+        raise InputError(
+            f"held_out names {unknown[0]}, which wrote no text. The generators are: {', '.join(sorted(generators))}."
+        )
+    groups.set_groups(rows)
+    history = history_of([row.text for row in rows], context.earlier)
+
+    def groups_of(chosen: np.ndarray) -> set[str]:
+        return {rows[index].group for index in np.flatnonzero(chosen)}
+
+    once_public = {group for release in context.earlier for group in release.group_hashes(*PUBLIC_SPLITS)}
+    # A group with copies on both sides stays where its key puts it, and loses those that are on the other.
+    was_public, was_hidden = groups_of(history.public), groups_of(history.hidden)
+    public = (was_public - was_hidden) | {row.group for row in rows if row.anchor in once_public}
+    kept_whole = {name for suite in recipe.suites if suite.human_only for name in suite.sources}
+    hidden = {row.group for name in kept_whole for row in sources[name].rows if not row.label}
+    groups.set_splits(rows, context.key, public, hidden | (was_hidden - was_public - public))
+    return dict.fromkeys(groups_of(history.reserved), True) | dict.fromkeys(groups_of(history.passed_over), False)
+
+
+def _require_texts(suite: Suite, corpus: Corpus) -> None:
+    present = Counter((row.split, CLASSES[row.label]) for row in corpus.rows)
+    for split in SPLITS if suite.ranked else ["test"]:
+        for side in CLASSES[:1] if suite.human_only else CLASSES:
+            if not present[split, side]:
+                dropped = ", ".join(f"{count:,} {reason}" for reason, count in (+corpus.dropped).items()) or "none"
+                raise InputError(
+                    f"Suite {suite.name} has no {side} text in its {split} split. It needs enough of both classes, of "
+                    f"similar lengths and in the same domains. Kept: {len(corpus.rows):,}. Dropped: {dropped}."
+                )

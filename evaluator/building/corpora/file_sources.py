@@ -1,0 +1,111 @@
+"""Where a source's files come from: a folder, a Hub data set or a GitHub repository."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import quote
+
+import httpx2
+import huggingface_hub
+
+from evaluator.building.context import Context
+from evaluator.building.corpora import patterns
+from evaluator.building.recipe import Source
+from evaluator.errors import InputError
+from evaluator.hub import xet
+
+GITHUB_API = "https://api.github.com"
+GITHUB_FILES = "https://raw.githubusercontent.com"
+
+
+class FileSource(Protocol):
+    name: str
+    commit: str | None
+
+    def candidates(self, pattern: str) -> list[str]:
+        """File names, among them all that fit the pattern."""
+
+    def path(self, file: str) -> Path: ...
+
+
+def file_source_of(source: Source, context: Context) -> FileSource:
+    folder = context.root / source.folder
+    if not (context.local_copies and folder.is_dir()):
+        if source.hub:
+            return HubDataSet(source.hub)
+        if source.github:
+            return GitHubRepository(source.github, context.cache)
+    return Folder(folder)
+
+
+class Folder:
+    commit: str | None = None
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.name = folder, str(folder)
+
+    def candidates(self, pattern: str) -> list[str]:
+        return glob.glob(patterns.as_glob(pattern), root_dir=self.folder)  # noqa: PTH207  (it may be absolute)
+
+    def path(self, file: str) -> Path:
+        return self.folder / file
+
+
+class HubDataSet:
+    def __init__(self, reference: str) -> None:
+        self.name, _, revision = reference.partition("@")
+        with _downloading(self.name):
+            info = huggingface_hub.HfApi().dataset_info(self.name, revision=revision, timeout=30)
+        self.commit, self.files = info.sha, [file.rfilename for file in info.siblings or []]
+
+    def candidates(self, pattern: str) -> list[str]:
+        return self.files
+
+    def path(self, file: str) -> Path:
+        with _downloading(self.name), xet.standard_errors():
+            return Path(huggingface_hub.hf_hub_download(self.name, file, repo_type="dataset", revision=self.commit))
+
+
+class GitHubRepository:
+    """`reference` is `owner/name@commit`, optionally followed by a folder."""
+
+    commit: str | None
+
+    def __init__(self, reference: str, cache: Path) -> None:
+        self.name, _, rest = reference.partition("@")
+        commit, _, folder = rest.partition("/")
+        self.prefix = f"{folder}/" if folder else ""
+        with _downloading(self.name), httpx2.Client(timeout=30, follow_redirects=True) as client:
+            api = f"{GITHUB_API}/repos/{self.name}"
+            self.commit = client.get(f"{api}/commits/{commit}").raise_for_status().json()["sha"]
+            tree = client.get(f"{api}/git/trees/{self.commit}?recursive=1").raise_for_status().json()["tree"]
+        paths = (entry["path"] for entry in tree if entry["type"] == "blob")
+        self.files = [path.removeprefix(self.prefix) for path in paths if path.startswith(self.prefix)]
+        self.copies = cache / "github" / str(self.commit) / folder
+
+    def candidates(self, pattern: str) -> list[str]:
+        return self.files
+
+    def path(self, file: str) -> Path:
+        if not (copy := self.copies / file).exists():
+            url = f"{GITHUB_FILES}/{self.name}/{self.commit}/{quote(self.prefix + file)}"
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            partial = copy.with_name(f"{copy.name}.partial")
+            with _downloading(self.name), httpx2.stream("GET", url, timeout=60, follow_redirects=True) as response:
+                with partial.open("wb") as out:
+                    out.writelines(response.raise_for_status().iter_bytes())
+                partial.replace(copy)
+        return copy
+
+
+@contextmanager
+def _downloading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (httpx2.HTTPError, OSError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"{name} could not be downloaded ({cause:.300}). With --sources, a local copy is used."
+        ) from error

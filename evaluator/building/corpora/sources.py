@@ -1,0 +1,67 @@
+"""From a recipe's source to rows. A named layout is a field mapping with a few rules of its own."""
+
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+from evaluator.building.context import Context
+from evaluator.building.corpora import patterns, sotu
+from evaluator.building.corpora.file_sources import FileSource, file_source_of
+from evaluator.building.corpora.mapping import map_rows
+from evaluator.building.recipe import Fields, Source
+from evaluator.building.rows import HUMAN, Corpus, Row, with_both_classes
+from evaluator.errors import InputError
+from evaluator.release.folder import file_hash
+
+# Each file to read, with the source as it applies to that file.
+Files = dict[str, Source]
+
+HC3_FIELDS = Fields(human="human_answers", machine="chatgpt_answers", domain="source")
+GLC_SIDES = {"machine": "AI/*.csv", "human": "Human/*.csv"}
+GLC_UID = re.compile(r"\[urlsf_subset\d+\]-\[\d+\]")
+
+
+def read_source(name: str, source: Source, context: Context) -> Corpus:
+    if source.layout == "sotu":
+        link = source.join or name
+        rows = [Row(text, HUMAN, name, f"{link}/{id}", domain=source.domain) for id, text in sotu.paragraphs()]
+        return Corpus(rows, {"sotu": version("sotu")})
+    file_source = file_source_of(source, context)
+    corpus = Corpus([], {file_source.name: file_source.commit} if file_source.commit else {})
+    for file, applied in {"table": _find, "hc3": _hc3_files, "glc": _glc_files}[source.layout](
+        name, source, file_source
+    ).items():
+        path = file_source.path(file)
+        corpus.rows += map_rows(name, applied, path, file)
+        corpus.revisions[file] = file_hash(path)
+    if source.layout == "glc":
+        # Upstream split some texts at a comma, which left prose in the uid column.
+        corpus.keep([row for row in corpus.rows if GLC_UID.fullmatch(row.link.partition("/")[2])], "broken row")
+        corpus.keep(with_both_classes(corpus.rows, lambda row: row.link), "no counterpart")
+    return corpus
+
+
+def _find(name: str, source: Source, file_source: FileSource, what: str = "") -> Files:
+    files: Files = {}
+    for pattern in source.files:
+        if not (found := patterns.matches(pattern, file_source.candidates(pattern))):
+            raise InputError(f"Source {name}: {what}no file matches {pattern} in {file_source.name}.")
+        files |= {file: source.model_copy(update=facts) for file, facts in found}
+    return files
+
+
+def _hc3_files(name: str, source: Source, file_source: FileSource) -> Files:
+    """all.jsonl repeats the other files, whose names are their domains."""
+    layout = {"files": source.files or ["*.jsonl"], "fields": HC3_FIELDS, "generator": source.generator or "ChatGPT"}
+    files = _find(name, source.model_copy(update=layout), file_source)
+    stems = {file: Path(file).stem for file in files if Path(file).stem != "all" or len(files) == 1}
+    return {file: files[file].model_copy(update={"domain": stem}) for file, stem in stems.items()}
+
+
+def _glc_files(name: str, source: Source, file_source: FileSource) -> Files:
+    """The files do not say which model wrote a text, so the generator stays empty."""
+    files: Files = {}
+    for label, pattern in GLC_SIDES.items():
+        side = source.model_copy(update={"files": [pattern], "fields": Fields(group="uid"), "label": label})
+        files |= _find(name, side, file_source, f"GLC-AIText's {label} side is missing: ")
+    return files

@@ -1,0 +1,33 @@
+"""A recipe's sources as raw rows with their anchors: read, sampled or generated."""
+
+from collections.abc import Iterable
+
+from evaluator.building import groups
+from evaluator.building.context import Context
+from evaluator.building.corpora.sources import read_source
+from evaluator.building.generation.sources import generate_source
+from evaluator.building.recipe import Recipe
+from evaluator.building.rows import Corpus
+
+
+def gather(recipe: Recipe, wanted: Iterable[str], context: Context) -> dict[str, Corpus]:
+    """The wanted sources and those they are made from. Every file is read before anything is generated."""
+    needed = set(wanted)
+    for name, source in reversed(recipe.sources.items()):
+        if name in needed and source.generate:
+            needed.add(source.generate.of)
+    sources = {name: source for name, source in recipe.sources.items() if name in needed}
+    corpora = {}
+    for name, source in sources.items():
+        if not source.generate:
+            context.on_stage(f"Reading {name}")
+            corpora[name] = read_source(name, source, context)
+    groups.set_anchors([row for corpus in corpora.values() for row in corpus.rows])
+    for name, source in sources.items():
+        if source.generate:
+            corpora[name] = generate_source(name, source.generate, recipe, corpora[source.generate.of], context)
+        elif source.sample:
+            corpus = corpora[name]
+            chosen = groups.sample((row.anchor for row in corpus.rows), source.sample, context.key)
+            corpus.keep([row for row in corpus.rows if row.anchor in chosen], "not sampled")
+    return {name: corpora[name] for name in sources}

@@ -1,0 +1,71 @@
+"""Batched sampling from a transformers model on this machine."""
+
+from typing import Any
+
+import torch
+import transformers
+
+from detectors import hardware, reasoning
+from evaluator.building.generation.tasks import Task
+from evaluator.errors import InputError
+
+# A rewrite that reaches this multiple of its source's tokens would be rejected as too long anyway.
+MAX_REWRITE_RATIO = 1.6
+
+
+def load(auto_class: Any, model: str, revision: str | None, *, narrow: bool = False, **options: Any) -> tuple[Any, Any]:
+    """A tokenizer and a model, on the best device."""
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    device = hardware.best_device()
+    dtype = hardware.DTYPES[hardware.fastest_precision(device) if narrow else "fp32"]
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model, revision=revision, **options)
+        return tokenizer, auto_class.from_pretrained(model, revision=revision, dtype=dtype).to(device)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{model} could not be loaded: {error.__cause__ or error}") from error
+
+
+class LocalGenerator:
+    def __init__(self, model: str, revision: str | None) -> None:
+        self.name = model
+        self.tokenizer, self.model = load(
+            transformers.AutoModelForCausalLM, model, revision, narrow=True, padding_side="left"
+        )
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+
+    def __call__(self, task: Task, texts: list[str], seeds: list[int]) -> list[str]:
+        """One output for each text, without the prompt. A batch is sampled from its first seed."""
+        prompts = [task.prompt.format(text=text) for text in texts]
+        if task.chat:
+            if not self.tokenizer.chat_template:
+                raise InputError(f"{self.name} has no chat template. This task needs an instruction-tuned model.")
+            chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
+            prompts = self.tokenizer.apply_chat_template(
+                chats, add_generation_prompt=True, tokenize=False, enable_thinking=False
+            )
+        inputs = self.tokenizer(prompts, padding=True, add_special_tokens=not task.chat, return_tensors="pt")
+        start, most = inputs["input_ids"].shape[1], task.max_new_tokens
+        if task.rewrite:
+            most = min(most, round(MAX_REWRITE_RATIO * max(map(len, self.tokenizer(texts)["input_ids"]))))
+        # Penalising the prompt's words too would steer a rewrite away from its own subject.
+        penalty = transformers.RepetitionPenaltyLogitsProcessor(task.repetition_penalty, prompt_ignore_length=start)
+        torch.manual_seed(seeds[0])
+        try:
+            outputs = self.model.generate(
+                **inputs.to(self.model.device),
+                do_sample=True,
+                temperature=task.temperature,
+                top_k=50,
+                top_p=task.top_p,
+                repetition_penalty=1.0,
+                logits_processor=[penalty],
+                max_new_tokens=most,
+                pad_token_id=self.tokenizer.pad_token_id,
+            )
+        except torch.OutOfMemoryError:
+            raise InputError(
+                f"{self.name} ran out of memory. Lower its batch and build again: no text is lost."
+            ) from None
+        written = self.tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
+        return [reasoning.opened_by(prompt) + text for prompt, text in zip(prompts, written, strict=True)]

@@ -1,0 +1,109 @@
+"""The one path from prompts to accepted machine text, whichever task and generator."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import httpx2
+import huggingface_hub
+
+from detectors.reasoning import ends_in_reasoning
+from evaluator.building.context import Context
+from evaluator.building.generation.journal import Journal
+from evaluator.building.generation.screening import rejection, tidy
+from evaluator.building.generation.tasks import Task
+from evaluator.building.groups import hmac_digest
+from evaluator.building.recipe import Generator
+from evaluator.errors import InputError
+from evaluator.hub.repos import parse_reference
+
+if TYPE_CHECKING:
+    from evaluator.building.generation.sentence_encoder import SentenceEncoder
+
+# Cosine of a rewrite with its source. Different paragraphs on one subject reach about 0.5.
+MIN_SIMILARITY = 0.6
+CUT_OFF = "cut off by the token limit while reasoning"
+
+
+class Output(NamedTuple):
+    """`rejected` is why the last attempt failed, or None if `text` is usable."""
+
+    text: str
+    rejected: str | None
+
+
+class Writer:
+    """A generator's model is loaded only if the journal lacks some output."""
+
+    def __init__(self, generator: Generator, context: Context) -> None:
+        self.generator, self.context, self.journal = generator, context, Journal(context.cache)
+        self.location, self.revision = _locate(generator)
+        self.name = Path(self.location).name if generator.model.startswith((".", "/")) else self.location
+
+    def write(self, task: Task, inputs: Sequence[str], attempts: int) -> list[Output]:
+        """Each input's first acceptable output."""
+        results: dict[str, Output] = {}
+        pending = sorted(set(inputs), key=lambda text: (-len(text), text))
+        for attempt in range(attempts):
+            results |= zip(pending, self._screen(task, self._sample(task, pending, attempt), pending), strict=True)
+            pending = [text for text in pending if results[text].rejected]
+        return [results[text] for text in inputs]
+
+    def _sample(self, task: Task, inputs: list[str], attempt: int) -> list[str]:
+        setting = f"{self.location}\n{self.revision}\n{task}\n{attempt}"
+        keys = {text: hmac_digest(self.context.key, "generation", f"{setting}\n{text}") for text in inputs}
+        outputs = self.journal.read(keys.values())
+        missing = [text for text in inputs if keys[text] not in outputs]
+        for start in range(0, len(missing), self.generator.batch):
+            batch = missing[start : start + self.generator.batch]
+            if not start:
+                self.context.on_stage(f"Generating {len(missing):,} texts with {self.name} (attempt {attempt + 1})")
+            seeds = [int.from_bytes(hmac_digest(keys[text], "seed", "")[:4]) >> 1 for text in batch]
+            made = dict(zip((keys[text] for text in batch), self._model(task, batch, seeds), strict=True))
+            self.journal.write(made)
+            outputs |= made
+            self.context.on_progress((start + len(batch)) / len(missing))
+        return [outputs[keys[text]] for text in inputs]
+
+    def _screen(self, task: Task, outputs: list[str], inputs: list[str]) -> list[Output]:
+        texts = list(map(tidy, outputs))
+        reasons = [
+            CUT_OFF if ends_in_reasoning(output) else rejection(text, source, rewrite=task.rewrite)
+            for output, text, source in zip(outputs, texts, inputs, strict=True)
+        ]
+        if task.rewrite and (passed := [index for index, reason in enumerate(reasons) if not reason]):
+            similarities = self._meaning.similarities([(texts[index], inputs[index]) for index in passed])
+            for index, similarity in zip(passed, similarities, strict=True):
+                reasons[index] = "lost the meaning" if similarity < MIN_SIMILARITY else None
+        return list(map(Output, texts, reasons))
+
+    @cached_property
+    def _model(self) -> Callable[[Task, list[str], list[int]], list[str]]:
+        if self.generator.endpoint:
+            from evaluator.building.generation.endpoint import EndpointGenerator
+
+            return EndpointGenerator(self.location, self.generator.endpoint)
+        from evaluator.building.generation.local import LocalGenerator
+
+        return LocalGenerator(self.location, self.revision)
+
+    @cached_property
+    def _meaning(self) -> "SentenceEncoder":
+        from evaluator.building.generation.sentence_encoder import SentenceEncoder
+
+        return SentenceEncoder()
+
+
+def _locate(generator: Generator) -> tuple[str, str | None]:
+    """The model and, on the Hub, its commit. These are the operator's own requests, so their token applies."""
+    if generator.endpoint or generator.model.startswith((".", "/")):
+        return generator.model, None
+    model, revision = parse_reference(generator.model)
+    if re.fullmatch(r"[0-9a-f]{40}", revision):
+        return model, revision
+    try:
+        return model, huggingface_hub.model_info(model, revision=revision).sha
+    except (httpx2.HTTPError, OSError) as error:
+        raise InputError(f"The generator {generator.model} cannot be had from the Hub: {error}") from error

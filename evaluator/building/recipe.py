@@ -1,0 +1,200 @@
+"""A recipe: the TOML file that says what a release is made of."""
+
+import tomllib
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+
+from evaluator.errors import InputError
+from evaluator.metrics.names import OVERALL
+from evaluator.records import explain
+from evaluator.release.manifest import Exposure, Name, Title
+
+TaskName = Literal["answer", "short-answer", "continuation", "paraphrase", "L1", "L2"]
+AttackName = Literal[
+    "homoglyph",
+    "zero_width_space",
+    "whitespace",
+    "upper_lower",
+    "number",
+    "article_deletion",
+    "insert_paragraphs",
+    "alternative_spelling",
+    "perplexity_misspelling",
+    "synonym",
+    "paraphrase",
+]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Fields(Strict):
+    """Which of a file's fields holds what. A record has `text` and `label`, or else `human`, `machine` or both."""
+
+    text: str = "text"
+    label: str = "label"
+    human: str | None = None
+    machine: str | None = None
+    question: str = "question"
+    group: str = "group"
+    domain: str = "domain"
+    generator: str = "generator"
+    attack: str = "attack"
+
+
+class Generator(Strict):
+    """A Hub id (`org/name[@revision]`) or a model folder; or, with `endpoint`, the model's name on that server."""
+
+    model: str
+    endpoint: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    batch: int = Field(32, ge=1, le=1024)
+
+
+class Generation(Strict):
+    """Each generator does the task for `count` groups of another source. With `share`, they divide the groups."""
+
+    task: TaskName
+    of: Name
+    generators: list[Name] = Field(min_length=1)
+    count: PositiveInt | None = None
+    share: bool = False
+    attempts: int = Field(3, ge=1, le=10)
+
+
+class Source(Strict):
+    """Labelled texts. `label`, `domain`, `generator` and `attack` give a value to every row that has none."""
+
+    layout: Literal["table", "hc3", "glc", "sotu"] = "table"
+    files: list[str] = []
+    folder: str = ""
+    hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*@\w[\w.-]*$")] | None = None
+    github: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*@[0-9a-f]{7,40}(/\w[\w.-]*)*$")] | None = None
+    generate: Generation | None = None
+    fields: Fields = Fields()
+    join: Name | None = None
+    rows_per_group: PositiveInt | None = None
+    sample: PositiveInt | None = None
+    label: Literal["human", "machine"] | None = None
+    domain: Title = ""
+    generator: Title = ""
+    attack: Title = ""
+    exposure: Literal["public-source", "fresh"] | None = None
+    licence: str = "unknown"
+    credit: str = ""
+    redistribute: bool = False
+    sealed: bool = False
+    datasets: list[Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")]] = []
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.generate and self.model_fields_set & {"layout", "files", "hub", "github", "fields", "sample"}:
+            raise ValueError("a generated source reads no files of its own")
+        if not (self.generate or self.files or self.layout != "table"):
+            raise ValueError("files must list at least one file or pattern")
+        if self.hub and self.github:
+            raise ValueError("give hub or github, not both")
+        if self.sealed and self.redistribute:
+            raise ValueError("a sealed source cannot be redistributed, since the download would show what it is")
+        return self
+
+    @property
+    def exposure_label(self) -> Exposure:
+        return self.exposure or ("fresh" if self.generate else "public-source")
+
+
+class Suite(Strict):
+    """Made of `sources`, or else derived from `count` hidden groups of the earlier suite named by `of`.
+
+    `human_sources` add their human texts only. A `paired` suite keeps only the groups that have both classes.
+    Machine texts with no attack are recorded under the attack `reference`, and stay out of the suite's own figures.
+    """
+
+    name: Name
+    title: Title = ""
+    description: str = ""
+    ranked: bool = True
+    sources: list[Name] = []
+    human_sources: list[Name] = []
+    paired: bool = False
+    reference: Title = ""
+    human_only: bool = False
+    of: Name | None = None
+    attacks: list[AttackName] = []
+    mixing: bool = False
+    paraphraser: Name | None = None
+    count: PositiveInt = 200
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.sources) == bool(self.of):
+            raise ValueError("give either sources or of")
+        if bool(self.attacks) + self.mixing != bool(self.of):
+            raise ValueError("of goes with either attacks or mixing")
+        if self.ranked and (self.of or self.human_only):
+            raise ValueError("attack, mixing and human-only suites are diagnostics: set ranked = false")
+        if "paraphrase" in self.attacks and not self.paraphraser:
+            raise ValueError("the paraphrase attack needs a paraphraser")
+        return self
+
+
+class Recipe(Strict):
+    """`held_out` names generators, as rows record them, whose texts stay out of the public splits."""
+
+    name: Name
+    title: Title = ""
+    description: str = ""
+    demo: bool = False
+    held_out: list[str] = []
+    generators: dict[Name, Generator] = {}
+    sources: dict[Name, Source]
+    suites: list[Suite] = Field([], max_length=50)
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names = [suite.name for suite in self.suites]
+        if len({*names, OVERALL}) <= len(names):
+            raise ValueError(f"each suite needs a name of its own, other than {OVERALL}")
+        for index, (name, source) in enumerate(self.sources.items()):
+            if source.generate:
+                _require(f"source {name}", [source.generate.of], list(self.sources)[:index], "a source above it")
+                _require(f"source {name}", source.generate.generators, self.generators, "a generator")
+        for index, suite in enumerate(self.suites):
+            ordinary = [earlier.name for earlier in self.suites[:index] if earlier.sources and not earlier.human_only]
+            _require(f"suite {suite.name}", suite.sources + suite.human_sources, self.sources, "a source")
+            _require(f"suite {suite.name}", [suite.of], ordinary, "a suite of both classes above it")
+            _require(f"suite {suite.name}", [suite.paraphraser], self.generators, "a generator")
+        return self
+
+    def is_sealed(self, name: str) -> bool:
+        """Text that is generated from a sealed source would give that away, so it is sealed too."""
+        source = self.sources[name]
+        return source.sealed or (source.generate is not None and self.is_sealed(source.generate.of))
+
+    def host_paths(self) -> list[str]:
+        """Whatever the recipe names that could lie outside the folder of its sources."""
+        named = [path for source in self.sources.values() for path in (source.folder, *source.files)]
+        named += [generator.model for generator in self.generators.values() if not generator.endpoint]
+        return [path for path in named if path.startswith(("/", "~", "./")) or ".." in Path(path).parts]
+
+
+def _require(user: str, names: Iterable[str | None], known: Collection[str], kind: str) -> None:
+    for name in filter(None, names):
+        if name not in known:
+            raise ValueError(f"{user} uses {name}, which is not {kind}")
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}.") from None

@@ -1,0 +1,46 @@
+"""Choosing the reserve: hidden groups that are scored, and about which nothing is ever published.
+
+An entry that was fitted to published figures does better on the other hidden groups than on these. This is the
+reusable holdout of Dwork et al. (Science, 2015).
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from evaluator.building.groups import draw
+from evaluator.building.recipe import Suite
+from evaluator.building.rows import Corpus
+from evaluator.data.facets import STORED_FACETS
+from evaluator.release.folder import RESERVE
+from evaluator.release.slices import MIN_GROUPS
+
+# Fixed for good, like the splits' shares, so that a group stays in or out from one release to the next.
+RESERVE_SHARE = 0.2
+
+
+def set_aside(suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mapping[str, bool]) -> None:
+    """Move the reserve's rows out of the test split. `settled` says which groups earlier releases had in it."""
+    hidden = {row.group for suite, corpus in suites if suite.ranked for row in corpus.rows if row.split == "test"}
+    hidden -= {row.group for suite, corpus in suites if suite.human_only for row in corpus.rows}
+    reserve = {group for group in hidden if settled.get(group, draw(key, "reserve", group) < RESERVE_SHARE)}
+    for groups in _reported_sets(suites):  # the reserve never costs a release a suite, domain, generator or attack
+        missing = MIN_GROUPS - len(groups - reserve)
+        reserve -= set(heapq.nlargest(missing, groups & reserve, key=lambda group: draw(key, "reserve", group)))
+    for suite, corpus in suites:
+        if not suite.ranked:
+            corpus.keep([row for row in corpus.rows if row.group not in reserve], "in the reserve")
+        for row in corpus.rows:
+            if row.group in reserve:
+                row.split = RESERVE
+
+
+def _reported_sets(suites: Sequence[tuple[Suite, Corpus]]) -> Iterator[set[str]]:
+    """The hidden groups of each class of each suite and slice that is large enough to be reported."""
+    for suite, corpus in suites:
+        found = defaultdict(set)
+        for row in (row for row in corpus.rows if row.split == "test"):
+            is_reference = suite.reference and row.attack == suite.reference
+            for facet in ["attack"] if is_reference else ["", *STORED_FACETS]:
+                found[facet, getattr(row, facet) if facet else "", row.label].add(row.group)
+        yield from (groups for groups in found.values() if len(groups) >= MIN_GROUPS)

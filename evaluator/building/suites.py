@@ -1,0 +1,70 @@
+"""A suite's rows, from its sources' cleaned and split ones."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evaluator.building.groups import hmac_digest
+from evaluator.building.matching import match_lengths
+from evaluator.building.recipe import Suite
+from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
+from evaluator.release.copies import leaked, letters, share_excerpts
+from evaluator.release.crossing import history_of
+from evaluator.release.folder import Release
+
+
+def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str], key: bytes) -> Corpus:
+    def secret_order(row: Row) -> bytes:
+        """Makes every later tie-break random, and the same whatever the order of the files."""
+        return hmac_digest(
+            key, "order", f"{row.anchor}\n{row.source}\n{row.domain}\n{row.generator}\n{row.attack}\n{row.text}"
+        )
+
+    rows = [row for name in suite.sources for row in sources[name].rows]
+    rows += [row for name in suite.human_sources for row in sources[name].rows if row.label == HUMAN]
+    corpus = Corpus(sorted(rows, key=secret_order))
+    if suite.reference:
+        corpus.rows = [
+            replace(r, attack=suite.reference) if r.label == MACHINE and not r.attack else r for r in corpus.rows
+        ]
+    if suite.human_only:
+        corpus.keep([row for row in corpus.rows if row.label == HUMAN], "not human")
+    if suite.paired:
+        corpus.keep(with_both_classes(corpus.rows, lambda row: row.group, suite.reference or None), "no counterpart")
+    corpus.keep(
+        [row for row in corpus.rows if row.split == "test" or row.generator not in held_out], "generator held out"
+    )
+    _drop_repeats(corpus)
+    if not suite.human_only:
+        corpus.keep(match_lengths(corpus.rows), "no match in length")
+        _drop_repeats(corpus)  # trimming can leave two texts the same
+    return corpus
+
+
+def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
+    """Drop hidden texts that copy a public one, and texts that an earlier release has on the other side.
+
+    Groups merge copies of whole texts, but trimming makes new ones.
+    """
+    rows = [row for suite in suites for row in suite.rows]
+    texts, is_hidden = [row.text for row in rows], np.array([row.split == "test" for row in rows], dtype=bool)
+    excerpts = share_excerpts(texts, {row.text for row in rows if row.split != "test"}) & is_hidden
+    found = {
+        "copy of a public text": np.union1d(leaked(texts, is_hidden), np.flatnonzero(excerpts)),
+        "on the other side in an earlier release": np.flatnonzero(history_of(texts, earlier).crosses(is_hidden)),
+    }
+    for reason, indices in found.items():
+        dropped = {(rows[index].text, rows[index].split) for index in indices}
+        for suite in suites:
+            suite.keep([row for row in suite.rows if (row.text, row.split) not in dropped], reason)
+
+
+def _drop_repeats(corpus: Corpus) -> None:
+    forms: dict[int, dict[int, Row]] = {}
+    for row in corpus.rows:
+        forms.setdefault(hash(letters(row.text)), {}).setdefault(row.label, row)
+    corpus.keep([row for by_label in forms.values() for row in by_label.values()], "repeated")
+    corpus.keep(
+        [row for by_label in forms.values() if len(by_label) == 1 for row in by_label.values()], "in both classes"
+    )

@@ -1,0 +1,1 @@
+"""Tables in, one typed dataset out: texts, labels, groups and facets."""

@@ -1,0 +1,159 @@
+"""A whole evaluation in one process, as `detectboard evaluate` runs it: the workers' steps without the queue."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from evaluator.errors import Failure, InputError, Reason
+from evaluator.integrity import outcomes
+from evaluator.integrity.examination import examine, labels_of
+from evaluator.integrity.outcomes import TestName
+from evaluator.packages import requirements
+from evaluator.packages.spec import Spec
+from evaluator.packages.workspace import stage
+from evaluator.release.folder import RESERVE, Release
+from evaluator.sandbox import devices
+from evaluator.sandbox.gpucheck import MAY_BE_THE_GPU, gpu_problem
+from evaluator.sandbox.launching import Confinement
+from evaluator.sandbox.limits import UNLIMITED
+from evaluator.sandbox.selfcheck import sandbox_problem
+from evaluator.scoring import fidelity, provenance
+from evaluator.scoring.check import Check, Checker, Sample
+from evaluator.scoring.provenance import Provenance
+from evaluator.scoring.scorer import Progress, Scorer, shuffled
+from evaluator.scoring.training import Training, public_examples
+
+# Below this, comparing with fp32 would take longer than scoring everything in fp32.
+MIN_TEXTS_TO_REDUCE = 2 * fidelity.SAMPLE_SIZES[0]
+
+
+@dataclass(frozen=True)
+class LocalOutcome:
+    """`scores` holds the detector's own number for each text given, repeats included.
+
+    `truncated_share` is None where the detector does not say how many texts it cut short.
+    """
+
+    scores: np.ndarray
+    check: Check
+    provenance: Provenance
+    truncated_share: float | None
+    integrity: dict[TestName, outcomes.Outcome]
+
+
+@dataclass(frozen=True)
+class LocalRun:
+    spec: Spec
+    sandbox: bool = False
+    may_reduce: bool = True
+    on_stage: Callable[[str], None] = lambda stage: None
+    on_progress: Progress = lambda share: None
+    on_log: Callable[[str], None] = lambda log: None
+
+    def score(self, texts: Sequence[str], labels: np.ndarray, release: Release | None = None) -> LocalOutcome:
+        """Check the detector, score `texts`, and test its integrity.
+
+        The check reads the release's dev split, or else `texts` itself.
+        """
+        if self.spec.is_endpoint and release and release.has_hidden:
+            raise InputError(
+                "An endpoint detector would send this release's hidden text to a third party. Staff can choose to in "
+                "the admin, where the release's card records it. Here, use the public download or --data."
+            )
+        sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
+        is_tested = self.spec.kind != "builtin"  # as on the board
+        reserve = release.split(RESERVE).texts if is_tested and release and release.has_hidden else []
+        with self.started(release) as scorer:
+            checker = Checker(scorer, sample)
+            distinct = shuffled([*texts, *reserve])
+            check = self._check(checker, len(distinct), calibrate=release is not None)
+            score_of, truncated = self._score(checker, distinct)
+            record = provenance.record(scorer, check)
+            label_of = dict(zip(texts, labels.tolist(), strict=True))
+            integrity = self._examine(scorer, score_of, label_of, release) if is_tested else {}
+        return LocalOutcome(
+            scores=np.array([score_of[text] for text in texts]),
+            check=check,
+            provenance=record,
+            truncated_share=truncated / len(distinct) if record.precision else None,
+            integrity=integrity,
+        )
+
+    @contextmanager
+    def started(self, release: Release | None = None) -> Iterator[Scorer]:
+        """The detector's process, ready to load it. A built-in that needs training is trained on the release."""
+        if self.spec.trains and release is None:
+            raise InputError(
+                f"builtin:{self.spec.builtin} has to be trained first, so it needs --release. "
+                f"Or name the folder that `detectboard train {self.spec.builtin}` writes."
+            )
+        confinement = self._confinement(release)
+        with tempfile.TemporaryDirectory(prefix="detectboard-") as temporary:
+            trained = Path(temporary, "trained") if self.spec.trains else None
+            if trained and release:
+                training = Training(self.spec, on_stage=self.on_stage, on_progress=self.on_progress, on_log=self.on_log)
+                training.write(public_examples(release), trained)
+            self.on_stage("Fetching")
+            wheels = requirements.resolve(self.spec.requirements)
+            workspace = stage(self.spec, Path(tempfile.mkdtemp(dir=temporary)), wheels=wheels, trained=trained)
+            if confinement.mode == "user" and self.spec.path and self.spec.path.suffix == ".py":
+                workspace.import_paths[0] = self.spec.path.parent  # in place, beside the files that it may import
+            scorer = Scorer(self.spec, workspace, confinement)
+            try:
+                with scorer:
+                    yield scorer
+            except Failure as failure:
+                if failure.reason in MAY_BE_THE_GPU and scorer.spec.tuned and (problem := _gpu_problem(scorer)):
+                    raise Failure(Reason.GPU_FAILED, f"{problem} (To use the CPU, set {devices.VISIBLE}=.)") from None
+                raise
+            finally:
+                self.on_log(scorer.process.take_log())
+
+    def _confinement(self, release: Release | None) -> Confinement:
+        if self.sandbox and self.spec.is_endpoint:
+            raise InputError("An endpoint detector needs the network, and the sandbox has none.")
+        if self.spec.pickles and not self.sandbox and not sandbox_problem():  # not needed, but one more barrier
+            return Confinement("sandbox", UNLIMITED, (release.folder,) if release else ())
+        if not self.sandbox and (self.spec.is_local_code or not self.spec.needs_sandbox):
+            return Confinement("user" if self.spec.kind == "code" else "plain", UNLIMITED)
+        if problem := sandbox_problem():
+            raise Failure(Reason.NO_SANDBOX, problem)
+        return Confinement("sandbox", secret_folders=(release.folder,) if release else ())
+
+    def _check(self, checker: Checker, text_count: int, *, calibrate: bool) -> Check:
+        self.on_stage("Checking")
+        scorer, is_worth_reducing = checker.scorer, text_count > MIN_TEXTS_TO_REDUCE
+        check = checker.run(may_reduce=is_worth_reducing, calibrate=calibrate, only_fp32=not self.may_reduce)
+        if self.spec.tuned and not scorer.on_gpu and (problem := _gpu_problem(scorer)):
+            self.on_log(f"It runs on the CPU. {problem}\n")
+        self.on_log(scorer.process.take_log())
+        return check
+
+    def _score(self, checker: Checker, texts: list[str]) -> tuple[dict[str, float], int]:
+        """Return the score of each text, and how many were truncated. Those that the check scored are not repeated."""
+        self.on_stage("Scoring")
+        is_reusable = checker.known_scores.keys() <= set(texts)
+        known, truncated = (checker.known_scores, checker.known_truncated) if is_reusable else ({}, 0)
+        rest = [text for text in texts if text not in known]
+        scores = checker.scorer.score(rest, self.on_progress)
+        return known | dict(zip(rest, scores.values.tolist(), strict=True)), truncated + scores.truncated
+
+    def _examine(
+        self, scorer: Scorer, score_of: dict[str, float], label_of: dict[str, int], release: Release | None
+    ) -> dict[TestName, outcomes.Outcome]:
+        self.on_stage("Testing its integrity")
+        if release:
+            label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
+        if self.spec.needs_sandbox:
+            self.on_log(scorer.process.take_log())
+            scorer.restart()
+        return examine(scorer, score_of, label_of, b"local", release, must_score_copies=False)
+
+
+def _gpu_problem(scorer: Scorer) -> str | None:
+    gpus = devices.visible_gpus()
+    return gpu_problem(gpus[0], sandboxed=scorer.sandboxed) if gpus else None

@@ -1,0 +1,40 @@
+"""The two things that a detector can be evaluated on locally. In what `measure` returns, the headline comes first."""
+
+from pathlib import Path
+
+import numpy as np
+
+from detectors.examples import Labelled
+from evaluator.data.tables import read_table
+from evaluator.metrics.bootstrap import Summary, measure
+from evaluator.metrics.scale import ScoreScale
+from evaluator.release.folder import Release
+from evaluator.reporting.estimates import measure_suites
+
+
+class DataFile:
+    release = split_name = None
+
+    def __init__(self, path: Path) -> None:
+        table = read_table(path, ["text", "label"])
+        self.texts, self.labels, self.groups = table.texts(), table.labels(), table.groups()
+
+    def labelled(self) -> Labelled:
+        """Without a group column, only copies of one text are kept together."""
+        return Labelled(self.texts, self.labels.tolist(), self.groups or self.texts)
+
+    def measure(self, scores: np.ndarray, score_scale: ScoreScale) -> dict[str, Summary]:
+        estimate = measure(self.labels, score_scale.oriented(scores), score_scale.probabilities(scores), self.groups)
+        return {f"{len(scores):,} texts": estimate.summary()}
+
+
+class ReleaseSplit:
+    def __init__(self, folder: Path) -> None:
+        self.release = Release.open(folder)
+        self.split_name = "test" if self.release.has_hidden else "dev"
+        self.split = self.release.split(self.split_name)
+        self.texts, self.labels = self.split.texts, self.split.labels
+
+    def measure(self, scores: np.ndarray, score_scale: ScoreScale) -> dict[str, Summary]:
+        estimates = measure_suites(self.release, self.split, scores, score_scale)
+        return {key: estimate.summary() for key, estimate in estimates.items()}

@@ -1,0 +1,1 @@
+"""A release on disk: its manifest, its slices and how it is read."""

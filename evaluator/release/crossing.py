@@ -1,0 +1,72 @@
+"""Keeping a text on one side, public or hidden, in every release.
+
+Group hashes are not enough for this: they change when a column is renamed or a question is reworded.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evaluator.release.copies import components, copy_pairs, share_excerpts
+from evaluator.release.folder import HIDDEN_SPLITS, PUBLIC_SPLITS, RESERVE, Release
+
+
+class History(NamedTuple):
+    """For each of some texts, where other releases have it or a near copy of it.
+
+    `passed_over` is the test split of a release that keeps a reserve.
+    """
+
+    public: np.ndarray
+    hidden: np.ndarray
+    reserved: np.ndarray
+    passed_over: np.ndarray
+
+    def crosses(self, is_hidden: np.ndarray) -> np.ndarray:
+        """The texts that may not be on the side given."""
+        return np.where(is_hidden, self.public, self.hidden)
+
+
+def history_of(texts: Sequence[str], others: Sequence[Release]) -> History:
+    places = defaultdict[str, set[str]](set)
+    for other in others:
+        for split in (*PUBLIC_SPLITS, *HIDDEN_SPLITS):
+            found = other.table(split, ["text"])["text"].unique().to_pylist()
+            places["public" if split in PUBLIC_SPLITS else "hidden"].update(found)
+            if split in HIDDEN_SPLITS and other.keeps_reserve:
+                places["reserved" if split == RESERVE else "passed_over"].update(found)
+    if not (theirs := sorted(places["public"] | places["hidden"])):
+        return History(*np.zeros((len(History._fields), len(texts)), dtype=bool))
+    families = components(copy_pairs([*texts, *theirs]), len(texts) + len(theirs))
+    family_of = dict(zip(theirs, families[len(texts) :].tolist(), strict=True))
+
+    def copied_from(place: set[str]) -> np.ndarray:
+        is_near = np.isin(families[: len(texts)], [family_of[text] for text in place])
+        return is_near | share_excerpts(texts, place.difference(texts))
+
+    return History(*(copied_from(places[place]) for place in History._fields))
+
+
+def crossings(release: Release, published: Sequence[Release], *, is_published: bool = False) -> list[str]:
+    """Describe how a release would mix its hidden and public texts with those of others. Empty if it would not."""
+    if not published:
+        return []
+    own = release.split(*PUBLIC_SPLITS, *HIDDEN_SPLITS)
+    is_hidden = np.isin(own.columns["split"], HIDDEN_SPLITS)
+    crossed = history_of(own.texts, published).crosses(is_hidden)
+    groups = release.group_hashes(*HIDDEN_SPLITS)
+    groups &= {group for other in published for group in other.group_hashes(*PUBLIC_SPLITS)}
+
+    def count(rows: np.ndarray) -> int:
+        return len({own.texts[row] for row in np.flatnonzero(rows)})
+
+    problems = []
+    if groups:
+        problems.append(f"{len(groups):,} of its hidden groups were in a public split of another release.")
+    if known := count(crossed & is_hidden):
+        problems.append(f"{known:,} of its hidden texts, or near copies, were in a public split of another release.")
+    if not is_published and (revealed := count(crossed & ~is_hidden)):
+        problems.append(f"{revealed:,} of its public texts, or near copies, are hidden in another release.")
+    return problems

@@ -1,0 +1,44 @@
+"""Which of a release's suites a detector could have seen, by what the manifest says of their sources."""
+
+from collections.abc import Collection
+
+from evaluator.release.manifest import Manifest, SourceCard
+
+
+def sealed_sources(manifest: Manifest) -> set[str]:
+    return {source.name for source in manifest.sources if source.sealed}
+
+
+def unsealed_suites(manifest: Manifest) -> list[str]:
+    """The ranked suites that have no sealed source."""
+    sealed = sealed_sources(manifest)
+    return [suite.name for suite in manifest.suites if suite.ranked and sealed.isdisjoint(suite.sources)]
+
+
+def protected_suites(manifest: Manifest) -> list[str]:
+    """The ranked suites that are fresh or sealed on both sides, so that no entrant can know their texts."""
+    fresh = {source.name for source in manifest.sources if source.exposure == "fresh"}
+    unknowable = fresh | sealed_sources(manifest)
+    return [
+        suite.name
+        for suite in manifest.suites
+        if suite.ranked and (unknowable.issuperset(suite.sources) or set(suite.exposure.values()) == {"fresh"})
+    ]
+
+
+def declarable_sources(sources: list[SourceCard]) -> dict[str, set[str]]:
+    """The sources that a submitter can say they trained on, each with the lower-case names that it is known by.
+
+    A sealed source is not among them, or declaring data sets in turn would show which it is.
+    """
+    found = {}
+    for source in sources:
+        if source.exposure == "public-source" and not source.sealed:
+            found[source.name] = {source.name, *(name.lower() for name in source.datasets)}
+    return found
+
+
+def seen_sources(sources: list[SourceCard], trained_on: Collection[str]) -> list[str]:
+    """`trained_on` holds names of sources and Hub data sets. A data set also matches a source of its own name."""
+    names = {form for name in trained_on for form in (name.lower(), name.lower().rpartition("/")[2])}
+    return [source for source, known_as in declarable_sources(sources).items() if names & known_as]

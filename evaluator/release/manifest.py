@@ -1,0 +1,108 @@
+"""manifest.json: what a release holds, where it came from, and what its audit found."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from evaluator.data.facets import STORED_FACETS
+from evaluator.metrics.bootstrap import Interval
+from evaluator.records import Json, Record
+
+# Format 2 adds the reserve, and lets a source be sealed and name its data sets.
+FORMAT, READABLE_FORMATS = 2, (1, 2)
+
+Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,49}$")]
+Title = Annotated[str, Field(max_length=100)]
+SplitName = Literal["train", "dev", "test"]
+ClassName = Literal["human", "machine"]
+Exposure = Literal["public-source", "fresh"]
+# By split and then by class, as in `counts["test"]["human"]`.
+Counts = dict[SplitName, dict[ClassName, int]]
+
+
+class SourceCard(Record):
+    """One source. `revisions` identifies its files or models, and `dropped` counts its lost texts by reason."""
+
+    name: Name
+    licence: str
+    credit: str
+    redistribute: bool
+    exposure: Exposure
+    sealed: bool = False
+    datasets: list[str] = []
+    revisions: dict[str, str]
+    generation: Json | None = None
+    kept: int
+    dropped: dict[str, int]
+
+
+class SliceCard(Record):
+    facet: str
+    value: str
+
+    @field_validator("facet")
+    @classmethod
+    def _is_stored(cls, facet: str) -> str:
+        if facet not in STORED_FACETS:
+            raise ValueError(f"must be one of {', '.join(STORED_FACETS)}")
+        return facet
+
+
+class SuiteCard(Record):
+    """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone."""
+
+    name: Name
+    description: str
+    ranked: bool
+    title: Title
+    sources: list[Name]
+    reference: str
+    exposure: dict[ClassName, Exposure]
+    texts: Counts
+    groups: Counts
+    slices: list[SliceCard]
+    dropped: dict[str, int]
+
+
+class SuiteAudit(Record):
+    """The shortcuts that one suite offers.
+
+    `length` and `formatting` are the AUROC, with its interval, that each gives alone. The next three describe each
+    class, and `overlap` counts the hidden groups and texts that are public too.
+    """
+
+    length: Interval | None
+    formatting: Interval | None
+    median_words: dict[str, float]
+    histogram: dict[str, list[int]]
+    marks: dict[str, dict[str, float]]
+    overlap: dict[str, int]
+
+
+class Audit(Record):
+    """A release passes if it has no `failures`. It cannot be published at all with slices that are `too_small`."""
+
+    suites: dict[str, SuiteAudit]
+    failures: list[str]
+    too_small: list[str] = []
+
+
+class Manifest(Record):
+    """`files` holds the tables' hashes. A public download has no `recipe` and no `audit`."""
+
+    format: int
+    name: Name
+    description: str
+    demo: bool
+    held_out: list[str]
+    title: Title
+    key_fingerprint: str
+    files: dict[str, str]
+    sources: list[SourceCard]
+    suites: list[SuiteCard] = Field(min_length=1)
+    recipe: Json | None = None
+    audit: Audit | None = None
+
+    @property
+    def ranked_suites(self) -> list[SuiteCard]:
+        return [suite for suite in self.suites if suite.ranked]

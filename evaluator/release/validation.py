@@ -1,0 +1,35 @@
+"""Checking a release that may have been built elsewhere, before anything relies on its shape."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evaluator.errors import InputError
+from evaluator.release import slices
+from evaluator.release.folder import HIDDEN, PUBLIC, SCHEMA, Release
+
+
+def check_shape(release: Release) -> None:
+    """Raise unless the release has a ranked suite and both tables, with the right columns."""
+    if not release.ranked_suites:
+        raise InputError("The release has no ranked suite.")
+    for name in (PUBLIC, HIDDEN):
+        try:
+            schema = pq.read_schema(release.folder / name)
+        except (OSError, pa.ArrowException):
+            raise InputError(f"The release has no readable {name}.") from None
+        if not schema.equals(SCHEMA):
+            raise InputError(f"The release's {name} must have the columns {', '.join(SCHEMA.names)}.")
+
+
+def small_slices(release: Release) -> list[str]:
+    """What the release would report on too few hidden groups. It cannot be published with any."""
+    hidden, problems = release.split("test", texts=False), []
+    for part, reference in release.slices():
+        counts = slices.group_counts(hidden, slices.rows_of(part, hidden, reference))
+        fewest = min(counts) if part.suite in release.ranked_suites else min(filter(None, counts), default=0)
+        if fewest < slices.MIN_GROUPS:
+            problems.append(
+                f"Suite {part.key} has one class from only {fewest} hidden groups, and needs {slices.MIN_GROUPS}. "
+                "Add more texts, or leave the suite out."
+            )
+    return problems

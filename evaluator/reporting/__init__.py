@@ -1,0 +1,1 @@
+"""From a dataset and its scores to the figures that are published."""

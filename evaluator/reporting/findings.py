@@ -1,0 +1,135 @@
+"""What is published of a run as a whole, beside its figures by slice."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from evaluator.data.dataset import Slice
+from evaluator.metrics.bootstrap import Estimate, Interval
+from evaluator.metrics.names import HIDDEN_DECIMALS
+from evaluator.metrics.operating import dev_threshold
+from evaluator.metrics.roc import Roc
+from evaluator.metrics.scale import ScoreScale
+from evaluator.records import Record
+from evaluator.release.folder import Release
+from evaluator.release.manifest import SuiteCard
+
+MISTAKES_PER_CLASS = 3
+# A text that may be passed on is shown at some length. One that is only published elsewhere gets a short quotation.
+SHARED_WORDS, QUOTED_WORDS = 90, 25
+
+
+class Mistake(Record):
+    """A dev text that a detector got badly wrong, with the probability that it gave."""
+
+    text: str
+    probability: float
+    suite: str
+    source: str
+    generator: str
+
+
+class MeanOverSuites(Record):
+    suites: list[str]
+    auroc: Interval | None
+
+
+class ExposureGap(Record):
+    """Mean AUROC on the ranked suites that are public on both sides, on those with fresh text, and the difference."""
+
+    public: MeanOverSuites | None = None
+    fresh: MeanOverSuites | None = None
+    gap: Interval | None = None
+
+
+class Findings(Record):
+    """The first four come from dev text. `speed` is in texts a second, and the shares are of the hidden texts.
+
+    A run that 0.2.1 ranked has no `curves_from`: its curves are of hidden text.
+    """
+
+    threshold: float | None = None
+    dev_humans: int = 0
+    dev_auroc: dict[str, float] = {}
+    mistakes: dict[str, list[Mistake]] = {}
+    exposure: ExposureGap | None = None
+    protected_gap: Interval | None = None
+    curves_from: str = "test"
+    speed: float | None = None
+    reused_share: float = 0
+    truncated_share: float = 0
+
+
+class _DevText(NamedTuple):
+    text: str
+    label: int
+    suite: str
+    source: str
+    generator: str
+
+
+def public_findings(release: Release, score_of: Mapping[str, float], score_scale: ScoreScale) -> Findings:
+    """Find the threshold, AUROCs and worst mistakes on dev text. `score_of` covers that of the checked suites."""
+    texts, labels = release.examples("dev")
+    scores = score_scale.oriented(np.array([score_of[text] for text in texts]))
+    oriented = dict(zip(texts, scores.tolist(), strict=True))
+    dev, aurocs = release.split("dev"), {}
+    for suite in release.checked_suites:
+        rows = release.rows_by_slice(dev).get(Slice(suite), np.arange(0))
+        if len(set(dev.labels[rows])) == 2:
+            roc = Roc(dev.labels[rows], np.array([oriented[dev.texts[row]] for row in rows]))
+            aurocs[suite] = round(roc.auroc(), HIDDEN_DECIMALS)
+    return Findings(
+        threshold=dev_threshold(scores[labels == 0]),
+        dev_humans=int((labels == 0).sum()),
+        dev_auroc=aurocs,
+        mistakes=_mistakes(release, oriented, score_of, score_scale),
+    )
+
+
+def exposure_gap(ranked_suites: list[SuiteCard], estimates: Mapping[str, Estimate]) -> ExposureGap:
+    """Compare the suites that are public on both sides with those that have fresh text."""
+    gap, means = ExposureGap(), []
+    for name, is_fresh in (("public", False), ("fresh", True)):
+        if suites := [suite.name for suite in ranked_suites if ("fresh" in suite.exposure.values()) == is_fresh]:
+            means.append(Estimate.mean([estimates[suite] for suite in suites]))
+            gap = gap.replace(**{name: MeanOverSuites(suites=suites, auroc=_auroc(means[-1]))})
+    return gap.replace(gap=_auroc(means[0].less(means[1]))) if len(means) == 2 else gap
+
+
+def _auroc(estimate: Estimate) -> Interval | None:
+    return estimate.summary(HIDDEN_DECIMALS)["auroc"]
+
+
+def _mistakes(
+    release: Release, oriented: dict[str, float], score_of: Mapping[str, float], score_scale: ScoreScale
+) -> dict[str, list[Mistake]]:
+    """Quote each class's worst mistakes, but no text that the operator holds privately or has sealed."""
+    max_words = {
+        source.name: SHARED_WORDS if source.redistribute else QUOTED_WORDS
+        for source in release.manifest.sources
+        if source.redistribute or (source.exposure == "public-source" and not source.sealed)
+    }
+    rows = (_DevText(**row) for row in release.table("dev", _DevText._fields).to_pylist())
+    quotable = {row.text: row for row in rows if row.source in max_words and row.text in oriented}
+    lowest_first = sorted(quotable.values(), key=lambda row: oriented[row.text])
+
+    def quoted(row: _DevText) -> Mistake:
+        words, limit = row.text.split(), max_words[row.source]
+        probabilities = score_scale.probabilities(np.array([score_of[row.text]]))
+        assert probabilities is not None
+        return Mistake(
+            text=" ".join(words[:limit])[:1000].replace("\0", "") + (" …" if len(words) > limit else ""),
+            probability=round(float(probabilities[0]), HIDDEN_DECIMALS),
+            suite=row.suite,
+            source=row.source,
+            generator=row.generator,
+        )
+
+    humans = [row for row in reversed(lowest_first) if not row.label]
+    machines = [row for row in lowest_first if row.label]
+    return {
+        "human": [quoted(row) for row in humans[:MISTAKES_PER_CLASS]],
+        "machine": [quoted(row) for row in machines[:MISTAKES_PER_CLASS]],
+    }

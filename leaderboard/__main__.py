@@ -1,3 +1,0 @@
-from leaderboard.cli.main import main
-
-main()

@@ -1,0 +1,101 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+
+from evaluator.errors import InputError
+from evaluator.metrics.names import METRICS
+from leaderboard.releases.cards import card_of
+from leaderboard.releases.models import Release
+from leaderboard.releases.samples import sample_texts
+from leaderboard.results.ranking import board, unranked
+from leaderboard.submissions.models import WORKING, State
+from leaderboard.web.admin import baselines
+from leaderboard.web.admin.readonly import ReadOnlyAdmin
+from leaderboard.workflows import publishing
+from leaderboard.workflows.baselines import enter_first
+
+
+class ReleaseAdmin(ReadOnlyAdmin):
+    list_display = ["name", "title", "state", "audit_result", "hidden_texts", "published_at"]
+
+    def audit_result(self, release: Release) -> str:
+        return "fails" if release.audit.failures or release.crossings else "passes"
+
+    def get_urls(self) -> list[URLPattern]:
+        texts = self.admin_site.admin_view(self.texts_view)
+        return [
+            path("<int:pk>/texts/<str:suite>/", texts, {"hidden": False}, "releases_release_texts"),
+            path("<int:pk>/hidden/<str:suite>/", texts, {"hidden": True}, "releases_release_hidden"),
+            *super().get_urls(),
+        ]
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        release = self.viewable(request, object_id)
+        if request.method == "POST":
+            if not request.user.has_perm("releases.change_release"):
+                raise PermissionDenied
+            try:
+                done = _act(request, release)
+            except InputError as error:
+                messages.error(request, str(error))
+            else:
+                messages.success(request, done)
+                self.log_change(request, release, done)
+                return redirect(
+                    request.path if Release.objects.filter(pk=release.pk) else "admin:releases_release_changelist"
+                )
+        pending = release.runs.exclude(state=State.RANKED).select_related("submission").defer("log", "staff_log")
+        context = (
+            card_of(release, for_staff=True)
+            | baselines.context_for(request)
+            | {
+                "entries": board(release),
+                "unranked": unranked(release),
+                "metrics": METRICS,
+                "pending": pending[:100],
+                "working": pending.filter(state__in=WORKING).exists(),
+            }
+        )
+        return self.page(request, "admin/releases/release.html", f"{release.title}: {release.state}", **context)
+
+    def texts_view(self, request: HttpRequest, pk: int, suite: str, hidden: bool) -> HttpResponse:
+        release = self.viewable(request, str(pk))
+        if suite not in release.audit.suites:
+            raise Http404
+        title = f"{'Hidden' if hidden else 'Public'} texts of {suite}"
+        rows = sample_texts(request, release, suite, hidden=hidden)
+        return self.page(request, "admin/releases/texts.html", title, release=release, rows=rows, hidden=hidden)
+
+
+def _act(request: HttpRequest, release: Release) -> str:
+    action = request.POST.get("action")
+    queued = f"{release} is the current release. The baselines and every live entry are queued on it."
+    if (action, release.state) in (("publish", "draft"), ("make-current", "published")):
+        publishing.publish(release, request.POST.get("waiver", "")[:2000])
+        return queued
+    if action == "reinstate":
+        publishing.reinstate(release)
+        return queued
+    if action == "trial" and release.is_draft:
+        publishing.refuse_if_crossed(release)  # a run quotes dev texts
+        enter_first(release)
+        return "The baselines are queued on the draft. Their results are for staff only until it is published."
+    if action == "baselines" and not release.retired_at:
+        return baselines.enter_chosen(request, release)
+    if action == "endpoint" and not release.retired_at:
+        return baselines.enter_endpoint(request, release)
+    if action == "study" and not (release.is_draft or release.retired_at):
+        return baselines.request_study(request, release)
+    if action == "retire":
+        publishing.retire(release)
+        return f"{release} is retired. Its board is frozen, and stays at its address."
+    if action == "discard":
+        publishing.discard(release)
+        return f"The draft {release} is discarded."
+    raise InputError(f"That cannot be done to a {release.state} release.")

@@ -1,0 +1,1 @@
+"""Charts, worked out here and drawn as SVG by the templates."""

@@ -1,0 +1,296 @@
+"""The two ways to submit. A valid form holds a pinned `spec`."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from django import forms
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.urls import reverse_lazy
+
+from evaluator.errors import Failure, InputError
+from evaluator.hub.repos import Repo
+from evaluator.packages.code import pin_code
+from evaluator.packages.spec import Spec
+from evaluator.packages.weights import UnclearClassesError, pin_weights
+from evaluator.release.exposure import declarable_sources, seen_sources
+from evaluator.release.folder import file_hash
+from evaluator.release.manifest import SourceCard
+from leaderboard.accounts.models import Team, User
+from leaderboard.releases.models import Release
+from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
+from leaderboard.submissions.training_data import declaration
+
+HUMAN_LOGIT = NO_SOURCE = "none"
+# Naming a repository ticks the sources that its card lists.
+TICKS_SOURCES = {
+    "hx-get": reverse_lazy("training-data"),
+    "hx-trigger": "change",
+    "hx-include": "#id_trained_on",
+    "hx-target": "#id_trained_on",
+    "hx-swap": "outerHTML",
+}
+KEPT_AS_TYPED = ("name", "description", "training_data", "family", "licence", "needs")
+
+
+def _as_named(repo: Repo) -> str:
+    return repo.named if repo.revision == "main" else f"{repo.named}@{repo.revision}"
+
+
+def _lines(rows: int) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "spellcheck": "false"})
+
+
+class SourcesField(forms.MultipleChoiceField):
+    def offer(self, sources: list[SourceCard]) -> None:
+        credits = {source.name: source.credit for source in sources}
+        labels = {name: f"{name}: {credits[name]}" if credits[name] else name for name in declarable_sources(sources)}
+        self.choices = [*labels.items(), (NO_SOURCE, "None of these")]
+
+    def validate(self, value: list[str]) -> None:
+        if unknown := [name for name in value if not self.valid_value(name)]:
+            known = ", ".join(name for name, _ in cast(Any, self.choices))
+            raise forms.ValidationError(f"The release has no source called {unknown[0]!r:.60}. Choose from: {known}.")
+        if NO_SOURCE in value and len(set(value)) > 1:
+            raise forms.ValidationError("Choose either some of the sources or none of them.")
+
+
+class SubmissionForm(forms.Form):
+    name = forms.CharField(
+        max_length=100,
+        required=False,
+        help_text="As shown on the board. Use a name again to enter a new version of that detector.",
+    )
+    description = forms.CharField(max_length=1000, required=False, widget=forms.Textarea({"rows": 2}))
+    trained_on = SourcesField(
+        label="It was trained on",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="The release's sources that were in its training data, apart from the public splits offered here. "
+        "Those that its Hub card names are always counted.",
+    )
+    training_data = forms.CharField(label="Other training data", max_length=300, required=False)
+    family = forms.ChoiceField(required=False, choices=[("", "As it appears"), *zip(FAMILIES, FAMILIES, strict=True)])
+    licence = forms.RegexField(
+        r"^[\w.+ -]*\Z", max_length=50, required=False, strip=True, help_text="Such as mit. By default, the Hub's."
+    )
+    needs = forms.ChoiceField(label="It needs", required=False, choices=Needs.choices)
+    team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="name", empty_label="Just me")
+    private = forms.BooleanField(
+        label="Keep the result private until I publish it",
+        required=False,
+        help_text="It still counts towards your quota, and towards the attempts that the board shows.",
+    )
+    spec: Spec
+    submission: Submission
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix, self.user = "", user
+        cast(Any, self.fields["team"]).queryset = user.teams.all()
+        self.sources = _current_sources()
+        cast(SourcesField, self.fields["trained_on"]).offer(self.sources)
+
+    @classmethod
+    def values_of(cls, submission: Submission) -> dict[str, Any]:
+        """What to fill the form with, to submit it again. A file has to be chosen anew."""
+        spec, values = submission.spec, {name: getattr(submission, name) for name in KEPT_AS_TYPED}
+        reference = _as_named(spec.repo) if spec.repo else ""
+        sources = _current_sources()
+        denies_all = set(submission.not_trained_on) >= set(declarable_sources(sources))
+        values["trained_on"] = seen_sources(sources, submission.trained_on) or ([NO_SOURCE] if denies_all else [])
+        return values | {
+            "team": submission.team and submission.team.name,
+            "private": submission.visibility != Visibility.PUBLIC,
+            "model": reference,
+            "repository": reference,
+            "entry": spec.entry,
+            "scale": spec.scale,
+            "direction": {True: "higher", False: "lower", None: ""}[spec.higher_is_machine],
+            "models": "\n".join(_as_named(model) for model in spec.models if isinstance(model, Repo)),
+            "requirements": "\n".join(spec.requirements),
+        }
+
+    @property
+    def given(self) -> list[str]:
+        """The fields that were filled in."""
+        given = [name for name, value in self.cleaned_data.items() if value]
+        return [*given, "not_trained_on"] if "trained_on" in given else given
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
+        fields |= {"visibility": Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC, "owner": self.user}
+        fields |= {"name": " ".join(fields["name"].split()), "licence": fields["licence"].lower()}
+        fields |= declaration(fields["trained_on"], self.sources)
+        self.submission = Submission(**fields | {"needs": fields["needs"] or Needs.ANY})
+        try:
+            self.spec = self.pin()
+        except (InputError, Failure) as error:
+            self.refuse(error)
+        else:
+            default_name = (
+                self.spec.repo.id if self.spec.repo else self.spec.entry or Path(self.submission.upload.name or "").stem
+            )
+            self.submission.name = self.submission.name or default_name[:200]
+
+    def pin(self) -> Spec:
+        raise NotImplementedError
+
+    def pin_upload(self, upload: UploadedFile, max_bytes: float, pin: Callable[[Path], Spec]) -> Spec:
+        if (upload.size or 0) > max_bytes:
+            raise InputError(f"The upload is larger than {max_bytes / 1e6:g} MB.")
+        upload.name = re.sub(r"[^\w.-]", "_", str(upload.name), flags=re.ASCII)
+        with tempfile.TemporaryDirectory() as folder:
+            with (path := Path(folder, upload.name)).open("wb") as file:
+                file.writelines(upload.chunks())
+            self.submission.upload, self.submission.upload_sha256 = upload, file_hash(path)
+            return pin(path)
+
+    def refuse(self, error: Exception) -> None:
+        self.add_error(None, str(error))
+
+
+class ClassesField(forms.MultipleChoiceField):
+    """Its choices are a model's classes, which are known only once the model is pinned, and are checked there."""
+
+    def valid_value(self, value: str) -> bool:
+        return value == HUMAN_LOGIT or bool(re.fullmatch(r"[0-9]{1,4}", value))
+
+
+class ModelForm(SubmissionForm):
+    model = forms.CharField(
+        label="Hub model",
+        max_length=500,
+        required=False,
+        help_text="A public classifier, adapter or trained detector: org/name, org/name@revision, or its address.",
+        widget=forms.TextInput(
+            {"placeholder": "openai-community/roberta-base-openai-detector", "autocapitalize": "none"} | TICKS_SOURCES
+        ),
+    )
+    upload = forms.FileField(
+        label="Or a zip of its folder",
+        max_length=150,
+        required=False,
+        help_text="Such as the folder that detectboard train writes.",
+        widget=forms.FileInput({"accept": ".zip"}),
+    )
+    machine_classes = ClassesField(required=False, widget=forms.CheckboxSelectMultiple)
+    classes_of = forms.CharField(required=False, widget=forms.HiddenInput)
+    field_order = ["model", "upload", "machine_classes"]
+
+    def pin(self) -> Spec:
+        model, picked = self.cleaned_data["model"], self.cleaned_data["machine_classes"]
+        if bool(model) == bool(upload := self.cleaned_data["upload"]):
+            raise InputError("Either name a Hub model or upload a zip.")
+        if self.cleaned_data["classes_of"] not in ("", model):  # the model was changed after the classes were picked
+            picked = []
+        if HUMAN_LOGIT in picked and len(picked) > 1:
+            raise InputError("The model's output cannot rise for both machine and human text. Pick one.")
+        classes = [int(value) for value in picked if value != HUMAN_LOGIT] if picked else None
+        pin = partial(pin_weights, machine_classes=classes, max_bytes=settings.MAX_MODEL_BYTES)
+        return self.pin_upload(upload, settings.MAX_WEIGHTS_BYTES, pin) if upload else pin(model)
+
+    def refuse(self, error: Exception) -> None:
+        if not isinstance(error, UnclearClassesError):
+            self.add_error("upload" if self.cleaned_data["upload"] else "model", str(error))
+            return
+        field: Any = self.fields["machine_classes"]
+        if len(error.names) == 1:
+            self["machine_classes"].label = "What does a high output mean?"
+            field.choices = [("0", "Machine-written"), (HUMAN_LOGIT, "Human-written")]
+        else:
+            self["machine_classes"].label = "Which classes mean machine-written?"
+            field.choices = [(str(index), f"Class {index}: {name:.60}") for index, name in enumerate(error.names)]
+        self.data = {name: self.data.get(name) for name in self.fields} | {
+            "machine_classes": [],
+            "classes_of": self.cleaned_data["model"],
+        }
+        again = " Choose the zip again too." if self.cleaned_data["upload"] else ""
+        self.add_error("machine_classes", f"{error}{again}")
+
+
+class CodeForm(SubmissionForm):
+    upload = forms.FileField(
+        label="Code",
+        max_length=150,
+        required=False,
+        help_text="One .py file, a zip or a wheel.",
+        widget=forms.FileInput({"accept": ".py,.zip,.whl"}),
+    )
+    repository = forms.CharField(
+        label="Or a Hub repository",
+        max_length=500,
+        required=False,
+        help_text="One that holds the code and its weights.",
+        widget=forms.TextInput(TICKS_SOURCES),
+    )
+    entry = forms.CharField(
+        label="Entry point",
+        max_length=200,
+        help_text="module:callable. A function from a list of texts to a list of scores, or a class built once.",
+        widget=forms.TextInput({"placeholder": "detector:score", "autocapitalize": "none"}),
+    )
+    scale = forms.ChoiceField(
+        label="Its scores are",
+        required=False,
+        choices=[
+            ("", "As the code declares (by default, probabilities)"),
+            ("probability", "Probabilities"),
+            ("logit", "Logits"),
+            ("raw", "Raw numbers"),
+        ],
+    )
+    direction = forms.ChoiceField(
+        label="Machine text scores",
+        required=False,
+        choices=[("", "As the code declares (by default, higher)"), ("higher", "Higher"), ("lower", "Lower")],
+    )
+    models = forms.CharField(
+        label="Hub models it loads",
+        max_length=2000,
+        required=False,
+        widget=_lines(2),
+        help_text="One on each line. They are fetched beforehand, since the sandbox has no network.",
+    )
+    requirements = forms.CharField(
+        max_length=5000,
+        required=False,
+        widget=_lines(2),
+        help_text="One on each line, wheels only. torch, transformers, scikit-learn and xgboost are there already.",
+    )
+    field_order = ["upload", "repository", "entry", "scale", "direction", "models", "requirements"]
+
+    def pin(self) -> Spec:
+        upload, repository = self.cleaned_data["upload"], self.cleaned_data["repository"]
+        if bool(upload) == bool(repository):
+            raise InputError("Either upload the code or name a Hub repository that holds it.")
+        if repository:
+            return self._pin(repository)
+        # A lone file is the entry point's module, even if a browser saved it as "detector (1).py".
+        module = self.cleaned_data["entry"].partition(":")[0].removesuffix(".py")
+        if upload.name.lower().endswith(".py") and re.fullmatch(r"[\w-]{1,60}", module):
+            upload.name = f"{module}.py"
+        return self.pin_upload(upload, settings.MAX_UPLOAD_BYTES, self._pin)
+
+    def _pin(self, source: str | Path) -> Spec:
+        data = self.cleaned_data
+        return pin_code(
+            source,
+            data["entry"],
+            models=data["models"].replace(",", " ").split(),
+            requirements=data["requirements"].splitlines(),
+            scale=data["scale"] or None,
+            higher_is_machine={"higher": True, "lower": False}.get(data["direction"]),
+            max_bytes=settings.MAX_MODEL_BYTES,
+        )
+
+
+def _current_sources() -> list[SourceCard]:
+    release = Release.current()
+    return release.manifest.sources if release else []

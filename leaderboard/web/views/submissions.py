@@ -1,0 +1,131 @@
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from evaluator.errors import Failure, InputError
+from evaluator.fixtures import EXAMPLES
+from evaluator.hub import repos
+from evaluator.metrics.names import METRICS, OVERALL
+from evaluator.release.exposure import seen_sources
+from evaluator.scoring.check import INVERTED_ADVICE
+from leaderboard.accounts.models import User
+from leaderboard.accounts.rates import count_use
+from leaderboard.jobs.status import status_of
+from leaderboard.releases.models import Release
+from leaderboard.results import ranking
+from leaderboard.results.models import Result
+from leaderboard.submissions.models import Run, State, Submission, belongs_to
+from leaderboard.web.forms.submissions import NO_SOURCE, CodeForm, ModelForm, SubmissionForm
+from leaderboard.workflows import managing, quotas, submitting
+
+
+@login_required
+def submit(request: HttpRequest, kind: str) -> HttpResponse:
+    user, form_class, refusal = cast(User, request.user), CodeForm if kind == "code" else ModelForm, None
+    if request.method == "POST":
+        form = form_class(user, request.POST, request.FILES)
+    else:
+        form = form_class(user, initial=_submitted_before(user, request.GET.get("again", "")))
+    try:
+        if form.is_bound:
+            count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
+        else:
+            quotas.check_quota(user)
+        submitting.current_release()
+        if kind == "code":
+            submitting.check_sandbox()
+        if form.is_valid():
+            run, note = submitting.enter(form.submission, form.spec, form.given)
+            if note:
+                messages.info(request, note)
+            return redirect(
+                run.submission if managing.own_runs(user).filter(pk=run.pk).exists() else f"/entries/{run.pk}/"
+            )
+    except InputError as error:
+        refusal = str(error)
+        if form.is_bound:  # keeps what was typed, without asking the Hub about it
+            form = form_class(user, initial=request.POST.dict() | {"trained_on": request.POST.getlist("trained_on")})
+    context = {"form": form, "kind": kind, "refusal": refusal, "release": Release.current(), "examples": EXAMPLES}
+    return render(request, "submissions/submit.html", context | {"has_teams": user.teams.exists()} | _quota(user))
+
+
+@login_required
+def training_data(request: HttpRequest) -> HttpResponse:
+    """The form's choice of sources, with those ticked that the card of the repository just named lists."""
+    form, ticked = ModelForm(cast(User, request.user)), request.GET.getlist("trained_on")
+    with suppress(InputError, Failure):  # submitting will say what is wrong
+        count_use(request, "look-ups", settings.ATTEMPTS_PER_HOUR)
+        datasets = repos.card_datasets(request.GET.get("model") or request.GET.get("repository", ""))
+        if on_card := seen_sources(form.sources, datasets):
+            ticked = [name for name in ticked if name != NO_SOURCE] + on_card
+    form.initial["trained_on"] = ticked
+    return HttpResponse(str(form["trained_on"]))
+
+
+def example(request: HttpRequest, name: str) -> FileResponse:
+    if name not in EXAMPLES:
+        raise Http404
+    return FileResponse(EXAMPLES[name].open("rb"), content_type="text/plain; charset=utf-8")
+
+
+@login_required
+def index(request: HttpRequest) -> HttpResponse:
+    page = Paginator(managing.own_runs(request.user), 50).get_page(request.GET.get("page"))
+    figures = dict(Result.objects.filter(run__in=list(page), slice=OVERALL).values_list("run", "metrics"))
+    listed = {entry.id: entry for release in {run.release for run in page} for entry in ranking.board(release)}
+    context = {
+        "page": page,
+        "rows": [(run, figures.get(run.pk), listed.get(run.pk), _is_refused(run, listed)) for run in page],
+        "working": any(run.is_working for run in page),
+    }
+    return render(request, "submissions/index.html", context | _quota(cast(User, request.user)))
+
+
+@login_required
+def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    run = managing.run_of(request.user, pk, request.GET.get("run", ""))
+    context = {
+        "run": run,
+        "submission": run.submission,
+        "status": status_of(run) if run.is_working else None,
+        "standing": ranking.standing_of(run) if run.state == State.RANKED else None,
+        "is_own": managing.own_runs(request.user).filter(pk=run.pk).exists(),
+        "inverted_advice": INVERTED_ADVICE,
+        "metrics": METRICS,
+    }
+    return render(request, "submissions/detail.html", context)
+
+
+@require_POST
+@login_required
+def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
+    run = managing.run_of(request.user, pk, request.GET.get("run", ""), to_change=True)
+    try:
+        managing.act(request.user, run, action)
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(f"{run.submission.get_absolute_url()}?run={run.pk}")
+
+
+def _submitted_before(user: User, pk: str) -> dict[str, Any]:
+    """The values of one of the user's submissions, so that a fix keeps its name, its team and its privacy."""
+    if not pk.isdecimal():
+        return {}
+    return SubmissionForm.values_of(get_object_or_404(Submission.objects.filter(belongs_to(user)), pk=pk[:18]))
+
+
+def _quota(user: User) -> dict[str, Any]:
+    daily, weekly = quotas.quotas_of(owner=user)
+    return {"left": min(daily.left, weekly.left), "weekly_limit": weekly.limit}
+
+
+def _is_refused(run: Run, listed: Collection[int]) -> bool:
+    return run.state == State.RANKED and run.pk not in listed and bool(ranking.standing_of(run).refusals)

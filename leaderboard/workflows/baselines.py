@@ -1,0 +1,70 @@
+"""Putting the built-ins in the queue. Those that learn are trained on the release's public splits first."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from django.db import transaction
+
+from detectors.registry import BUILTINS
+from evaluator.errors import Failure, InputError
+from evaluator.packages.builtins import pin_builtin
+from leaderboard.accounts.models import User
+from leaderboard.releases.models import Disclosure, Release
+from leaderboard.submissions.models import Run, State, Submission
+from leaderboard.workflows.runs import lifecycle
+
+FIRST = [name for name, builtin in BUILTINS.items() if builtin.first]
+LOCAL = {name: builtin for name, builtin in BUILTINS.items() if not builtin.is_endpoint}
+ENDPOINTS = {name: builtin for name, builtin in BUILTINS.items() if builtin.is_endpoint}
+
+
+def enter_first(release: Release) -> None:
+    """Queue those that every release has, unless a run of theirs stands. On a draft this is a trial."""
+    for name in FIRST:
+        if not release.runs.settled().filter(submission=(submission := _submission(name))).exists():
+            lifecycle.queue(submission, release, repeat=release.is_draft)
+
+
+def enter_chosen(release: Release, names: Iterable[str]) -> tuple[int, list[str]]:
+    """Queue each that is neither ranked nor on its way, behind submitters' runs.
+
+    Returns how many were queued, and why any could not be.
+    """
+    live = release.runs.exclude(state__in=[State.FAILED, State.CANCELLED])
+    queued, problems, hub_is_down = 0, [], False
+    for name in (name for name in LOCAL if name in set(names)):
+        if hub_is_down and any("@" not in model for model in LOCAL[name].models):
+            problems.append(f"{LOCAL[name].title}: The Hugging Face Hub could not be reached.")
+            continue
+        try:
+            submission = _submission(name)
+        except (InputError, Failure) as error:
+            hub_is_down |= isinstance(error, Failure)
+            problems.append(f"{LOCAL[name].title}: {error}")
+            continue
+        if not live.filter(submission=submission).exists():
+            lifecycle.queue(submission, release, repeat=True)
+            queued += 1
+    return queued, problems
+
+
+def enter_endpoint(release: Release, name: str, url: str, model: str, user: User) -> Run:
+    """The record is made with the run, before any text is sent. The run is never repeated on another release."""
+    if release.is_draft:
+        raise InputError("A draft has no public card to record this on. Publish it first.")
+    builtin, spec = ENDPOINTS[name], pin_builtin(name, options={"url": url, "model": model})
+    with transaction.atomic():
+        Disclosure.objects.create(release=release, host=urlsplit(url).hostname or "", model=model, user=user)
+        submission = Submission(name=builtin.title.replace("Endpoint", model), description=builtin.description)
+        submission.describe(spec)
+        submission.save()
+        return lifecycle.queue(submission, release, repeat=True)
+
+
+def _submission(name: str) -> Submission:
+    if known := Submission.objects.filter(builtin=name).first():
+        return known
+    new = Submission(builtin=name, name=BUILTINS[name].title, description=BUILTINS[name].description)
+    new.describe(pin_builtin(name))
+    Submission.objects.bulk_create([new], ignore_conflicts=True)  # another request may have got there first
+    return Submission.objects.get(builtin=name)

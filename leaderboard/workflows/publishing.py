@@ -1,0 +1,162 @@
+"""A release's life: draft, published, retired."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from evaluator.building.audit import audit
+from evaluator.errors import InputError
+from evaluator.release import folder, validation
+from leaderboard.queue.models import NO_LEASE
+from leaderboard.releases import files, history
+from leaderboard.releases.catalogue import catalogue_of
+from leaderboard.releases.models import Release
+from leaderboard.results import roster
+from leaderboard.studies.models import Study
+from leaderboard.workflows import carrying
+from leaderboard.workflows.baselines import FIRST, enter_first
+
+# When each release was published, and when it was retired.
+States = dict[int, Sequence[datetime | None]]
+
+
+def add_draft(built: folder.Release) -> Release:
+    """Check, audit and store a built release. One that is here already is returned as it is."""
+    digest = files.digest_of(built)
+    if known := Release.objects.filter(digest=digest).first():
+        return known
+    validation.check_shape(built)
+    found = audit(built).replace(too_small=validation.small_slices(built))
+    files.store(built, digest)
+    test, reserve = (set(built.table(split, ["text"])["text"].unique().to_pylist()) for split in folder.HIDDEN_SPLITS)
+    fields = {
+        "name": built.manifest.name,
+        "manifest": built.manifest,
+        "audit": found,
+        "crossings": history.crossings(built),
+        "hidden_texts": len(test),
+        "reserve_texts": len(reserve - test),
+    }
+    catalogue_of(release := Release.objects.get_or_create(digest=digest, defaults=fields)[0])
+    return release
+
+
+def publish(release: Release, waiver: str = "") -> Release:
+    """Make a draft, or a release that is not retired, current. The baselines and every live entry are queued on it."""
+    release.refresh_from_db()
+    if release.retired_at:
+        raise InputError(f"{release} is retired, and its board is frozen. It can be reinstated in the admin.")
+    if release.is_draft:
+        _refuse_if_unfit(release, waiver.strip())
+    return _make_current(release, waiver.strip())
+
+
+def reinstate(release: Release) -> Release:
+    """Make a retired release current again, which thaws its board."""
+    release.refresh_from_db()
+    if not release.retired_at:
+        raise InputError(f"{release} is not retired.")
+    return _make_current(release)
+
+
+def retire(release: Release) -> None:
+    """Stop all work on a release and freeze its board. If it was current, the latest other one that can takes over."""
+    states = _states()
+    release.refresh_from_db()
+    if release.is_draft or release.retired_at:
+        raise InputError(f"That cannot be done to a {release.state} release.")
+    successor = _successor(release) if release.is_current else None
+    with _changing(states):
+        carrying.stop_runs(release.runs.all())
+        roster.freeze(release)
+        Release.objects.filter(pk=release.pk).update(is_current=False, retired_at=timezone.now())
+        Study.objects.filter(release=release).update(**NO_LEASE, done=True)
+        if successor:
+            _open(successor)
+    release.refresh_from_db()
+
+
+def refuse_if_crossed(release: Release) -> None:
+    if problems := history.compare(release):
+        raise InputError(f"{release} cannot be used. {' '.join(problems)}")
+
+
+def discard(release: Release) -> None:
+    if not release.is_draft:
+        raise InputError("A published release is permanent. It can be retired.")
+    trained = list(release.runs.exclude(trained="").values_list("trained", flat=True))
+    with transaction.atomic():
+        release.runs.all().delete()
+        Release.objects.filter(pk=release.pk).delete()
+    files.remove(release)
+    for name in trained:
+        default_storage.delete(name)
+
+
+def _refuse_if_unfit(release: Release, waiver: str) -> None:
+    if Release.public().filter(name=release.name).exists():
+        raise InputError(
+            f"A different release is already published as {release.name}. Give this one a new name in its recipe."
+        )
+    if release.audit.too_small:
+        raise InputError(" ".join(release.audit.too_small))
+    if release.audit.failures and not waiver:
+        raise InputError(
+            f"Its audit fails. {' '.join(release.audit.failures)} It can be published only with a reason, "
+            "which the board will show."
+        )
+
+
+def _make_current(release: Release, waiver: str = "") -> Release:
+    states = _states() | {release.pk: (release.published_at, release.retired_at)}
+    if not release.is_current:
+        refuse_if_crossed(release)
+    with _changing(states):
+        if release.is_draft:
+            Release.objects.filter(pk=release.pk).update(
+                published_at=timezone.now(),
+                previous=Release.current() or Release.public().first(),
+                waiver=waiver if release.audit.failures else "",
+                crossings=[],
+            )
+            Release.objects.filter(published_at=None).update(crossings=None)  # a worker compares them again
+        if release.retired_at:
+            Study.objects.filter(release=release).update(done=False)
+        _open(release)
+    return release
+
+
+def _open(release: Release) -> None:
+    Release.objects.filter(is_current=True).update(is_current=False)
+    Release.objects.filter(pk=release.pk).update(is_current=True, retired_at=None)
+    release.refresh_from_db()
+    release.runs.filter(submission__builtin__in=FIRST).update(repeat=False)  # an empty board is waiting on its trial
+    enter_first(release)
+    carrying.restore_entries()
+    Study.objects.get_or_create(release=release)
+
+
+def _successor(release: Release) -> Release | None:
+    """A demo never takes over unasked, and nor does a release whose hidden text has since become public."""
+    others = Release.public().filter(retired_at=None).exclude(pk=release.pk)
+    fit = (other for other in others if not other.manifest.demo and not history.compare(other))
+    return next(fit, None)
+
+
+def _states(*, lock: bool = False) -> States:
+    releases = Release.objects.select_for_update(no_key=True) if lock else Release.objects.all()
+    return {pk: dates for pk, *dates in releases.order_by("pk").values_list("pk", "published_at", "retired_at")}
+
+
+@contextmanager
+def _changing(expected: States) -> Iterator[None]:
+    """Change releases one admin at a time. Comparing them is too slow to hold a lock for, so it is done before."""
+    with transaction.atomic():
+        now = _states(lock=True)
+        if any(list(expected.get(pk, (None, None))) != list(now.get(pk, ())) for pk in {*expected, *now}):
+            raise InputError("Someone else has just changed a release. Look at it again.")
+        yield

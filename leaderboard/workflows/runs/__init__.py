@@ -1,0 +1,1 @@
+"""A run, from the queue to its results."""
