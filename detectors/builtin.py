@@ -1,45 +1,71 @@
-"""What the registry says of a built-in detector."""
+"""The record that describes a built-in detector in the registry."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 Explanation = Literal["gradients", "shap", "surprise", "weights", "removal"]
+
+# The values that a user may change with `--set`, by name.
+Options = dict[str, bool | int | float | str]
 
 CLASSIFIER_ENTRY = "detectors.classifier:Classifier"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Builtin:
-    """One member of a family: the family's entry point and trainer, and the configuration that sets it apart.
+    """One member of a family: the family's entry point and trainer, and the configuration that sets it apart."""
 
-    Both get `variant`, which is fixed, and `options`, which a user may set. The trainer also gets `settings`.
-    `models` are Hub repositories, whose folders they get. `needs` are modules that only an extra installs.
-    """
-
+    # For display only.
     title: str
     description: str
     family: str
+
+    # "module:name" of the detector and, if it is trained, of the function that trains it.
     entry: str
     trainer: str = ""
+    # Hub repositories. The detector and the trainer get their folders.
     models: tuple[str, ...] = ()
-    variant: dict[str, Any] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
+    # Arguments of both the detector and the trainer. `variant` is fixed, and a user may set `options`.
+    variant: Mapping[str, str | list[str]] = field(default_factory=dict)
+    options: Options = field(default_factory=dict)
+    # The trainer's hyperparameters, which a user may set too.
+    settings: Options = field(default_factory=dict)
+    # Modules that only an extra installs.
     needs: tuple[str, ...] = ()
+    # For a classifier, the indices of the classes that mean machine.
     machine_classes: tuple[int, ...] | None = None
     explanation: Explanation = "removal"
-    # Entered on every release unasked. These few fill a new board within minutes.
+
+    # Its trainer fits a classifier to the labels, as opposed to a scaling, a prior or a constant.
+    learns_from_labels: bool = False
+    # It asks a chat model who wrote the text.
+    is_judge: bool = False
+    # It is a torch network that starts from no pretrained model.
+    trains_from_scratch: bool = False
+    # It is entered on every release by default. These few fill a new board within minutes.
     first: bool = False
-    # `large` is too slow for a CPU. `needs_gpu` is too large for its memory too.
+    # It is too slow for a CPU.
     large: bool = False
+    # It is too large for a CPU host's memory as well.
     needs_gpu: bool = False
 
     @property
+    def uses_gpu(self) -> bool:
+        """Whether it runs on torch, and so takes a GPU where there is one."""
+        return bool(self.models) or self.trains_from_scratch
+
+    @property
     def is_endpoint(self) -> bool:
+        """Whether it sends texts to a server instead of running a model."""
         return "url" in self.options
 
-    def must_train(self, options: dict[str, Any]) -> bool:
-        """A judge has something to learn only if it shows examples or uses a task prior."""
-        if "prompting" in self.variant:
-            return self.variant["prompting"] == "few-shot" or (self.options | options).get("prior") == "task"
+    def must_train(self, options: Mapping[str, object]) -> bool:
+        """Return whether it has to be trained before it can score with these options.
+
+        A judge has something to learn only if it shows examples or uses a task prior.
+        """
+        if self.is_judge:
+            prior = options.get("prior", self.options.get("prior"))
+            return self.variant["prompting"] == "few-shot" or prior == "task"
         return bool(self.trainer)
