@@ -65,7 +65,7 @@ class Reason(Enum):
     )
     UNFIT_DATA = "The texts could not train the detector", "Change the texts or the settings, and train it again."
     MISSING_PACKAGE = "An optional package is missing", "", True
-    ENDPOINT = "The endpoint gave no usable answer", "Check its url, model and key, and try again.", True
+    ENDPOINT = "The endpoint gave no usable answer", "", True
     HUB_UNREACHABLE = "The Hugging Face Hub could not be reached", "Try again later.", True
     INDEX_UNREACHABLE = "The package index could not be reached", "Try again later.", True
     NO_SANDBOX = (

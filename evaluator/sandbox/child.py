@@ -13,6 +13,7 @@ import importlib.machinery
 import json
 import os
 import resource
+import shutil
 import struct
 import sys
 import traceback
@@ -47,6 +48,7 @@ DECLARATIONS: dict[str, tuple[Any, ...]] = {
 }
 SHADOWED = ("detectors", "evaluator", "leaderboard", "detectboard")
 HUB_LOOKUPS = ("hf_hub_download", "snapshot_download", "try_to_load_from_cache")
+PINNED_CACHE = "DETECTBOARD_PINNED_HUB_CACHE"
 
 
 class OwnPackagesFirst:
@@ -62,6 +64,27 @@ class OwnPackagesFirst:
         return spec
 
 
+class EagerTorch:
+    """Tells torch's compiler, once it is imported, to run everything as it is.
+
+    With TORCH_COMPILE_DISABLE alone, code that asks for `fullgraph` fails for want of a compiled frame.
+    """
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if name != "torch._dynamo" or os.environ.get("TORCH_COMPILE_DISABLE") != "1":
+            return None
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path)
+        execute = spec.loader.exec_module
+
+        def execute_then_set_stance(module: Any) -> None:
+            execute(module)
+            with suppress(AttributeError):  # a submission may bring an older torch
+                module.set_stance("force_eager")
+
+        spec.loader.exec_module = execute_then_set_stance
+        return spec
+
+
 class Host:
     """Holds the detector. `status` is the failure to report if the step under way raises."""
 
@@ -73,7 +96,7 @@ class Host:
 
     def start(self, import_paths: list[str], libraries: list[str], threads: int | None) -> Sequence[float]:
         sys.path[:] = dict.fromkeys([*import_paths, *sys.path, *libraries])
-        sys.meta_path.insert(0, OwnPackagesFirst(import_paths))
+        sys.meta_path[:0] = [OwnPackagesFirst(import_paths), EagerTorch()]
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would outlive the sandbox
         if threads:
             with suppress(ValueError):  # the host's own limit is lower
@@ -135,11 +158,8 @@ class Host:
     def pin_hub_cache(self, folder: str) -> Sequence[float]:
         """Have the Hub's client look for the declared models in `folder`, whatever `cache_dir` the code passes."""
         self.status = "IMPORT_FAILED"
-        hub = importlib.import_module("huggingface_hub")
-        for name in HUB_LOOKUPS:
-            lookup = getattr(hub, name)
-            for module in (hub, sys.modules[lookup.__module__]):
-                setattr(module, name, _with_cache(lookup, folder))
+        os.environ[PINNED_CACHE] = folder
+        _pin_hub_cache(folder)
         return []
 
     def cause(self) -> Sequence[float]:
@@ -166,8 +186,6 @@ class Host:
         kind = type(error).__name__
         if self.own and kind in OWN_ERRORS:
             self.last_error = str(error)
-            if OWN_ERRORS[kind] == "ENDPOINT":
-                _print_traceback(error.with_traceback(None))
             return OWN_ERRORS[kind]
         _print_traceback(error)
         self.last_error = traceback.format_exception_only(error)[0] if self.own else ""
@@ -176,12 +194,32 @@ class Host:
         return "OUT_OF_SCRATCH" if isinstance(error, OSError) and error.errno == errno.ENOSPC else self.status
 
 
+def _pin_hub_cache(folder: str) -> None:
+    hub = importlib.import_module("huggingface_hub")
+    for name in HUB_LOOKUPS:
+        lookup = getattr(hub, name)
+        for module in (hub, sys.modules[lookup.__module__]):
+            setattr(module, name, _with_cache(lookup, folder))
+
+
 def _with_cache(lookup: Callable[..., Any], folder: str) -> Callable[..., Any]:
+    """Wrap a function of the Hub's client so that it reads the cache in `folder`, and links any `local_dir` to it."""
+
     @wraps(lookup)
-    def in_folder(*args: Any, **options: Any) -> Any:
-        return lookup(*args, **options | {"cache_dir": folder})
+    def in_folder(*args: Any, local_dir: str | None = None, **options: Any) -> Any:
+        cached = lookup(*args, **options | {"cache_dir": folder})
+        if local_dir is None:
+            return cached
+        snapshot = next(path for path in (Path(cached), *Path(cached).parents) if path.parent.name == "snapshots")
+        shutil.copytree(snapshot, local_dir, dirs_exist_ok=True, copy_function=_link_if_missing)
+        return str(Path(local_dir, Path(cached).relative_to(snapshot)))
 
     return in_folder
+
+
+def _link_if_missing(target: str, link: str) -> None:
+    with suppress(FileExistsError):
+        Path(link).symlink_to(target)
 
 
 def _print_traceback(error: BaseException) -> None:
@@ -207,3 +245,7 @@ def main(request_fd: int, reply_fd: int) -> None:
 
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:]))
+elif __name__ == "__mp_main__":  # a worker that the detector has spawned
+    sys.meta_path.insert(0, EagerTorch())
+    if PINNED_CACHE in os.environ:
+        _pin_hub_cache(os.environ[PINNED_CACHE])

@@ -79,7 +79,7 @@ def _environment(workspace: Workspace, confinement: Confinement) -> dict[str, st
         **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
         **devices.environment(confinement.gpus),
         **ONLY_INSTALLED_KERNELS,
-        "TORCHDYNAMO_DISABLE": "1",  # there may be no compiler, so `torch.compile` leaves code as it is
+        "TORCH_COMPILE_DISABLE": "1",  # there may be no compiler, so what `torch.compile` wraps runs as it is
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
         "HOME": scratch,
         "TMPDIR": scratch,

@@ -64,14 +64,21 @@ def user_namespace() -> IO[bytes]:
 
 def open_to_others(workspace: Workspace) -> None:
     """Let the unprivileged user read a workspace. Files elsewhere are never changed: a private one is copied in."""
+    for link in [path for path in workspace.folder.rglob("*") if path.is_symlink() and path.exists()]:
+        target = link.resolve()
+        if not all(map(_is_open_to_others, [target, *target.rglob("*")])):
+            link.unlink()
+            copy = shutil.copytree if target.is_dir() else shutil.copyfile
+            copy(target, link)
     for path in [workspace.folder, *workspace.folder.rglob("*")]:
         if path.is_symlink():
-            if not path.is_file() or (target := path.resolve()).stat().st_mode & stat.S_IROTH:
-                continue
-            path.unlink()
-            shutil.copyfile(target, path)
+            continue
         mode = path.stat().st_mode
         path.chmod(mode | stat.S_IROTH | (stat.S_IXOTH if mode & stat.S_IXUSR else 0))
+
+
+def _is_open_to_others(path: Path) -> bool:
+    return bool(path.stat().st_mode & stat.S_IROTH)
 
 
 def _own_ids(name: str) -> list[range]:

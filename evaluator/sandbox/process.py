@@ -22,7 +22,14 @@ from evaluator.sandbox.limits import check_usage
 WATCH_SECONDS, MAX_GAP_SECONDS = 0.1, 2
 MAX_LOG_BYTES = 2**20
 # The statuses after which Detectboard's own detectors can say what went wrong.
-EXPLAINED = (Reason.IMPORT_FAILED, Reason.UNFIT_MODEL, Reason.UNTRAINED_HEAD, Reason.UNFIT_DATA, Reason.RAISED)
+EXPLAINED = (
+    Reason.IMPORT_FAILED,
+    Reason.UNFIT_MODEL,
+    Reason.UNTRAINED_HEAD,
+    Reason.UNFIT_DATA,
+    Reason.RAISED,
+    Reason.ENDPOINT,
+)
 
 
 class Process:

@@ -80,6 +80,7 @@ class TrialWorker(BaseWorker):
         confinement = Confinement("plain" if self.record.sandbox_problem else "sandbox", limits, (settings.HOME,))
         scorer = Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=folder))), confinement)
         self._loaded[run.pk] = scorer, folder
+        scorer.fits_in_fp32 &= run.provenance.fits_in_fp32
         scorer.load_widest()
         scorer.score_scale = run.score_scale
         return scorer

@@ -41,6 +41,26 @@ TRIES = """
             return 0
         return 1
 """
+HIDDEN_IN_A_THREADS_OWN_FILES = """
+def hold():
+    ctypes.CDLL(None).unshare(0x400)
+    file = os.memfd_create("x")
+    for _ in range(30):
+        os.write(file, bytes(10**7))
+    time.sleep(20)
+threading.Thread(target=hold).start()
+time.sleep(20)
+"""
+HIDDEN_BEHIND_AN_ENDED_THREAD = """
+def hold():
+    time.sleep(0.3)
+    held = b"x" * 300_000_000
+    time.sleep(20)
+if os.fork() == 0:
+    threading.Thread(target=hold).start()
+    ctypes.CDLL(None).syscall(60 if os.uname().machine == "x86_64" else 93, 0)
+time.sleep(20)
+"""
 
 
 @pytest.fixture
@@ -146,6 +166,8 @@ def test_prints_cannot_corrupt_the_scores(start):
             {"memory_bytes": 2e8},
             Reason.OUT_OF_MEMORY,
         ),
+        (HIDDEN_IN_A_THREADS_OWN_FILES, {"memory_bytes": 2e8}, Reason.OUT_OF_MEMORY),
+        (HIDDEN_BEHIND_AN_ENDED_THREAD, {"memory_bytes": 2e8}, Reason.OUT_OF_MEMORY),
         (
             "import mmap; shared = mmap.mmap(-1, 3 * 10**8)\n"
             "for _ in range(30): shared.write(b'x' * 10**7); shared.madvise(mmap.MADV_DONTNEED)\ntime.sleep(20)",
@@ -190,10 +212,13 @@ def test_a_detector_is_never_root_on_the_host_and_can_read_its_own_private_files
         pytest.skip(privileges.ROOT_ADVICE)
     (weights := tmp_path / "weights").write_text("1")
     weights.chmod(0o600)
-    source = "def score(texts): return [float(open('weights').read())]"
+    (package := tmp_path / "package").mkdir(mode=0o700)
+    (package / "weights").write_text("1")
+    source = "def score(texts): return [float(open('weights').read()) * float(open('package/weights').read())]"
     spec = pin_code(write_module(tmp_path, source), "detector:score")
     workspace = stage(spec, Path(tempfile.mkdtemp(dir=tmp_path)))
     workspace.link(workspace.working_folder / "weights", weights)
+    workspace.link(workspace.working_folder / "package", package)
     with Scorer(spec, workspace, Confinement("sandbox")) as scorer:
         scorer.load()
         assert scorer.score(["text"]).values.tolist() == [1]
@@ -208,6 +233,7 @@ def test_code_that_compiles_runs_without_a_compiler(start):
         import os, torch
         os.environ["PATH"] = ""
         double = torch.compile(lambda x: 2 * x, fullgraph=True)
+        assert "_orig_mod.weight" in torch.compile(torch.nn.Linear(1, 1)).state_dict()
         def score(texts): return double(torch.full([len(texts)], 0.25)) * int(os.environ["TORCH_DISABLE_NATIVE_JIT"])
     """
     with start(source=source) as scorer:
@@ -217,12 +243,16 @@ def test_code_that_compiles_runs_without_a_compiler(start):
 def test_a_declared_model_is_found_whatever_cache_the_code_names(hub, trained_model, tmp_path):
     hub.push("lab/model", trained_model)
     source = """
+        import multiprocessing
         from huggingface_hub import hf_hub_download, snapshot_download
         from transformers import AutoConfig
         hf_hub_download("lab/model", "config.json", cache_dir="/tmp/mine")
         snapshot_download("lab/model", cache_dir="cache")
-        config = AutoConfig.from_pretrained("lab/model", cache_dir="../cache")
-        def score(texts): return [1 / config.num_labels]
+        assert open(hf_hub_download("lab/model", "config.json", local_dir="/tmp/a")).name == "/tmp/a/config.json"
+        def classes(): return AutoConfig.from_pretrained("lab/model", cache_dir="../cache").num_labels
+        def score(texts):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return [2 / (classes() + pool.apply(classes))]
     """
     spec = pin_code(write_module(tmp_path, source), "detector:score", models=["lab/model"])
     with Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=tmp_path))), Confinement("sandbox")) as scorer:

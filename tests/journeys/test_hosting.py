@@ -2,6 +2,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,8 @@ def test_a_built_wheel_serves_from_outside_the_checkout(tmp_path, hub, sandbox):
     )
     venv.create(environment := tmp_path / "environment", symlinks=True)
     python, (wheel,) = environment / "bin/python", tmp_path.glob("*.whl")
+    top_level = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert top_level == {"detectboard", "detectors", "evaluator", "leaderboard"}
     subprocess.run(
         [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", wheel], check=True
     )

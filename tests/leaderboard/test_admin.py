@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from leaderboard.accounts.models import User
-from leaderboard.queue.leases import MAX_SETBACKS
+from leaderboard.queue.retries import AFTER_LOST_WORKER
 from leaderboard.releases.models import Build, HiddenTextView, Release
 from leaderboard.submissions.models import Run
 from leaderboard.workflows import builds, reconciler
@@ -102,7 +102,7 @@ def test_a_build_that_cannot_work_says_why(upload, client, tmp_path, files, mess
 
 def test_a_build_whose_worker_is_lost_is_taken_again_up_to_a_limit(worker):
     made = builds.request_build(User.objects.create(), "starter", [])
-    for _ in range(MAX_SETBACKS):
+    for _ in range(AFTER_LOST_WORKER.max_attempts):
         assert worker.builds.claim().work == made
         Build.objects.update(leased_until=timezone.now() - timedelta(minutes=1))
         reconciler.reconcile()

@@ -157,6 +157,6 @@ def test_an_upload_that_spans_a_change_of_release_lands_on_the_current_one(
 def test_one_confirmation_serves_both_runs_of_an_entry_that_a_publish_overtook(release, user, without_files):
     first = submitting.enter(Submission(owner=user, name="Inverted"), Spec("code", entry="d:score"), []).run
     publishing.publish(draft_like(release, "second"))
-    Run.objects.update(state=State.CONFIRM)
+    Run.objects.update(state=State.CONFIRM, public_check=PublicCheck(score_scale=ScoreScale()))
     managing.act(user, first, "confirm")
     assert list(Run.objects.values_list("state", "repeat")) == [(State.SCORING, False)] * 2

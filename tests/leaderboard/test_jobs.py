@@ -10,8 +10,9 @@ from evaluator.sandbox import devices
 from leaderboard.jobs.models import Job
 from leaderboard.jobs.status import status_of
 from leaderboard.queue import base_worker, waking
-from leaderboard.queue.leases import MAX_SETBACKS, LeaseLostError
+from leaderboard.queue.leases import LeaseLostError
 from leaderboard.queue.models import Worker
+from leaderboard.queue.retries import AFTER_LOST_WORKER
 from leaderboard.submissions.models import Run, State
 from leaderboard.workflows import reconciler
 from leaderboard.workflows.runs import leases
@@ -118,7 +119,7 @@ def test_a_live_lease_is_left_alone(submit_code):
 
 def test_attempts_are_capped(submit_code):
     run = submit_code(PLAIN)
-    for _ in range(MAX_SETBACKS):
+    for _ in range(AFTER_LOST_WORKER.max_attempts):
         assert claim()
         Job.leased().update(leased_until=PAST)
         reconciler.reconcile()

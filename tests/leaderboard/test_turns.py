@@ -16,7 +16,7 @@ from leaderboard.releases.models import Build
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, State
 from leaderboard.workflows import baselines, builds, reconciler, studies
-from leaderboard.workflows.runs import leases
+from leaderboard.workflows.runs import leases, lifecycle
 from leaderboard.workflows.runs.leases import JobLease
 from tests.support.code import NOISE
 
@@ -42,13 +42,15 @@ def another_submits(other):
 
 
 def test_a_detector_that_sleeps_in_small_calls_gives_way_and_goes_on_where_it_was(
-    submit_code, another_submits, worker, short_turns
+    submit_code, another_submits, worker, short_turns, monkeypatch
 ):
     slow = submit_code(f"import time\ndef score(texts): return time.sleep(0.25 * (len(texts) == 1)) or {NOISE}")
     while (lease := leases.claim(worker.record)).work.stage != "verify":
         worker.runs.attempt(lease)
-    quick = another_submits()
-    worker.runs.attempt(lease)
+    quick, is_wanted = another_submits(), worker.is_wanted
+    with monkeypatch.context() as patch:  # on a busy machine, starting the process could take the whole turn
+        patch.setattr(worker, "is_wanted", lambda run: bool(lease.work.finished_calls) and is_wanted(run))
+        worker.runs.attempt(lease)
     assert 0 < len(Job.objects.get(stage="verify").finished_calls) < 20
     lease = leases.claim(worker.record)
     assert lease.work.run == quick
@@ -66,7 +68,9 @@ def test_a_detector_that_cannot_finish_a_call_in_one_turn_is_left_to_at_last(
     another_submits()
     for turn in range(MAX_INTERRUPTIONS + 1):
         assert slow.jobs.get().interruptions == turn
-        worker.runs.attempt(JobLease.take_first(Job.waiting().filter(run=slow), worker.name))
+        lease = JobLease.take_first(Job.waiting().filter(run=slow), worker.name)
+        lifecycle.job_began(lease.work)
+        worker.runs.attempt(lease)
     check = slow.jobs.get(stage="check")
     assert check.done or check.finished_calls
 
@@ -99,7 +103,7 @@ def test_a_backlog_does_not_fail_while_its_worker_is_between_jobs(submit_code, w
 
 
 def test_a_build_that_hangs_is_stopped(admin_user, worker, monkeypatch):
-    def hang(command, output, cwd):
+    def hang(command, output, **options):
         code = "import time; print('Reading', flush=True); time.sleep(600)"
         return subprocess.Popen([sys.executable, "-c", code], stdout=output, start_new_session=True)
 

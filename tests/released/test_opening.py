@@ -1,10 +1,11 @@
 """What each released version stored opens whole: its home, its backup, a release and a trained detector."""
 
 import json
+import sqlite3
 import subprocess
 import tarfile
 import zipfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
 
@@ -59,6 +60,25 @@ def test_a_deployment_keeps_its_boards_and_accounts_and_finishes_its_runs(stored
         assert api.get("/releases/first/public.zip").content.startswith(b"PK")
         assert "{'submissions.change_submission'} Submissions" in site.run("manage", "shell", "-c", PERMISSIONS)
     assert (site.folder / "home/secrets/split_key").read_text() == (stored / "home/secrets/split_key").read_text()
+
+
+def test_an_upgrade_keeps_every_table_and_column_and_every_key_of_the_stored_json(stored):
+    def contents():
+        with closing(sqlite3.connect(stored / "home/database/detectboard.sqlite3")) as database:
+            tables = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+            records = "SELECT spec FROM submissions_submission UNION ALL SELECT manifest FROM releases_release"
+            for column in ("provenance", "findings", "public_check"):
+                records += f" UNION ALL SELECT {column} FROM submissions_run"
+            return set(database.execute(tables)), [json.loads(text or "{}") for (text,) in database.execute(records)]
+
+    columns, records = contents()
+    (site := site_in(stored)).run("setup", "--empty")
+    site.run("manage", "shell", "-c", "[row.save() for model in (Release, Run) for row in model.objects.all()]")
+    columns_after, records_after = contents()
+    assert columns <= columns_after
+    assert [
+        {key: after[key] for key in before} for before, after in zip(records, records_after, strict=True)
+    ] == records
 
 
 def test_a_trained_detector_gives_the_same_figures_on_the_release(stored, detectboard):

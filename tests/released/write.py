@@ -63,7 +63,7 @@ def fill_deployment(out, scratch):
     from leaderboard.home import home
     from leaderboard.studies.models import Study
     from leaderboard.submissions.models import Submission
-    from leaderboard.workflows import managing, publishing
+    from leaderboard.workflows import moderating, publishing
     from leaderboard.workflows.runs import leases
     from tests.support.workers import new_worker
 
@@ -93,7 +93,7 @@ def fill_deployment(out, scratch):
         client.post("/api/v1/submissions/model", {"upload": upload, "name": "Trained", "training_data": "Its own."})
     submit("Private", private="true")
     worker.drain()
-    managing.moderate(Submission.objects.get(pk=flagged), moderator, "A warning.", "")
+    moderating.moderate(Submission.objects.get(pk=flagged).runs.latest("pk"), moderator, "flag", "A warning.")
     submit("Half done", needs="cpu")
     for _ in range(3):
         worker.runs.attempt(leases.claim(worker.record))
