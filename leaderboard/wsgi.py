@@ -1,3 +1,5 @@
+"""The site, as a WSGI server loads it."""
+
 import gc
 from importlib import import_module
 

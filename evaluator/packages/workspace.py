@@ -39,11 +39,11 @@ class Workspace:
 
     def parameters(self) -> int | None:
         """The numbers in its safetensors files. None if it has weights in another form, or none at all."""
-        found = {file.resolve() for file in self.folder.rglob("*.safetensors")}
-        if not found or any(self.folder.rglob("pytorch_model*.bin")):
+        weights = {file.resolve() for file in self.folder.rglob("*.safetensors")}
+        if not weights or any(self.folder.rglob("pytorch_model*.bin")):
             return None
         try:
-            return sum(map(_numbers_in, found))
+            return sum(map(_numbers_in, weights))
         except (SafetensorError, OSError):
             return None
 

@@ -64,8 +64,8 @@ def lacks_unified_memory_node() -> bool:
 def name(on_gpu: bool) -> str:
     if on_gpu:  # Detectboard's own detectors use the first
         return f"cuda: {next((gpu.model for gpu in visible_gpus()), 'GPU')}"
-    found = re.search(r"^model name\s*:\s*(.+)", _cpus(), re.MULTILINE)
-    return f"cpu: {found[1] if found else platform.machine()}"
+    model = re.search(r"^model name\s*:\s*(.+)", _cpus(), re.MULTILINE)
+    return f"cpu: {model[1] if model else platform.machine()}"
 
 
 def hardware_class() -> str:

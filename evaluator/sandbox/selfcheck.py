@@ -30,7 +30,7 @@ def sandbox_problem() -> str | None:
         if privileges.drops_root():
             advice += " Under root, Python and its packages must also be readable by every user."
         return f"bubblewrap did not start ({failure.detail[-300:]}). {advice}"
-    escapes = [escape for escape, found in zip(ESCAPES, reached, strict=True) if found]
+    escapes = [escape for escape, succeeded in zip(ESCAPES, reached, strict=True) if succeeded]
     return f"Code in the sandbox could {' and '.join(escapes)}." if escapes else None
 
 

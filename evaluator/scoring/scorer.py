@@ -39,7 +39,7 @@ class Scores(NamedTuple):
 
 
 def shuffled(texts: Iterable[str], secret: bytes = b"") -> list[str]:
-    """The distinct texts, in an order that depends on nothing but their content and the secret."""
+    """Return the distinct texts, in an order that depends on nothing but their content and the secret."""
     return sorted(set(texts), key=lambda text: hmac.digest(secret, text.encode(), hashlib.sha256))
 
 
@@ -115,7 +115,7 @@ class Scorer:
         self.score_scale = score_scale
 
     def used_gpu(self) -> bool:
-        """Whether the child says that it has computed on a GPU."""
+        """Return whether the child says that it has computed on a GPU."""
         if self.spec.kind != "code" or not self._confinement.gpus:
             return self.on_gpu
         return bool(self.process.ask({"do": "used_gpu"}, 1, self.process.limits.call_seconds)[0][0])
@@ -132,12 +132,14 @@ class Scorer:
         for start in range(0, len(texts), size):
             call = np.sort(by_length[start : start + size])
             scores, cut = self._call([texts[index] for index in call], seconds)
-            values[call], truncated, done = scores, truncated + cut, done + lengths[call].sum()
+            values[call] = scores
+            truncated += cut
+            done += lengths[call].sum()
             progress(float(done / lengths.sum()))
         return Scores(values, truncated)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """A vector for each text, from one of Detectboard's own encoders."""
+        """Return a vector for each text, from one of Detectboard's own encoders."""
         calls = (list(texts[start : start + MAX_TEXTS_PER_CALL]) for start in range(0, len(texts), MAX_TEXTS_PER_CALL))
         replies = (
             self.process.ask({"do": "embed", "texts": call}, range(MAX_VECTOR_WIDTH * len(call)), math.inf)[0]
@@ -146,8 +148,13 @@ class Scorer:
         return np.concatenate(list(replies)).reshape(len(texts), -1)
 
     def _start(self) -> Process:
-        roles = {"is_own_code": self.spec.kind != "code", "calls_endpoint": self.spec.is_endpoint}
-        return Process(self.workspace, self._confinement, self._watch, **roles)
+        return Process(
+            self.workspace,
+            self._confinement,
+            self._watch,
+            is_own_code=self.spec.kind != "code",
+            calls_endpoint=self.spec.is_endpoint,
+        )
 
     def _call(self, texts: list[str], seconds: float) -> Scores:
         finished = {} if self.finished_calls is None else self.finished_calls
@@ -160,7 +167,7 @@ class Scorer:
         return Scores(np.frombuffer(bytes.fromhex(stored), "<f8"), truncated)
 
     def _call_limits(self) -> tuple[int, float]:
-        """The texts and seconds of one call. A small model gets more of both, since cores idle as each call ends."""
+        """Return the texts and seconds of one call. A small model gets more, since cores idle as each call ends."""
         seconds = self.process.limits.call_seconds
         if self.on_gpu:
             return MAX_TEXTS_PER_CALL, seconds
@@ -179,6 +186,6 @@ class Scorer:
 
 
 def _memory(confinement: Confinement) -> float:
-    """The bytes that a model must fit in. It passes through the host's memory on its way to a GPU."""
+    """Return the bytes that a model must fit in. It passes through the host's memory on its way to a GPU."""
     on_gpu = [gpu.memory_bytes for gpu in confinement.gpus[:1] if gpu.memory_bytes]
     return min(confinement.limits.memory_bytes, psutil.virtual_memory().total, *on_gpu)

@@ -1,3 +1,5 @@
+"""Users, teams and API tokens, with the counts behind rate limits and the mail that waits to be sent."""
+
 import hashlib
 import secrets
 from datetime import timedelta

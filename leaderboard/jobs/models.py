@@ -1,3 +1,5 @@
+"""The jobs that a run is cut into."""
+
 from django.db import models
 
 from leaderboard.queue.models import Leasable

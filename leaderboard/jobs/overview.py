@@ -19,9 +19,11 @@ class QueueState(NamedTuple):
 
 def queues() -> list[QueueState]:
     rows = Job.waiting().values_list("run__submission__needs")
-    found = {needs: rest for needs, *rest in rows.annotate(Count("run", distinct=True), Count("pk"), Min("not_before"))}
+    totals = {
+        needs: rest for needs, *rest in rows.annotate(Count("run", distinct=True), Count("pk"), Min("not_before"))
+    }
     now, states = timezone.now(), []
     for needs, label in Needs.choices:
-        runs, jobs, oldest = found.get(needs, (0, 0, now))
+        runs, jobs, oldest = totals.get(needs, (0, 0, now))
         states.append(QueueState(needs, str(label), runs, jobs, max(0, (now - oldest).total_seconds())))
     return states

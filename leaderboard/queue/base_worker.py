@@ -23,7 +23,7 @@ ALIVE = "alive"
 
 
 class BaseWorker:
-    """`record` is its row in the database, and `folder` its scratch space."""
+    """A process that does background work. `record` is its row in the database, and `folder` its scratch space."""
 
     def __init__(self, queue: str) -> None:
         self.name = f"{socket.gethostname()}-{os.getpid()}"
@@ -42,11 +42,11 @@ class BaseWorker:
         Worker.objects.filter(name=self.name).delete()
 
     def has_room(self) -> bool:
-        """A worker with a full disk would fail every job that it took, and keep them from the others."""
+        """Return whether the disk has room. Without it, a worker would fail every job that it took."""
         return shutil.disk_usage(self.folder.parent).free >= settings.MIN_FREE_BYTES
 
     def is_paused(self) -> bool:
-        """Note why the worker should take no work, if it should not."""
+        """Return whether the worker should take no work, noting the cause in its record."""
         if self.has_room():
             self.record.paused = "Its GPU has stopped working." if self.gpu_problem else ""
         else:
@@ -54,6 +54,7 @@ class BaseWorker:
         return bool(self.record.paused)
 
     def beat(self) -> None:
+        """Tell the database that this worker is alive, and how it is."""
         self.is_paused()
         state = {name: getattr(self.record, name) for name in ("queue", "hardware", "sandbox_problem", "paused")}
         if self.is_working:
@@ -81,7 +82,6 @@ def show_alive() -> None:
 def _remove_leftovers() -> None:
     """Remove the folders of this host's workers that were killed. In a container, the last one had this id too."""
     for folder in home("work").glob(f"{socket.gethostname()}-*"):
-        if (pid := folder.name.rpartition("-")[2]).isdecimal() and (
-            int(pid) == os.getpid() or not psutil.pid_exists(int(pid))
-        ):
+        pid = folder.name.rpartition("-")[2]
+        if pid.isdecimal() and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid))):
             shutil.rmtree(folder, ignore_errors=True)

@@ -25,6 +25,8 @@ class LeaseLostError(Exception):
 
 
 class Lease(Generic[Work]):
+    """One worker's attempt at one piece of work. `lost` is set once the attempt no longer counts."""
+
     # A worker that is alive but stuck, in a download say, stops renewing after this long without a report.
     max_silence_seconds = 3 * 3600
     # How long the work keeps its worker while a submitter waits for one.
@@ -37,6 +39,7 @@ class Lease(Generic[Work]):
 
     @classmethod
     def take_first(cls, waiting: models.QuerySet[Work], worker: str) -> Self | None:
+        """Lease the first of the waiting rows that no other worker gets first."""
         model = waiting.model
         while pk := waiting.values_list("pk", flat=True).first():
             token = uuid.uuid4()
@@ -63,6 +66,7 @@ class Lease(Generic[Work]):
             connection.close()
 
     def report(self, **fields: Any) -> None:
+        """Write fields of the work, or raise if the lease has been lost."""
         if not self.held().update(**fields):
             raise LeaseLostError
         self._give_up_at = time.monotonic() + self.max_silence_seconds
@@ -87,7 +91,7 @@ class Lease(Generic[Work]):
 
 
 def wait_for_database() -> None:
-    """Before writing a job's outcome, so that a restart of the database does not cost the job."""
+    """Wait until the database answers. Call it before writing a job's outcome, so that a restart does not cost it."""
     deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
     while True:
         try:

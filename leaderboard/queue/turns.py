@@ -23,7 +23,7 @@ class Turn:
 
     @property
     def has_time_left(self) -> bool:
-        """If not, the worker changes over between jobs, which wastes nothing but a load."""
+        """Whether the turn goes on. After it the worker changes over between jobs, which wastes only a load."""
         return time.monotonic() - self._started < self.seconds
 
     def end_if_overdue(self, is_wanted: Callable[[], bool]) -> None:

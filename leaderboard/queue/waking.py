@@ -12,16 +12,17 @@ from leaderboard.queue.models import Worker, kinds_of_work
 
 
 def is_busy() -> Q:
+    """Match the workers that hold a lease."""
     return reduce(or_, (Q(name__in=kind.leased().values("worker")) for kind in kinds_of_work()))
 
 
 def is_making_headway() -> Q:
-    """Matches the workers that are getting through a backlog. They hold no lease between jobs, or in a restart."""
+    """Match the workers that are getting through a backlog, though they hold no lease between jobs, or in a restart."""
     return is_busy() | Q(worked_at__gt=Now() - timedelta(minutes=10))
 
 
 def wake() -> None:
-    """One message for each idle worker. A busy one looks for more by itself, so none pile up behind a long run."""
+    """Send one message for each idle worker. A busy one looks for more by itself, so none pile up behind it."""
     for queue in Worker.alive().exclude(is_busy()).values_list("queue", flat=True):
         if not send_wake_up(queue):
             return

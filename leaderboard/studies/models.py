@@ -1,3 +1,5 @@
+"""A release's study: how well baselines carry over from one suite or generator to another."""
+
 from collections.abc import Sequence
 
 from django.db import models, transaction
@@ -9,11 +11,7 @@ from leaderboard.queue.models import NO_LEASE, Leasable
 from leaderboard.queue.waking import wake
 from leaderboard.releases.models import Release
 
-LEARNERS = {
-    name: builtin
-    for name, builtin in BUILTINS.items()
-    if builtin.trainer and builtin.family not in ("Likelihood", "LLM judge") and name != "majority"
-}
+LEARNERS = {name: builtin for name, builtin in BUILTINS.items() if builtin.learns_from_labels}
 # Quick on any CPU, and as unlike one another as they can be.
 USUAL_BASELINES = ["tfidf", "classical-rf", "embedding-lr"]
 
@@ -36,12 +34,12 @@ class Study(Leasable, PublicModel):
 
     @property
     def steps_left(self) -> list[str]:
-        ranked = [suite.name for suite in self.release.suites if suite.ranked]
+        ranked = [suite.name for suite in self.release.manifest.ranked_suites]
         return [step for step in steps(ranked, self.baselines) if step not in self.outcomes]
 
     @classmethod
     def request(cls, release: Release, baselines: Sequence[str]) -> None:
-        """Steps that have succeeded are kept, and those that failed are taken again."""
+        """Queue a study of these baselines. Steps that have succeeded are kept, and those that failed are repeated."""
         with transaction.atomic():
             study, _ = cls.objects.select_for_update().get_or_create(release=release)
             kept = {step: outcome for step, outcome in study.outcomes.items() if "failed" not in outcome}

@@ -113,7 +113,9 @@ class Submission(PublicModel):
 
     def versions(self) -> models.QuerySet["Submission"]:
         """The submissions of this name from its team, or from its owner alone. This one is among them."""
-        held = Submission.objects.filter(team=self.team_id, **({} if self.team_id else {"owner": self.owner_id}))
+        held = Submission.objects.filter(team=self.team_id)
+        if not self.team_id:
+            held = held.filter(owner=self.owner_id)
         # Databases do not agree with Python, which the board goes by, on the case of letters outside ASCII.
         same = [pk for pk, name in held.values_list("pk", "name") if name.casefold() == self.name.casefold()]
         return Submission.objects.filter(pk__in=same)
@@ -126,15 +128,19 @@ class Submission(PublicModel):
         """Fill in from the spec, keeping the family, licence and training data that the submitter declared."""
         self.spec, self.needs_sandbox = replace(spec, path=None), spec.needs_sandbox
         self.fingerprint = spec.fingerprint(self.upload_sha256)
-        if member := spec.member:
-            self.needs = (
-                Needs.GPU if member.needs_gpu else Needs.ANY if member.models or member.family == "CNN" else Needs.CPU
-            )
+        member = spec.member
+        if member and member.needs_gpu:
+            self.needs = Needs.GPU
+        elif member:
+            self.needs = Needs.ANY if member.uses_gpu else Needs.CPU
         on_cards = [name for repo in (spec.repo, *spec.models) if isinstance(repo, Repo) for name in repo.datasets]
         if self.owner_id and on_cards:
             self.trained_on = sorted({*self.trained_on, *on_cards})
         self.licence = self.licence or (spec.repo.licence if spec.repo else "")
-        self.family = spec.member.family if spec.member else self.family or ("Other" if spec.entry else "Encoder")
+        if member:
+            self.family = member.family
+        elif not self.family:
+            self.family = "Other" if spec.entry else "Encoder"
 
 
 class State(models.TextChoices):

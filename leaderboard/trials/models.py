@@ -1,5 +1,8 @@
+"""A trial: one text that a reader has sent to Try a text."""
+
 import uuid
 from datetime import timedelta
+from typing import TypedDict
 
 from django.db import models
 from django.utils import timezone
@@ -7,8 +10,19 @@ from django.utils import timezone
 WAIT, KEPT = timedelta(minutes=5), timedelta(minutes=15)
 
 
+class Answer(TypedDict, total=False):
+    """What one detector made of a text, or why it `failed`. A span is its start, its end and its attribution."""
+
+    score: float
+    probability: float | None
+    method: str
+    spans: list[tuple[int, int, float]]
+    features: list[dict[str, str | float | None]]
+    failed: str
+
+
 class Trial(models.Model):
-    """The text travels in the worker's message and the reader's page only. `answers` holds numbers and offsets.
+    """A request to score one text. The text itself is only in the worker's message and on the reader's page.
 
     A broker may save its messages, so the text is encrypted there. `key` is erased as soon as a worker has it.
     """

@@ -23,8 +23,9 @@ REQUEUE = RetryPolicy(math.inf, first_delay=timedelta(hours=1), max_delay=timede
 
 
 def live_entries() -> QuerySet[Submission]:
-    """Those that are not withdrawn or hidden, and have either ranked or not been failed or cancelled on their side.
+    """Return the submissions that should have a run on the current release.
 
+    They are not withdrawn or hidden, and have either ranked or not been failed or cancelled on their own side.
     An endpoint is never live, since sending out hidden text is chosen for one release at a time.
     """
     own = Run.objects.filter(submission=OuterRef("pk"), release__published_at__isnull=False)
@@ -38,6 +39,7 @@ def live_entries() -> QuerySet[Submission]:
 
 
 def restore_entries() -> None:
+    """Queue a run for each live entry that has none on the current release."""
     stop_runs(Run.objects.filter(release__retired_at__isnull=False))  # an upload can span a retirement
     if (release := Release.current()) is None:
         return

@@ -36,7 +36,10 @@ def run_of(user: Any, pk: int, run: str = "", *, to_change: bool = False) -> Run
 
 
 def act(user: Any, run: Run, action: str) -> None:
-    """A submission that a publish has overtaken has a run on each release, and its owner answers for both at once."""
+    """Confirm, cancel, publish or withdraw a run's submission.
+
+    One that a publish has overtaken has a run on each release, and its owner answers for both at once.
+    """
     submission = run.submission
     unfinished = submission.runs.filter(state__in=UNFINISHED)
     if action == "confirm":

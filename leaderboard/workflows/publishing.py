@@ -30,13 +30,13 @@ def add_draft(built: folder.Release) -> Release:
     if known := Release.objects.filter(digest=digest).first():
         return known
     validation.check_shape(built)
-    found = audit(built).replace(too_small=validation.small_slices(built))
+    audited = audit(built).replace(too_small=validation.small_slices(built))
     files.store(built, digest)
     test, reserve = (set(built.table(split, ["text"])["text"].unique().to_pylist()) for split in folder.HIDDEN_SPLITS)
     fields = {
         "name": built.manifest.name,
         "manifest": built.manifest,
-        "audit": found,
+        "audit": audited,
         "crossings": history.crossings(built),
         "hidden_texts": len(test),
         "reserve_texts": len(reserve - test),

@@ -4,7 +4,6 @@ import logging
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from cryptography.fernet import Fernet
 from django.conf import settings
@@ -19,7 +18,7 @@ from evaluator.scoring.scorer import Scorer
 from leaderboard.queue.base_worker import BaseWorker
 from leaderboard.queue.models import Queue
 from leaderboard.submissions.models import Run
-from leaderboard.trials.models import Trial
+from leaderboard.trials.models import Answer, Trial
 from leaderboard.workflows.runs.stages import fetch_spec
 
 logger = logging.getLogger(__name__)
@@ -30,15 +29,20 @@ SECONDS = 120
 
 
 class TrialWorker(BaseWorker):
+    """It takes no lease: a trial's text exists only in its message, so a lost one cannot be tried again."""
+
     def __init__(self) -> None:
         super().__init__(Queue.TRIALS)
         self._loaded: dict[int, tuple[Scorer, Path]] = {}
 
     def answer(self, pk: str, encrypted: str) -> None:
+        """Score and explain a trial's text with each of its detectors, storing each answer as it comes."""
         waiting = Trial.queued().filter(pk=pk)
-        if not (trial := waiting.first()) or not waiting.update(started=True, key=""):  # too late, or a repeat
+        trial = waiting.first()
+        if trial is None or not waiting.update(started=True, key=""):  # too late, or a repeat
             return
-        text, answers = Fernet(trial.key).decrypt(encrypted).decode(), []
+        text = Fernet(trial.key).decrypt(encrypted).decode()
+        answers: list[Answer] = []
         for run in trial.runs:
             try:
                 answers.append(self._try(Run.objects.select_related("submission").get(pk=run), text))
@@ -57,8 +61,9 @@ class TrialWorker(BaseWorker):
         for run in list(self._loaded):
             self._unload(run)
 
-    def _try(self, run: Run, text: str) -> dict[str, Any]:
-        explanation = explain(scorer := self._scorer(run), text)
+    def _try(self, run: Run, text: str) -> Answer:
+        scorer = self._scorer(run)
+        explanation = explain(scorer, text)
         scorer.process.take_log()
         return {
             "score": explanation.score,
@@ -69,6 +74,7 @@ class TrialWorker(BaseWorker):
         }
 
     def _scorer(self, run: Run) -> Scorer:
+        """Return the run's detector, loading it in place of the one that has gone longest unused."""
         if run.pk in self._loaded:
             self._loaded[run.pk] = self._loaded.pop(run.pk)
             return self._loaded[run.pk][0]

@@ -75,10 +75,10 @@ def test_a_process_that_has_seen_hidden_text_gets_no_dev_text(submit_code, worke
     worker.runs.attempt(leases.claim(worker.record))
     late = leases.claim(worker.record)
     worker.runs.attempt(leases.claim(worker.record))
-    process = worker.runs.stages._scorer
+    process = worker.runs.stages.loaded
     worker.runs.attempt(late)
     assert (late.work.stage, run.jobs.get(pk=late.work.pk).done) == ("dev", True)
-    assert worker.runs.stages._scorer is not process
+    assert worker.runs.stages.loaded is not process
     worker.runs.stages.unload()
 
 

@@ -40,8 +40,8 @@ class RunHandler(LeaseHandler[JobLease]):
         self.stages = Stages(worker.folder, has_sandbox=not worker.record.sandbox_problem, watch=self.watch)
 
     def claim(self) -> JobLease | None:
-        loaded_run, keep = self.stages.loaded_run, self.turn.has_time_left
-        return leases.claim(self.worker.record, loaded_run=loaded_run, keep=keep, repeat=self.repeat)
+        loaded_run = self.stages.loaded.run_id if self.stages.loaded else 0
+        return leases.claim(self.worker.record, loaded_run=loaded_run, keep=self.turn.has_time_left, repeat=self.repeat)
 
     def handle(self, lease: JobLease) -> None:
         try:

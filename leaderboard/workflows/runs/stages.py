@@ -4,8 +4,9 @@ import shutil
 import tempfile
 import time
 import uuid
+from collections import ChainMap
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -37,17 +38,29 @@ from leaderboard.results.reuse import Earlier, earlier_scores
 from leaderboard.submissions.models import PublicCheck, Run
 from leaderboard.workflows.runs.leases import JobLease
 
+MAX_STAFF_LOG_CHARACTERS = 100_000
+
 
 def fetch_spec(run: Run, folder: Path) -> Spec:
     """Return a run's spec, having copied its upload, or what its training wrote, into the folder."""
     stored = run.trained or run.submission.upload.name
-    return replace(
-        run.submission.spec, path=files.copy_from_storage(stored, folder / Path(stored).name) if stored else None
-    )
+    if not stored:
+        return run.submission.spec
+    return replace(run.submission.spec, path=files.copy_from_storage(stored, folder / Path(stored).name))
+
+
+@dataclass
+class LoadedDetector:
+    """A run's detector in its process. `checked_scores` are those that the public check has already got from it."""
+
+    run_id: int
+    scorer: Scorer
+    has_seen_hidden_text: bool = False
+    checked_scores: dict[str, float] = field(default_factory=dict)
 
 
 class Stages:
-    """Keeps one run's detector loaded between its jobs.
+    """Does jobs of any stage, and keeps one run's detector loaded between them.
 
     That process serves no other run. Once it has seen hidden text, it serves only hidden shards: what comes of the
     check and of dev texts is published in detail.
@@ -57,9 +70,8 @@ class Stages:
         self.folder, self.watch = folder, watch
         limits = Limits(**settings.DETECTOR_LIMITS)
         self.confinement = Confinement("sandbox" if has_sandbox else "plain", limits, (settings.HOME,))
-        self.loaded_run = 0
-        self._scorer: Scorer | None = None
-        self._saw_hidden, self._checked, self._training_log = False, dict[str, float](), ""
+        self.loaded: LoadedDetector | None = None
+        self._training_log = ""
 
     def do(self, lease: JobLease) -> None:
         """Do a job, and record its output."""
@@ -74,34 +86,37 @@ class Stages:
         methods[Stage(lease.work.stage)](lease, lease.work.run)
 
     def unload(self) -> str:
-        """End the detector's process and remove its files. Returns what it printed that has not been taken."""
-        scorer, printed = self._scorer, self._training_log
-        self._scorer, self.loaded_run, self._saw_hidden, self._checked, self._training_log = None, 0, False, {}, ""
-        if scorer:
-            scorer.close()
+        """End the detector's process and remove its files. Return what it printed that has not been taken."""
+        printed = self._training_log
+        if self.loaded:
+            self.loaded.scorer.close()
+            printed = self.loaded.scorer.process.take_log()
+        self.loaded, self._training_log = None, ""
         shutil.rmtree(self.folder, ignore_errors=True)
-        return scorer.process.take_log() if scorer else printed
+        return printed
 
-    def _start(self, lease: JobLease, wheels: list[str]) -> Scorer:
+    def _start(self, lease: JobLease, wheels: list[str]) -> LoadedDetector:
+        """Fetch the run's files and start a new process for its detector."""
         self.unload()
         run = lease.work.run
         self.folder.mkdir(parents=True)
         spec = fetch_spec(run, self.folder)
         workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, watch=self.watch)
         cache.trim(settings.MODEL_CACHE_BYTES)
-        self._scorer = Scorer(spec, workspace, self.confinement, self.watch)
-        self._scorer.finished_calls, self.loaded_run = lease.work.finished_calls, run.pk
-        return self._scorer
+        self.loaded = LoadedDetector(run.pk, Scorer(spec, workspace, self.confinement, self.watch))
+        self.loaded.scorer.finished_calls = lease.work.finished_calls
+        return self.loaded
 
-    def _as_checked(self, lease: JobLease, *, afresh: bool = False) -> Scorer:
-        run = lease.work.run
-        if (scorer := self._scorer) is None or self.loaded_run != run.pk or afresh:
-            scorer = self._start(lease, run.checked.wheels)
-            scorer.load(run.checked.precision)
-            self._require_gpu(scorer)
-            scorer.score_scale = run.score_scale  # what was checked stands, whatever the detector declares this time
-        scorer.finished_calls = lease.work.finished_calls
-        return scorer
+    def _load_as_checked(self, lease: JobLease, *, in_new_process: bool = False) -> LoadedDetector:
+        """Return the run's detector as the public check left it, loading it if it is not loaded already."""
+        run, loaded = lease.work.run, self.loaded
+        if loaded is None or loaded.run_id != run.pk or in_new_process:
+            loaded = self._start(lease, run.checked.wheels)
+            loaded.scorer.load(run.checked.precision)
+            self._require_gpu(loaded.scorer)
+            loaded.scorer.score_scale = run.score_scale  # whatever the detector declares this time
+        loaded.scorer.finished_calls = lease.work.finished_calls
+        return loaded
 
     def _require_gpu(self, scorer: Scorer) -> None:
         """Refuse a model that has fallen back on the CPU of a GPU worker, which would record the wrong hardware."""
@@ -131,8 +146,11 @@ class Stages:
         self.unload()
         wheels = requirements.resolve(run.submission.spec.requirements, self.watch)
         texts, labels = files.fetch(run.release).examples("dev")
-        checker = Checker(scorer := self._start(lease, wheels), Sample(texts, labels))
-        check, self._checked = checker.run(may_reduce=True, calibrate=True), checker.known_scores
+        loaded = self._start(lease, wheels)
+        scorer = loaded.scorer
+        checker = Checker(scorer, Sample(texts, labels))
+        check = checker.run(may_reduce=True, calibrate=True)
+        loaded.checked_scores = checker.known_scores
         self._require_gpu(scorer)
         record = provenance.record(scorer, check).replace(wheels=wheels)
         with lease.finishing() as run:
@@ -151,24 +169,28 @@ class Stages:
             run.hardware = devices.hardware_class() if scorer.precision or scorer.spec.kind == "code" else ""
 
     def _score_dev(self, lease: JobLease, run: Run) -> None:
-        scorer = self._as_checked(lease, afresh=self._saw_hidden)
-        output = _score(lease, scorer, Earlier(earlier_scores(run, Stage.DEV).scores | self._checked))
+        is_tainted = self.loaded is not None and self.loaded.has_seen_hidden_text
+        loaded = self._load_as_checked(lease, in_new_process=is_tainted)
+        known = earlier_scores(run, Stage.DEV).scores | loaded.checked_scores
+        output = _score(lease, loaded.scorer, Earlier(known))
         with lease.finishing(**output):
-            scorer.process.take_log()
+            loaded.scorer.process.take_log()
 
     def _score_shard(self, lease: JobLease, run: Run) -> None:
-        scorer = self._as_checked(lease)
-        self._saw_hidden = True
-        with lease.finishing(**_score(lease, scorer, earlier_scores(run, Stage.SHARD))) as run:
-            run.staff_log = (run.staff_log + scorer.process.take_log())[-100_000:]
+        loaded = self._load_as_checked(lease)
+        loaded.has_seen_hidden_text = True
+        output = _score(lease, loaded.scorer, earlier_scores(run, Stage.SHARD))
+        with lease.finishing(**output) as run:
+            run.staff_log = (run.staff_log + loaded.scorer.process.take_log())[-MAX_STAFF_LOG_CHARACTERS:]
 
     def _test_integrity(self, lease: JobLease, run: Run) -> None:
         # Code could remember its answers and give them again. Weights cannot.
-        scorer = self._as_checked(lease, afresh=run.submission.spec.needs_sandbox)
-        release, hidden, dev = files.fetch(run.release), score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
-        self._saw_hidden = True
+        loaded = self._load_as_checked(lease, in_new_process=run.submission.spec.needs_sandbox)
+        loaded.has_seen_hidden_text = True
+        release = files.fetch(run.release)
+        hidden, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
         secret = hmac_digest(run.release.order_secret.encode(), "examination", str(run.pk))
-        outcomes = examine(scorer, hidden, labels_of(release, "test", hidden), secret, release, dev)
+        outcomes = examine(loaded.scorer, hidden, labels_of(release, "test", hidden), secret, release, dev)
         with lease.finishing() as run:
             run.integrity = Outcomes(**outcomes)
 
@@ -194,11 +216,13 @@ def _score(lease: JobLease, scorer: Scorer, earlier: Earlier) -> JobOutput:
     """Score a job's texts. Reused ones are taken to be truncated as often as on the release that they come from."""
     job = lease.work
     texts = texts_of(job.run, job.stage)[job.start : job.stop]
-    new, started = [text for text in texts if text not in earlier.scores], _clock_start(lease)
-    scores, truncated = scorer.score(new, _reporter(lease))
-    fresh, reused = dict(zip(new, scores.tolist(), strict=True)), len(texts) - len(new)
+    new_texts = [text for text in texts if text not in earlier.scores]
+    reused = len(texts) - len(new_texts)
+    started = _clock_start(lease)
+    scores, truncated = scorer.score(new_texts, _reporter(lease))
+    score_of = ChainMap(dict(zip(new_texts, scores.tolist(), strict=True)), earlier.scores)
     return {
-        "scores": np.array([fresh[t] if t in fresh else earlier.scores[t] for t in texts], SCORE_TYPE).tobytes(),
+        "scores": np.array([score_of[text] for text in texts], SCORE_TYPE).tobytes(),
         "truncated": truncated + round(earlier.truncated_share * reused),
         "reused": reused,
         "seconds": time.monotonic() - started,
@@ -212,5 +236,5 @@ def _reporter(lease: JobLease) -> Progress:
 
 
 def _clock_start(lease: JobLease) -> float:
-    """A job that goes on from an interrupted attempt has already spent that attempt's time."""
+    """Return when the job began, counting the time of any interrupted attempt that it goes on from."""
     return time.monotonic() - (lease.work.seconds if lease.work.finished_calls else 0)
