@@ -1,11 +1,10 @@
 """Batched sampling from a transformers model on this machine."""
 
-from typing import Any
-
 import torch
 import transformers
 
-from detectors import hardware, reasoning
+from detectors import reasoning
+from evaluator.building.generation.loading import load_on_device
 from evaluator.building.generation.tasks import Task
 from evaluator.errors import InputError
 
@@ -13,29 +12,23 @@ from evaluator.errors import InputError
 MAX_REWRITE_RATIO = 1.6
 
 
-def load(auto_class: Any, model: str, revision: str | None, *, narrow: bool = False, **options: Any) -> tuple[Any, Any]:
-    """A tokenizer and a model, on the best device."""
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()
-    device = hardware.best_device()
-    dtype = hardware.DTYPES[hardware.fastest_precision(device) if narrow else "fp32"]
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(model, revision=revision, **options)
-        return tokenizer, auto_class.from_pretrained(model, revision=revision, dtype=dtype).to(device)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{model} could not be loaded: {error.__cause__ or error}") from error
-
-
 class LocalGenerator:
+    """Samples text from a causal language model, in the fastest precision that the device has."""
+
     def __init__(self, model: str, revision: str | None) -> None:
         self.name = model
-        self.tokenizer, self.model = load(
-            transformers.AutoModelForCausalLM, model, revision, narrow=True, padding_side="left"
+        self.tokenizer, self.model = load_on_device(
+            transformers.AutoModelForCausalLM, model, revision, fastest_precision=True
         )
+        self.model.config.use_cache = True  # the loader turns it off, since scoring reads each text once
+        self.tokenizer.padding_side = "left"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
 
     def __call__(self, task: Task, texts: list[str], seeds: list[int]) -> list[str]:
-        """One output for each text, without the prompt. A batch is sampled from its first seed."""
+        """Return one output for each text, without the prompt.
+
+        A batch is sampled from its first seed.
+        """
         prompts = [task.prompt.format(text=text) for text in texts]
         if task.chat:
             if not self.tokenizer.chat_template:
@@ -45,11 +38,15 @@ class LocalGenerator:
                 chats, add_generation_prompt=True, tokenize=False, enable_thinking=False
             )
         inputs = self.tokenizer(prompts, padding=True, add_special_tokens=not task.chat, return_tensors="pt")
-        start, most = inputs["input_ids"].shape[1], task.max_new_tokens
+        prompt_length = inputs["input_ids"].shape[1]
+        max_new_tokens = task.max_new_tokens
         if task.rewrite:
-            most = min(most, round(MAX_REWRITE_RATIO * max(map(len, self.tokenizer(texts)["input_ids"]))))
+            longest = max(map(len, self.tokenizer(texts)["input_ids"]))
+            max_new_tokens = min(max_new_tokens, round(MAX_REWRITE_RATIO * longest))
         # Penalising the prompt's words too would steer a rewrite away from its own subject.
-        penalty = transformers.RepetitionPenaltyLogitsProcessor(task.repetition_penalty, prompt_ignore_length=start)
+        penalty = transformers.RepetitionPenaltyLogitsProcessor(
+            task.repetition_penalty, prompt_ignore_length=prompt_length
+        )
         torch.manual_seed(seeds[0])
         try:
             outputs = self.model.generate(
@@ -60,12 +57,12 @@ class LocalGenerator:
                 top_p=task.top_p,
                 repetition_penalty=1.0,
                 logits_processor=[penalty],
-                max_new_tokens=most,
+                max_new_tokens=max_new_tokens,
                 pad_token_id=self.tokenizer.pad_token_id,
             )
         except torch.OutOfMemoryError:
             raise InputError(
                 f"{self.name} ran out of memory. Lower its batch and build again: no text is lost."
             ) from None
-        written = self.tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
+        written = self.tokenizer.batch_decode(outputs[:, prompt_length:], skip_special_tokens=True)
         return [reasoning.opened_by(prompt) + text for prompt, text in zip(prompts, written, strict=True)]

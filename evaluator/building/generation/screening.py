@@ -7,7 +7,7 @@ from evaluator.data.prose import whole_sentences, without_preamble, words
 
 MIN_WORDS = 20
 REWRITE_LENGTHS = (0.5, 2.0)  # as a multiple of the source's
-MAX_REPEATED = 0.1  # of its runs of four words
+MAX_REPEATED = 0.1  # as a share of its word 4-grams
 MAX_COPIED = 0.4
 
 _REFUSAL = re.compile(
@@ -21,7 +21,7 @@ _ABOUT_THE_TASK = re.compile(
 
 
 def tidy(output: str) -> str:
-    """Whole sentences, without reasoning, a preamble or quotation marks around them."""
+    """Reduce an output to whole sentences, without reasoning, a preamble or quotation marks around them."""
     text = without_preamble(without_reasoning(output).strip()).strip()
     if text.startswith('"') and '"' not in text[1:-1]:
         text = text.strip('"')
@@ -29,23 +29,26 @@ def tidy(output: str) -> str:
 
 
 def rejection(text: str, source: str, *, rewrite: bool) -> str | None:
-    """Why `text`, made from `source`, cannot be used; None if it can. A rewrite's meaning is checked elsewhere."""
-    new, old = words(text), words(source)
+    """Return why `text`, made from `source`, cannot be used, or None if it can.
+
+    A rewrite's meaning is checked elsewhere.
+    """
+    text_words, source_words = words(text), words(source)
     if _REFUSAL.search(text[:200]) and not _REFUSAL.search(source):
         return "refusal"
-    if len(new) < (max(4, REWRITE_LENGTHS[0] * len(old)) if rewrite else MIN_WORDS):
+    if len(text_words) < (max(4, REWRITE_LENGTHS[0] * len(source_words)) if rewrite else MIN_WORDS):
         return "too short"
-    runs = _runs(new)
-    if len(set(runs)) < (1 - MAX_REPEATED) * len(runs):
+    four_grams = _four_grams(text_words)
+    if len(set(four_grams)) < (1 - MAX_REPEATED) * len(four_grams):
         return "loop"
-    if len(set(runs) & set(_runs(old))) > MAX_COPIED * len(runs):
+    if len(set(four_grams) & set(_four_grams(source_words))) > MAX_COPIED * len(four_grams):
         return "unchanged"
-    if rewrite and len(new) > REWRITE_LENGTHS[1] * len(old):
+    if rewrite and len(text_words) > REWRITE_LENGTHS[1] * len(source_words):
         return "too long"
     if rewrite and _ABOUT_THE_TASK.search(text) and not _ABOUT_THE_TASK.search(source):
         return "talks about the task"
     return None
 
 
-def _runs(tokens: list[str]) -> list[tuple[str, ...]]:
+def _four_grams(tokens: list[str]) -> list[tuple[str, ...]]:
     return [tuple(tokens[start : start + 4]) for start in range(len(tokens) - 3)]

@@ -5,19 +5,21 @@ from transformers import AutoModel
 from detectors.features.embedding import SENTENCE_TOKENS, Embedding
 from detectors.pretrained import Pretrained
 from detectors.registry import MINILM
-from evaluator.building.generation.local import load
+from evaluator.building.generation.loading import load_on_device
 
 
 class SentenceEncoder(Embedding):
-    """Unlike a detector, it downloads its own model."""
+    """MiniLM's sentence embeddings. Unlike a detector, it downloads its own model."""
 
     def __init__(self) -> None:
-        Pretrained.__init__(self, *load(AutoModel, *MINILM.split("@")), SENTENCE_TOKENS)
+        name, revision = MINILM.split("@")
+        tokenizer, model = load_on_device(AutoModel, name, revision, unused_prefixes=("pooler.",))
+        Pretrained.__init__(self, tokenizer, model, SENTENCE_TOKENS)
         self.pooling = "mean"
         self.place()
 
     def similarities(self, pairs: list[tuple[str, str]]) -> list[float]:
-        """The cosine between the two texts of each pair."""
+        """Return the cosine similarity of the two texts of each pair."""
         if not pairs:
             return []
         texts = sorted({text for pair in pairs for text in pair})

@@ -12,10 +12,11 @@ from evaluator.building.recipe import Generation, Recipe
 from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row
 from evaluator.errors import InputError
 
-MAX_PROMPT_CHARACTERS = 2000  # characters: about the 512 tokens that the ELI5 paper allows
+MAX_PROMPT_CHARACTERS = 2000  # about the 512 tokens that the ELI5 paper allows
 
 
 def generate_source(name: str, plan: Generation, recipe: Recipe, parent: Corpus, context: Context) -> Corpus:
+    """Have each of the plan's generators do its task on texts of the `parent` source."""
     task = TASKS[plan.task]
     inputs = _inputs(task, parent.rows, context.key, plan.count)
     if not inputs:
@@ -33,9 +34,8 @@ def generate_source(name: str, plan: Generation, recipe: Recipe, parent: Corpus,
         for row, output in zip(rows, outputs, strict=True):
             if output.rejected:
                 corpus.dropped[f"generation: {output.rejected}"] += 1
-            elif (
-                task.reads == "machine"
-            ):  # humanizing disguises a generator's text, and that generator stays its author
+            elif task.reads == "machine":
+                # Humanizing disguises a generator's text, and that generator stays its author.
                 corpus.rows.append(replace(row, text=output.text, source=name, attack=plan.task))
             else:
                 corpus.rows.append(replace(row, text=output.text, source=name, label=MACHINE, generator=writer.name))
@@ -43,8 +43,12 @@ def generate_source(name: str, plan: Generation, recipe: Recipe, parent: Corpus,
 
 
 def _inputs(task: Task, rows: list[Row], key: bytes, count: int | None) -> list[Row]:
-    """One usable row from each of `count` groups. Sources made from one parent get the same groups."""
-    label, chosen = MACHINE if task.reads == "machine" else HUMAN, dict[str, Row]()
+    """Choose one usable row from each of `count` groups.
+
+    Sources made from one parent get the same groups.
+    """
+    label = MACHINE if task.reads == "machine" else HUMAN
+    chosen: dict[str, Row] = {}
     candidates = (row for row in rows if row.label == label and (row.question or task.reads != "question"))
     for row in sorted(
         candidates, key=lambda row: (hmac_digest(key, "sample", row.anchor), hmac_digest(key, "pick", row.text))

@@ -6,7 +6,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Task:
-    """`prompt` has a `{text}` slot, which is filled from what the task `reads` of a group."""
+    """A prompt and its sampling settings.
+
+    `prompt` has a `{text}` slot, which is filled from what the task `reads` of a group.
+    """
 
     prompt: str
     reads: Literal["question", "human", "machine"]

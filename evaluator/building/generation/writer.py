@@ -28,30 +28,37 @@ CUT_OFF = "cut off by the token limit while reasoning"
 
 
 class Output(NamedTuple):
-    """`rejected` is why the last attempt failed, or None if `text` is usable."""
+    """What a generator wrote for one input.
+
+    `rejected` is why the last attempt failed, or None if `text` is usable.
+    """
 
     text: str
     rejected: str | None
 
 
 class Writer:
-    """A generator's model is loaded only if the journal lacks some output."""
+    """Gets screened text from one generator, whose model is loaded only if the journal lacks some output."""
 
     def __init__(self, generator: Generator, context: Context) -> None:
-        self.generator, self.context, self.journal = generator, context, Journal(context.cache)
+        self.generator = generator
+        self.context = context
+        self.journal = Journal(context.cache)
         self.location, self.revision = _locate(generator)
         self.name = Path(self.location).name if generator.model.startswith((".", "/")) else self.location
 
     def write(self, task: Task, inputs: Sequence[str], attempts: int) -> list[Output]:
-        """Each input's first acceptable output."""
+        """Return each input's first acceptable output, or its last rejected one."""
         results: dict[str, Output] = {}
         pending = sorted(set(inputs), key=lambda text: (-len(text), text))
         for attempt in range(attempts):
-            results |= zip(pending, self._screen(task, self._sample(task, pending, attempt), pending), strict=True)
+            outputs = self._sample(task, pending, attempt)
+            results.update(zip(pending, self._screen(task, outputs, pending), strict=True))
             pending = [text for text in pending if results[text].rejected]
         return [results[text] for text in inputs]
 
     def _sample(self, task: Task, inputs: list[str], attempt: int) -> list[str]:
+        """Return one raw output for each input: from the journal, or else generated and added to it."""
         setting = f"{self.location}\n{self.revision}\n{task}\n{attempt}"
         keys = {text: hmac_digest(self.context.key, "generation", f"{setting}\n{text}") for text in inputs}
         outputs = self.journal.read(keys.values())
@@ -61,26 +68,29 @@ class Writer:
             if not start:
                 self.context.on_stage(f"Generating {len(missing):,} texts with {self.name} (attempt {attempt + 1})")
             seeds = [int.from_bytes(hmac_digest(keys[text], "seed", "")[:4]) >> 1 for text in batch]
-            made = dict(zip((keys[text] for text in batch), self._model(task, batch, seeds), strict=True))
-            self.journal.write(made)
-            outputs |= made
+            generated = dict(zip((keys[text] for text in batch), self._model(task, batch, seeds), strict=True))
+            self.journal.write(generated)
+            outputs |= generated
             self.context.on_progress((start + len(batch)) / len(missing))
         return [outputs[keys[text]] for text in inputs]
 
     def _screen(self, task: Task, outputs: list[str], inputs: list[str]) -> list[Output]:
+        """Tidy raw outputs, and give the reason against each one that is unusable."""
         texts = list(map(tidy, outputs))
         reasons = [
             CUT_OFF if ends_in_reasoning(output) else rejection(text, source, rewrite=task.rewrite)
             for output, text, source in zip(outputs, texts, inputs, strict=True)
         ]
-        if task.rewrite and (passed := [index for index, reason in enumerate(reasons) if not reason]):
-            similarities = self._meaning.similarities([(texts[index], inputs[index]) for index in passed])
+        passed = [index for index, reason in enumerate(reasons) if not reason]
+        if task.rewrite and passed:
+            similarities = self._sentence_encoder.similarities([(texts[index], inputs[index]) for index in passed])
             for index, similarity in zip(passed, similarities, strict=True):
                 reasons[index] = "lost the meaning" if similarity < MIN_SIMILARITY else None
         return list(map(Output, texts, reasons))
 
     @cached_property
     def _model(self) -> Callable[[Task, list[str], list[int]], list[str]]:
+        """The model that samples, loaded on first use. The imports wait too, since one of them brings in torch."""
         if self.generator.endpoint:
             from evaluator.building.generation.endpoint import EndpointGenerator
 
@@ -90,14 +100,17 @@ class Writer:
         return LocalGenerator(self.location, self.revision)
 
     @cached_property
-    def _meaning(self) -> "SentenceEncoder":
+    def _sentence_encoder(self) -> "SentenceEncoder":
         from evaluator.building.generation.sentence_encoder import SentenceEncoder
 
         return SentenceEncoder()
 
 
 def _locate(generator: Generator) -> tuple[str, str | None]:
-    """The model and, on the Hub, its commit. These are the operator's own requests, so their token applies."""
+    """Return the model's name and, if it is on the Hub, its commit.
+
+    These are the operator's own requests, so their token applies.
+    """
     if generator.endpoint or generator.model.startswith((".", "/")):
         return generator.model, None
     model, revision = parse_reference(generator.model)
