@@ -7,9 +7,10 @@ from evaluator.errors import InputError
 
 
 def check_destination(out: Path, *, replaced: bool = False) -> None:
-    """Before the job, so that a slip here does not cost it. Makes the folder's parents.
+    """Raise an `InputError` unless `out` is new or empty, and writable. Create its parents.
 
-    A folder that is `replaced` is drafted beside its place, so its parent must be writable even if it exists.
+    This runs before a long job, so that a mistake in the path does not waste it. A folder that is `replaced` is drafted
+    beside its place, so its parent must be writable even if it exists.
     """
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already exists and is not an empty folder. Choose another: nothing is overwritten.")

@@ -1,4 +1,4 @@
-"""Whether a release can be passed by a shortcut: by length, by formatting, or by having seen the public splits."""
+"""Auditing a release for shortcuts: length, formatting, and hidden texts that are public too."""
 
 import re
 import zlib
@@ -44,63 +44,69 @@ FORMATTING = {
 
 
 def audit(release: Release) -> Audit:
-    """Read from the release's tables alone. `failures` is empty if it passes."""
-    everything = release.split(*SPLITS, RESERVE)
-    hidden = np.isin(everything.columns["split"], HIDDEN_SPLITS)
-    copies = np.zeros(len(hidden), dtype=bool)
-    copies[leaked(everything.texts, hidden)] = True
+    """Audit each suite, from the release's tables alone. The result has no `failures` if the release passes."""
+    dataset = release.split(*SPLITS, RESERVE)
+    is_hidden = np.isin(dataset.columns["split"], HIDDEN_SPLITS)
+    is_leaked = np.zeros(len(is_hidden), dtype=bool)
+    is_leaked[leaked(dataset.texts, is_hidden)] = True
     public_groups = release.group_hashes(*PUBLIC_SPLITS)
     suites = {}
     for suite in release.suites:
-        rows = slices.rows_of(Slice(suite.name), everything, suite.reference)
-        rows = rows[everything.columns["split"][rows] != RESERVE]
-        in_suite = everything.columns["suite"] == suite.name
-        shared = {everything.groups[row] for row in np.flatnonzero(in_suite & hidden)} & public_groups
-        overlap = {"groups": len(shared), "texts": int(copies[in_suite].sum())}
-        suites[suite.name] = _audit_suite(everything, rows, overlap)
+        rows = slices.rows_of(Slice(suite.name), dataset, suite.reference)
+        rows = rows[dataset.columns["split"][rows] != RESERVE]
+        in_suite = dataset.columns["suite"] == suite.name
+        shared = {dataset.groups[row] for row in np.flatnonzero(in_suite & is_hidden)} & public_groups
+        overlap = {"groups": len(shared), "texts": int(is_leaked[in_suite].sum())}
+        suites[suite.name] = _audit_suite(dataset, rows, overlap)
     failures = [failure for name in release.ranked_suites for failure in _failures(name, suites[name])]
     return Audit(suites=suites, failures=failures)
 
 
-def _audit_suite(split: Dataset, rows: np.ndarray, overlap: dict[str, int]) -> SuiteAudit:
-    texts, labels, groups = [split.texts[row] for row in rows], split.labels[rows], [split.groups[row] for row in rows]
+def _audit_suite(dataset: Dataset, rows: np.ndarray, overlap: dict[str, int]) -> SuiteAudit:
+    """Measure how well length alone, and formatting alone, tell the classes of these rows apart."""
+    texts = [dataset.texts[row] for row in rows]
+    labels = dataset.labels[rows]
+    groups = [dataset.groups[row] for row in rows]
     words = np.array([len(text.split()) for text in texts])
     bands = (np.log(np.maximum(words, 1)) / np.log(LENGTH_RATIO)).astype(int)[:, None]
     marks = np.column_stack(
         [np.fromiter(map(bool, map(mark.search, texts)), bool, len(texts)) for mark in FORMATTING.values()]
     )
-    sides = {name: labels == label for label, name in enumerate(("human", "machine")) if (labels == label).any()}
+    classes = {name: labels == label for label, name in enumerate(("human", "machine")) if (labels == label).any()}
     bins = np.searchsorted(LENGTH_BINS, words)
     return SuiteAudit(
-        length=_cross_validated(bands, labels, groups),
-        formatting=_cross_validated(marks.astype(np.int8), labels, groups),
-        median_words={name: float(np.median(words[side])) for name, side in sides.items()},
+        length=_cross_validated_auroc(bands, labels, groups),
+        formatting=_cross_validated_auroc(marks.astype(np.int8), labels, groups),
+        median_words={name: float(np.median(words[in_class])) for name, in_class in classes.items()},
         histogram={
-            name: np.bincount(bins[side], minlength=len(LENGTH_BINS) + 1).tolist() for name, side in sides.items()
+            name: np.bincount(bins[in_class], minlength=len(LENGTH_BINS) + 1).tolist()
+            for name, in_class in classes.items()
         },
         marks={
-            name: dict(zip(FORMATTING, marks[side].mean(0).round(3).tolist(), strict=True))
-            for name, side in sides.items()
+            name: dict(zip(FORMATTING, marks[in_class].mean(0).round(3).tolist(), strict=True))
+            for name, in_class in classes.items()
         },
         overlap=overlap,
     )
 
 
-def _cross_validated(features: np.ndarray, labels: np.ndarray, groups: list[str]) -> Interval | None:
-    """The AUROC of a naive Bayes classifier on groups that it was not fitted to. None with only one class."""
+def _cross_validated_auroc(features: np.ndarray, labels: np.ndarray, groups: list[str]) -> Interval | None:
+    """Return the AUROC of naive Bayes on groups that it was not fitted to, or None with only one class."""
     from sklearn.naive_bayes import CategoricalNB
 
     folds = np.array([zlib.crc32(group.encode()) % FOLDS for group in groups])
     scores = np.zeros(len(labels))
     for fold in np.unique(folds):
-        fitting, scoring = folds != fold, folds == fold
-        if len(np.unique(labels[fitting])) == 2:
+        is_held_out = folds == fold
+        if len(np.unique(labels[~is_held_out])) == 2:
             model = CategoricalNB(fit_prior=False, min_categories=features.max() + 1)
-            scores[scoring] = model.fit(features[fitting], labels[fitting]).predict_proba(features[scoring])[:, 1]
+            model.fit(features[~is_held_out], labels[~is_held_out])
+            scores[is_held_out] = model.predict_proba(features[is_held_out])[:, 1]
     return measure(labels, scores, groups=groups).summary(HIDDEN_DECIMALS)["auroc"]
 
 
 def _failures(name: str, suite: SuiteAudit) -> list[str]:
+    """Describe each way in which a suite fails the audit."""
     failures = [
         f"In {name}, {kind} alone gives AUROC {auroc['value']:.3f} (at least {auroc['low']:.3f}), "
         f"and the limit is {limit}."

@@ -18,6 +18,7 @@ from evaluator.release.folder import PUBLIC_SPLITS, SPLITS, Release
 
 
 def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
+    """Build the release that a recipe describes in the folder `out`, which must be new or empty."""
     if not any(suite.ranked for suite in recipe.suites):
         raise InputError("The recipe needs at least one ranked suite.")
     check_destination(out)
@@ -26,7 +27,7 @@ def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
     for corpus in sources.values():
         _clean(corpus)
     context.on_stage("Grouping")
-    in_reserve = _split(recipe, sources, context)
+    in_reserve = _assign_splits(recipe, sources, context)
     context.on_stage("Matching lengths")
     built = {
         suite.name: suites.assemble(suite, sources, recipe.held_out, context.key)
@@ -34,16 +35,18 @@ def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
         if suite.sources
     }
     suites.drop_leaks(list(built.values()), context.earlier)
-    reserve.set_aside([(suite, built[suite.name]) for suite in recipe.suites if suite.sources], context.key, in_reserve)
+    assembled = [(suite, built[suite.name]) for suite in recipe.suites if suite.sources]
+    reserve.choose_reserve(assembled, context.key, in_reserve)
     for suite in recipe.suites:
         if suite.of:
             built[suite.name] = derive(suite, built[suite.of].rows, recipe, context)
-        _require_texts(suite, built[suite.name])
+        _require_both_classes(suite, built[suite.name])
     context.on_stage("Writing and auditing")
     return writing.write_release(out, recipe, sources, built, context.key)
 
 
 def _clean(corpus: Corpus) -> None:
+    """Clean every text in place, and drop those that are unusable."""
     kept = []
     for row in corpus.rows:
         text = cleaning.clean(row.text)
@@ -55,8 +58,11 @@ def _clean(corpus: Corpus) -> None:
     corpus.rows = kept
 
 
-def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> dict[str, bool]:
-    """Put each row in a split. Returns, for the groups that earlier releases settled, whether they are reserved."""
+def _assign_splits(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> dict[str, bool]:
+    """Put each row in a group and a split, keeping texts on the side that earlier releases gave them.
+
+    Returns whether each group is in the reserve, for those on which an earlier release has decided.
+    """
     rows = [row for corpus in sources.values() for row in corpus.rows]
     generators = {row.generator for row in rows} - {""}
     if unknown := [name for name in recipe.held_out if name not in generators]:
@@ -71,21 +77,24 @@ def _split(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> dict
 
     once_public = {group for release in context.earlier for group in release.group_hashes(*PUBLIC_SPLITS)}
     # A group with copies on both sides stays where its key puts it, and loses those that are on the other.
-    was_public, was_hidden = groups_of(history.public), groups_of(history.hidden)
+    was_public = groups_of(history.public)
+    was_hidden = groups_of(history.hidden)
     public = (was_public - was_hidden) | {row.group for row in rows if row.anchor in once_public}
-    kept_whole = {name for suite in recipe.suites if suite.human_only for name in suite.sources}
-    hidden = {row.group for name in kept_whole for row in sources[name].rows if not row.label}
+    human_only_sources = {name for suite in recipe.suites if suite.human_only for name in suite.sources}
+    hidden = {row.group for name in human_only_sources for row in sources[name].rows if not row.label}
     groups.set_splits(rows, context.key, public, hidden | (was_hidden - was_public - public))
     return dict.fromkeys(groups_of(history.reserved), True) | dict.fromkeys(groups_of(history.passed_over), False)
 
 
-def _require_texts(suite: Suite, corpus: Corpus) -> None:
-    present = Counter((row.split, CLASSES[row.label]) for row in corpus.rows)
+def _require_both_classes(suite: Suite, corpus: Corpus) -> None:
+    """Raise an `InputError` if a split that the suite needs lacks a class that it needs."""
+    counts = Counter((row.split, CLASSES[row.label]) for row in corpus.rows)
     for split in SPLITS if suite.ranked else ["test"]:
-        for side in CLASSES[:1] if suite.human_only else CLASSES:
-            if not present[split, side]:
+        for class_name in CLASSES[:1] if suite.human_only else CLASSES:
+            if not counts[split, class_name]:
                 dropped = ", ".join(f"{count:,} {reason}" for reason, count in (+corpus.dropped).items()) or "none"
                 raise InputError(
-                    f"Suite {suite.name} has no {side} text in its {split} split. It needs enough of both classes, of "
-                    f"similar lengths and in the same domains. Kept: {len(corpus.rows):,}. Dropped: {dropped}."
+                    f"Suite {suite.name} has no {class_name} text in its {split} split. "
+                    "It needs enough of both classes, of similar lengths and in the same domains. "
+                    f"Kept: {len(corpus.rows):,}. Dropped: {dropped}."
                 )

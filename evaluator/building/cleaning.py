@@ -66,7 +66,7 @@ _RULES = [
 
 
 def clean(text: str) -> str:
-    """One paragraph of plain prose that ends at a sentence end, if it has one.
+    """Return the text as one paragraph of plain prose that ends at a sentence end, if it has one.
 
     >>> clean("Sure! Here is the rephrased text:\\n\\n**Yes** , it does n't .It is ( quite ) late. And th")
     "Yes, it doesn't. It is (quite) late."
@@ -87,7 +87,7 @@ def clean(text: str) -> str:
 
 
 def defect(raw: str, cleaned: str) -> str | None:
-    """Why a text is of no use, or None."""
+    """Return why a text is unusable, or None if it is usable."""
     if not cleaned:
         return "empty"
     if _INTERFACE_ERROR.search(raw.lower()):

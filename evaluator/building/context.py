@@ -9,10 +9,11 @@ from evaluator.release.folder import Release
 
 @dataclass(frozen=True)
 class Context:
-    """`root` is where sources' files are. With `local_copies`, a copy there is used in place of a download.
+    """The split key, folders and callbacks that a build needs besides its recipe.
 
-    `cache` keeps downloads and generated text between builds. `earlier` are the releases that have been
-    published, whose texts must stay on their sides.
+    `root` is where sources' files are. With `local_copies`, a copy there is used in place of a download. `cache` keeps
+    downloads and generated text between builds. `earlier` are the releases that have been published, whose texts must
+    stay public or hidden as they were.
     """
 
     key: bytes

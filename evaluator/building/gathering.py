@@ -11,7 +11,10 @@ from evaluator.building.rows import Corpus
 
 
 def gather(recipe: Recipe, wanted: Iterable[str], context: Context) -> dict[str, Corpus]:
-    """The wanted sources and those they are made from. Every file is read before anything is generated."""
+    """Read or generate the wanted sources, and those that they are generated from.
+
+    Every file is read before anything is generated, so that a bad file is reported before the slow part.
+    """
     needed = set(wanted)
     for name, source in reversed(recipe.sources.items()):
         if name in needed and source.generate:

@@ -17,26 +17,33 @@ TRAIN_SHARE, DEV_SHARE = 0.35, 0.10
 
 
 def hmac_digest(key: bytes, purpose: str, value: str) -> bytes:
-    """A secret, repeatable draw. Each purpose gets draws that say nothing about the others'."""
+    """Return secret, repeatable random bytes for a value. Different purposes give independent bytes."""
     return hmac.digest(key, f"{purpose}\n{value}".encode(), hashlib.sha256)
 
 
 def key_fingerprint(key: bytes) -> str:
+    """Return a short name for the split key, which can be published."""
     return hmac_digest(key, "fingerprint", "").hex()[:16]
 
 
 def draw(key: bytes, purpose: str, group: str) -> float:
-    """A group's secret number from 0 to 1."""
+    """Return a group's secret, uniform number from 0 to 1."""
     return int.from_bytes(hmac_digest(key, purpose, group)[:8]) / 2**64
 
 
 def split_of(group: str, key: bytes) -> str:
+    """Return the split in which the key puts a group."""
     number = draw(key, "split", group)
-    return "train" if number < TRAIN_SHARE else "dev" if number < TRAIN_SHARE + DEV_SHARE else "test"
+    if number < TRAIN_SHARE:
+        return "train"
+    return "dev" if number < TRAIN_SHARE + DEV_SHARE else "test"
 
 
 def sample(groups: Iterable[str], count: int, key: bytes) -> set[str]:
-    """A secret choice of groups. A larger count gives the same ones and more."""
+    """Choose `count` groups by the key.
+
+    A larger count gives the same ones and more.
+    """
     return set(heapq.nsmallest(count, set(groups), key=lambda group: hmac_digest(key, "sample", group)))
 
 
@@ -59,15 +66,18 @@ def set_groups(rows: Sequence[Row]) -> None:
     """Merge anchors that share a copy of a text. The smallest of them names the group."""
     anchors = sorted({row.anchor for row in rows})
     numbers = {anchor: number for number, anchor in enumerate(anchors)}
-    of_row = np.array([numbers[row.anchor] for row in rows], dtype=np.int64)
-    merged = components(of_row[copy_pairs([row.text for row in rows])], len(anchors))
+    anchor_of_row = np.array([numbers[row.anchor] for row in rows], dtype=np.int64)
+    merged = components(anchor_of_row[copy_pairs([row.text for row in rows])], len(anchors))
     _, smallest = np.unique(merged, return_index=True)
-    for row, number in zip(rows, smallest[merged[of_row]].tolist(), strict=True):
+    for row, number in zip(rows, smallest[merged[anchor_of_row]].tolist(), strict=True):
         row.group = anchors[number]
 
 
 def set_splits(rows: Sequence[Row], key: bytes, public: Collection[str], hidden: Collection[str]) -> None:
-    """The key decides, except for the groups that must be `hidden` and, of the rest, those that must be `public`."""
+    """Put each row in its group's split.
+
+    The key decides, except for the groups that must be `hidden` and, of the rest, those that must be `public`.
+    """
     splits = {group: "test" if group in hidden else split_of(group, key) for group in {row.group for row in rows}}
     for group in public:
         if splits[group] == "test" and group not in hidden:

@@ -15,106 +15,128 @@ from evaluator.data.prose import sentence_ends
 BAND_RATIO = 1.15
 MAX_LENGTH_GAP = 0.04
 # How far a domain's ratio of machine to human texts may be from the usual one, tried in turn.
-LEEWAYS = (math.inf, 3, 2, 1.5, 1.25, 1)
+RATIO_TOLERANCES = (math.inf, 3, 2, 1.5, 1.25, 1)
 
 
 def match_lengths(rows: Sequence[Row]) -> list[Row]:
-    """The rows kept, some of them shorter. Each is used once at most, and ties go to the earlier row."""
+    """Return rows whose two classes have the same distribution of lengths in each split and domain.
+
+    Some rows are dropped and some are cut shorter. Each is used once at most, and ties go to the earlier row.
+    """
     splits = defaultdict[str, defaultdict[str, list[Row]]](lambda: defaultdict(list))
     for row in rows:
         splits[row.split][row.domain].append(row)
-    cells = ([cell for cell in map(_match_cell, domains.values()) if cell] for domains in splits.values())
-    return [row for matched in cells if matched for row in _even_out(matched)]
+    kept = []
+    for domains in splits.values():
+        matched = [domain for domain in map(_match_domain, domains.values()) if domain]
+        if matched:
+            kept += _balance_domains(matched)
+    return kept
 
 
 def _band(words: int) -> int:
+    """Return the number of the band of lengths that holds this count of words."""
     return int(math.log(words, BAND_RATIO))
 
 
-def _even_out(cells: list[list[Row]]) -> list[Row]:
-    """Thin domains whose mix of classes is unusual, no more than it takes for length to say nothing of the label.
+def _balance_domains(domains: list[list[Row]]) -> list[Row]:
+    """Subsample domains whose ratio of classes is unusual, just until length says nothing of the label.
 
-    Matching each domain is not enough: if a domain of long texts has more machine texts per human one than a domain
-    of short texts, then across the two, long means machine.
+    Matching each domain is not enough: if a domain of long texts has more machine texts per human one than a domain of
+    short texts, then across the two, long means machine.
     """
-    sides = [[[row for row in cell if row.label == label] for label in (HUMAN, MACHINE)] for cell in cells]
-    usual = statistics.median_low(len(machine) / len(human) for human, machine in sides for _ in human)
-    for leeway in LEEWAYS:
-        kept = [
-            row
-            for human, machine in sides
-            for row in (*_thin(human, len(machine) / usual * leeway), *_thin(machine, len(human) * usual * leeway))
-        ]
+    by_class = [[[row for row in domain if row.label == label] for label in (HUMAN, MACHINE)] for domain in domains]
+    usual_ratio = statistics.median_low(len(machine) / len(human) for human, machine in by_class for _ in human)
+    for tolerance in RATIO_TOLERANCES:
+        kept: list[Row] = []
+        for human, machine in by_class:
+            kept += _subsample(human, len(machine) / usual_ratio * tolerance)
+            kept += _subsample(machine, len(human) * usual_ratio * tolerance)
         if _length_gap(kept) <= MAX_LENGTH_GAP:
             break
     return kept
 
 
-def _thin(rows: list[Row], most: float) -> list[Row]:
-    """Evenly spaced rows. They come in order of length, so the distribution of lengths is kept."""
-    count = max(1, round(min(most, len(rows))))
+def _subsample(rows: list[Row], max_rows: float) -> list[Row]:
+    """Pick evenly spaced rows.
+
+    They come in order of length, so the distribution of lengths is kept.
+    """
+    count = max(1, round(min(max_rows, len(rows))))
     return [rows[(2 * index + 1) * len(rows) // (2 * count)] for index in range(count)]
 
 
 def _length_gap(rows: list[Row]) -> float:
-    """The share of one class that would have to change band for the two to have the same distribution."""
-    sizes, gaps = Counter(row.label for row in rows), defaultdict[int, float](float)
+    """Return the total variation distance between the two classes' distributions over bands of length."""
+    sizes = Counter(row.label for row in rows)
+    gaps = defaultdict[int, float](float)
     for row in rows:
         gaps[_band(row.text.count(" ") + 1)] += (1 if row.label == MACHINE else -1) / sizes[row.label]
     return sum(map(abs, gaps.values())) / 2
 
 
-def _cuts(text: str) -> dict[int, int]:
-    """For each band of word counts that a cleaned text can be cut to, where to cut it."""
-    cuts, words, start = {}, 1, 0
+def _cut_points(text: str) -> dict[int, int]:
+    """Return where to cut a cleaned text, for each band of lengths that it can be cut to."""
+    cuts = {}
+    words, start = 1, 0
     for end in [*sentence_ends(text), len(text)]:
-        words, start = words + text.count(" ", start, end), end
+        words += text.count(" ", start, end)
+        start = end
         if words >= MIN_WORDS:
             cuts[_band(words)] = end
     return cuts
 
 
-def _match_cell(rows: list[Row]) -> list[Row]:
-    """Fill the bands from the longest down, each with both classes in the cell's own proportion.
+def _match_domain(rows: list[Row]) -> list[Row]:
+    """Match one domain of one split, filling the bands from the longest down in its own ratio of classes.
 
-    A text left out of one band can still be cut to a shorter one, so those with the fewest chances left go first.
+    A text left out of one band can still be cut to a shorter one, so those with the fewest shorter bands go first.
     """
     sizes = Counter(row.label for row in rows)
     if len(sizes) < 2:
         return []
-    cuts = [_cuts(row.text) for row in rows]
+    cuts = [_cut_points(row.text) for row in rows]
     bands = defaultdict(list)
     for index, options in enumerate(cuts):
-        for chances, band in enumerate(options):
-            bands[band].append((chances, index))
-    kinds = _Kinds(rows)
+        for shorter_bands, band in enumerate(options):
+            bands[band].append((shorter_bands, index))
+    strata = _Strata(rows)
     kept: dict[int, Row] = {}
-    scarce, common = sorted((HUMAN, MACHINE), key=lambda label: sizes[label])
-    ratio, owed = sizes[common] / sizes[scarce], 0.0
+    minority, majority = sorted((HUMAN, MACHINE), key=lambda label: sizes[label])
+    ratio = sizes[majority] / sizes[minority]
+    remainder = 0.0  # majority texts that rounding has left to later bands
     for band in sorted(bands, reverse=True):
         free = [index for _, index in sorted(bands[band]) if index not in kept]
-        sides = {label: [index for index in free if rows[index].label == label] for label in sizes}
-        few = min(len(sides[scarce]), int((len(sides[common]) + 0.5 - owed) / ratio))
-        many = min(len(sides[common]), round(owed + few * ratio)) if few else 0
-        owed += few * ratio - many
-        for index in [*kinds.take(sides[scarce], few), *kinds.take(sides[common], many)]:
+        by_label = {label: [index for index in free if rows[index].label == label] for label in sizes}
+        minority_count = min(len(by_label[minority]), int((len(by_label[majority]) + 0.5 - remainder) / ratio))
+        majority_count = (
+            min(len(by_label[majority]), round(remainder + minority_count * ratio)) if minority_count else 0
+        )
+        remainder += minority_count * ratio - majority_count
+        for index in [
+            *strata.take(by_label[minority], minority_count),
+            *strata.take(by_label[majority], majority_count),
+        ]:
             kept[index] = replace(rows[index], text=rows[index].text[: cuts[index][band]])
     return list(kept.values())
 
 
-class _Kinds:
+class _Strata:
     """Shares each band among the generators and attacks, so that each one's slice is matched as well as the whole."""
 
     def __init__(self, rows: list[Row]) -> None:
-        self.kind = [(row.label, row.generator, row.attack) for row in rows]
-        self.sizes = Counter(self.kind)
+        self.stratum = [(row.label, row.generator, row.attack) for row in rows]
+        self.sizes = Counter(self.stratum)
         self.taken: Counter[tuple[int, str, str]] = Counter()
 
     def take(self, candidates: list[int], count: int) -> list[int]:
-        turn, queue = self.taken.copy(), []
+        """Take `count` candidates, each from the stratum of which the smallest share has been taken."""
+        counts = self.taken.copy()
+        priorities = []
         for index in candidates:
-            turn[kind := self.kind[index]] += 1
-            queue.append((turn[kind] / self.sizes[kind], index))
-        chosen = [index for _, index in heapq.nsmallest(count, queue)]
-        self.taken.update(self.kind[index] for index in chosen)
+            stratum = self.stratum[index]
+            counts[stratum] += 1
+            priorities.append((counts[stratum] / self.sizes[stratum], index))
+        chosen = [index for _, index in heapq.nsmallest(count, priorities)]
+        self.taken.update(self.stratum[index] for index in chosen)
         return chosen

@@ -28,11 +28,13 @@ AttackName = Literal[
 ]
 
 
-class Strict(BaseModel):
+class RecipeTable(BaseModel):
+    """A table of the TOML file. An unknown key is an error, since it is probably a typing mistake."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Fields(Strict):
+class Fields(RecipeTable):
     """Which of a file's fields holds what. A record has `text` and `label`, or else `human`, `machine` or both."""
 
     text: str = "text"
@@ -46,16 +48,22 @@ class Fields(Strict):
     attack: str = "attack"
 
 
-class Generator(Strict):
-    """A Hub id (`org/name[@revision]`) or a model folder; or, with `endpoint`, the model's name on that server."""
+class Generator(RecipeTable):
+    """A model that writes machine text.
+
+    `model` is a Hub id (`org/name[@revision]`) or a folder; or, with `endpoint`, the model's name on that server.
+    """
 
     model: str
     endpoint: Annotated[str, Field(pattern=r"^https?://")] | None = None
     batch: int = Field(32, ge=1, le=1024)
 
 
-class Generation(Strict):
-    """Each generator does the task for `count` groups of another source. With `share`, they divide the groups."""
+class Generation(RecipeTable):
+    """How a source is generated.
+
+    Each generator does the task for `count` groups of another source. With `share`, they divide the groups.
+    """
 
     task: TaskName
     of: Name
@@ -65,7 +73,7 @@ class Generation(Strict):
     attempts: int = Field(3, ge=1, le=10)
 
 
-class Source(Strict):
+class Source(RecipeTable):
     """Labelled texts. `label`, `domain`, `generator` and `attack` give a value to every row that has none."""
 
     layout: Literal["table", "hc3", "glc", "sotu"] = "table"
@@ -91,6 +99,7 @@ class Source(Strict):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
+        """Check that the source is either read from one place or generated."""
         if self.generate and self.model_fields_set & {"layout", "files", "hub", "github", "fields", "sample"}:
             raise ValueError("a generated source reads no files of its own")
         if not (self.generate or self.files or self.layout != "table"):
@@ -103,14 +112,16 @@ class Source(Strict):
 
     @property
     def exposure_label(self) -> Exposure:
+        """The declared exposure. By default, generated text is fresh and text from files is public."""
         return self.exposure or ("fresh" if self.generate else "public-source")
 
 
-class Suite(Strict):
-    """Made of `sources`, or else derived from `count` hidden groups of the earlier suite named by `of`.
+class Suite(RecipeTable):
+    """A set of texts on which detectors are measured together.
 
-    `human_sources` add their human texts only. A `paired` suite keeps only the groups that have both classes.
-    Machine texts with no attack are recorded under the attack `reference`, and stay out of the suite's own figures.
+    It is made of `sources`, or else derived from `count` hidden groups of the earlier suite named by `of`.
+    `human_sources` add their human texts only. A `paired` suite keeps only the groups that have both classes. Machine
+    texts with no attack are recorded under the attack `reference`, and stay out of the suite's own figures.
     """
 
     name: Name
@@ -130,6 +141,7 @@ class Suite(Strict):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
+        """Check that the suite is made of sources, or derived by attacks, or derived by mixing."""
         if bool(self.sources) == bool(self.of):
             raise ValueError("give either sources or of")
         if bool(self.attacks) + self.mixing != bool(self.of):
@@ -141,8 +153,11 @@ class Suite(Strict):
         return self
 
 
-class Recipe(Strict):
-    """`held_out` names generators, as rows record them, whose texts stay out of the public splits."""
+class Recipe(RecipeTable):
+    """The sources, generators and suites of a release.
+
+    `held_out` names generators, as rows record them, whose texts stay out of the public splits.
+    """
 
     name: Name
     title: Title = ""
@@ -155,6 +170,7 @@ class Recipe(Strict):
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
+        """Check that suites have distinct names, and that every name used is defined before its use."""
         names = [suite.name for suite in self.suites]
         if len({*names, OVERALL}) <= len(names):
             raise ValueError(f"each suite needs a name of its own, other than {OVERALL}")
@@ -170,24 +186,26 @@ class Recipe(Strict):
         return self
 
     def is_sealed(self, name: str) -> bool:
-        """Text that is generated from a sealed source would give that away, so it is sealed too."""
+        """Return whether a source is sealed, or is generated from one that is and would give it away."""
         source = self.sources[name]
         return source.sealed or (source.generate is not None and self.is_sealed(source.generate.of))
 
     def host_paths(self) -> list[str]:
-        """Whatever the recipe names that could lie outside the folder of its sources."""
+        """List the paths in the recipe that could lie outside the folder of its sources."""
         named = [path for source in self.sources.values() for path in (source.folder, *source.files)]
         named += [generator.model for generator in self.generators.values() if not generator.endpoint]
         return [path for path in named if path.startswith(("/", "~", "./")) or ".." in Path(path).parts]
 
 
 def _require(user: str, names: Iterable[str | None], known: Collection[str], kind: str) -> None:
+    """Raise unless each of the names that `user` refers to is known."""
     for name in filter(None, names):
         if name not in known:
             raise ValueError(f"{user} uses {name}, which is not {kind}")
 
 
 def read_recipe(path: Path) -> Recipe:
+    """Read and validate a recipe. Any fault is an `InputError` that names the file."""
     try:
         return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:

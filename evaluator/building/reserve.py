@@ -19,12 +19,12 @@ from evaluator.release.slices import MIN_GROUPS
 RESERVE_SHARE = 0.2
 
 
-def set_aside(suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mapping[str, bool]) -> None:
+def choose_reserve(suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mapping[str, bool]) -> None:
     """Move the reserve's rows out of the test split. `settled` says which groups earlier releases had in it."""
     hidden = {row.group for suite, corpus in suites if suite.ranked for row in corpus.rows if row.split == "test"}
     hidden -= {row.group for suite, corpus in suites if suite.human_only for row in corpus.rows}
     reserve = {group for group in hidden if settled.get(group, draw(key, "reserve", group) < RESERVE_SHARE)}
-    for groups in _reported_sets(suites):  # the reserve never costs a release a suite, domain, generator or attack
+    for groups in _reported_groups(suites):  # the reserve never costs a release a suite, domain, generator or attack
         missing = MIN_GROUPS - len(groups - reserve)
         reserve -= set(heapq.nlargest(missing, groups & reserve, key=lambda group: draw(key, "reserve", group)))
     for suite, corpus in suites:
@@ -35,12 +35,13 @@ def set_aside(suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mappi
                 row.split = RESERVE
 
 
-def _reported_sets(suites: Sequence[tuple[Suite, Corpus]]) -> Iterator[set[str]]:
-    """The hidden groups of each class of each suite and slice that is large enough to be reported."""
+def _reported_groups(suites: Sequence[tuple[Suite, Corpus]]) -> Iterator[set[str]]:
+    """Yield the hidden groups of each class of each suite and slice that is large enough to be reported."""
     for suite, corpus in suites:
-        found = defaultdict(set)
+        groups_by_slice = defaultdict(set)
         for row in (row for row in corpus.rows if row.split == "test"):
             is_reference = suite.reference and row.attack == suite.reference
             for facet in ["attack"] if is_reference else ["", *STORED_FACETS]:
-                found[facet, getattr(row, facet) if facet else "", row.label].add(row.group)
-        yield from (groups for groups in found.values() if len(groups) >= MIN_GROUPS)
+                value = getattr(row, facet) if facet else ""  # no facet stands for the whole suite
+                groups_by_slice[facet, value, row.label].add(row.group)
+        yield from (groups for groups in groups_by_slice.values() if len(groups) >= MIN_GROUPS)

@@ -14,10 +14,10 @@ CLASSES: tuple[ClassName, ClassName] = ("human", "machine")
 
 @dataclass(slots=True)
 class Row:
-    """Rows with the same `link` came from one record, or were joined on an id, and so belong to one group.
+    """One text, with its label, its facets and its place in the release.
 
-    `anchor` is the hash of their question or human text. `group` is the anchor that stands for all those merged
-    with it.
+    Rows with the same `link` came from one record, or were joined on an id, and so belong to one group. `anchor` is the
+    hash of their question or human text. `group` is the anchor that stands for all those merged with it.
     """
 
     text: str
@@ -34,6 +34,8 @@ class Row:
 
 
 class CorpusSummary(TypedDict):
+    """What a source's card in the manifest records of its corpus."""
+
     revisions: dict[str, str]
     generation: Json | None
     kept: int
@@ -60,7 +62,7 @@ class Corpus:
 
 
 def with_both_classes(rows: list[Row], key: Callable[[Row], str], ignored_attack: str | None = None) -> list[Row]:
-    """The rows whose key has a human row and a machine row, not counting machine rows of `ignored_attack`."""
+    """Keep the rows whose key has a human row and a machine row that is not of `ignored_attack`."""
     humans = {key(row) for row in rows if row.label == HUMAN}
     both = humans & {key(row) for row in rows if row.label == MACHINE and row.attack != ignored_attack}
     return [row for row in rows if key(row) in both]

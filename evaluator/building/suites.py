@@ -15,8 +15,10 @@ from evaluator.release.folder import Release
 
 
 def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str], key: bytes) -> Corpus:
+    """Select a suite's rows from its sources, drop repeats, and match the classes' lengths."""
+
     def secret_order(row: Row) -> bytes:
-        """Makes every later tie-break random, and the same whatever the order of the files."""
+        """Sort by a keyed hash, so that later ties break at random, whatever the order of the files."""
         return hmac_digest(
             key, "order", f"{row.anchor}\n{row.source}\n{row.domain}\n{row.generator}\n{row.attack}\n{row.text}"
         )
@@ -26,12 +28,14 @@ def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str]
     corpus = Corpus(sorted(rows, key=secret_order))
     if suite.reference:
         corpus.rows = [
-            replace(r, attack=suite.reference) if r.label == MACHINE and not r.attack else r for r in corpus.rows
+            replace(row, attack=suite.reference) if row.label == MACHINE and not row.attack else row
+            for row in corpus.rows
         ]
     if suite.human_only:
         corpus.keep([row for row in corpus.rows if row.label == HUMAN], "not human")
     if suite.paired:
-        corpus.keep(with_both_classes(corpus.rows, lambda row: row.group, suite.reference or None), "no counterpart")
+        paired = with_both_classes(corpus.rows, lambda row: row.group, ignored_attack=suite.reference or None)
+        corpus.keep(paired, "no counterpart")
     corpus.keep(
         [row for row in corpus.rows if row.split == "test" or row.generator not in held_out], "generator held out"
     )
@@ -48,19 +52,21 @@ def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
     Groups merge copies of whole texts, but trimming makes new ones.
     """
     rows = [row for suite in suites for row in suite.rows]
-    texts, is_hidden = [row.text for row in rows], np.array([row.split == "test" for row in rows], dtype=bool)
+    texts = [row.text for row in rows]
+    is_hidden = np.array([row.split == "test" for row in rows], dtype=bool)
     excerpts = share_excerpts(texts, {row.text for row in rows if row.split != "test"}) & is_hidden
-    found = {
+    leaks_by_reason = {
         "copy of a public text": np.union1d(leaked(texts, is_hidden), np.flatnonzero(excerpts)),
         "on the other side in an earlier release": np.flatnonzero(history_of(texts, earlier).crosses(is_hidden)),
     }
-    for reason, indices in found.items():
+    for reason, indices in leaks_by_reason.items():
         dropped = {(rows[index].text, rows[index].split) for index in indices}
         for suite in suites:
             suite.keep([row for row in suite.rows if (row.text, row.split) not in dropped], reason)
 
 
 def _drop_repeats(corpus: Corpus) -> None:
+    """Keep the first of texts with the same letters, and none if they occur under both labels."""
     forms: dict[int, dict[int, Row]] = {}
     for row in corpus.rows:
         forms.setdefault(hash(letters(row.text)), {}).setdefault(row.label, row)

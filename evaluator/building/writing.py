@@ -35,7 +35,10 @@ ROWS_AT_ONCE = 20_000
 def write_release(
     out: Path, recipe: Recipe, sources: dict[str, Corpus], suites: dict[str, Corpus], key: bytes
 ) -> Release:
-    """Empties the corpora, to make room for the audit. The manifest comes last, so a folder with one is whole."""
+    """Write the tables, audit them and write the manifest.
+
+    The manifest comes last, so a folder that has one is complete. The corpora are emptied, to make room for the audit.
+    """
     out.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as temporary:
         draft = Path(temporary)
@@ -66,25 +69,28 @@ def write_release(
 
 
 def _write_table(path: Path, suites: dict[str, Corpus], splits: tuple[str, ...], key: bytes) -> None:
+    """Write the rows of some splits as Parquet, in the order of their ids, which are keyed hashes."""
     with pq.ParquetWriter(path, SCHEMA, compression="zstd") as writer:
         for suite, corpus in sorted(suites.items()):
             rows = (row for row in corpus.rows if row.split in splits)
-            named = {
+            row_by_id = {
                 hmac_digest(key, "id", f"{suite}\n{row.group}\n{row.attack}\n{row.text}").hex()[:20]: row
                 for row in rows
             }
-            ids = sorted(named)
+            ids = sorted(row_by_id)
             for start in range(0, len(ids), ROWS_AT_ONCE):
                 batch = ids[start : start + ROWS_AT_ONCE]
                 columns = {"id": batch, "suite": [suite] * len(batch)}
                 columns |= {
-                    name: [getattr(named[id], name) for id in batch] for name in SCHEMA.names if name not in columns
+                    name: [getattr(row_by_id[id], name) for id in batch] for name in SCHEMA.names if name not in columns
                 }
                 writer.write_table(pa.table(columns, SCHEMA))
 
 
 def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
-    source, sealed = recipe.sources[name], recipe.is_sealed(name)
+    """Describe a source for the manifest."""
+    source = recipe.sources[name]
+    sealed = recipe.is_sealed(name)
     datasets = set(source.datasets)
     if source.hub:
         datasets.add(source.hub.partition("@")[0])
@@ -101,7 +107,9 @@ def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
 
 
 def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, hidden: Dataset) -> SuiteCard:
-    rows, reference = corpus.rows, UNATTACKED if suite.of else suite.reference
+    """Describe a suite for the manifest, with the slices that its `hidden` texts are enough to report."""
+    rows = corpus.rows
+    reference = UNATTACKED if suite.of else suite.reference
     texts = Counter((row.split, row.label) for row in rows)
     groups = Counter((split, label) for split, label, _ in {(row.split, row.label, row.group) for row in rows})
     origins = {(row.label, row.source) for row in rows if not reference or row.attack != reference}
@@ -122,6 +130,6 @@ def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, hidden: Dataset) -
         exposure={CLASSES[label]: exposure for label, exposure in exposures},
         texts=by_class(texts),
         groups=by_class(groups),
-        slices=[SliceCard(facet=part.facet, value=part.value) for part in reported],
+        slices=[SliceCard(facet=slice_.facet, value=slice_.value) for slice_ in reported],
         dropped=corpus.summary()["dropped"],
     )

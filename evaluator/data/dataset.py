@@ -15,12 +15,17 @@ class Slice(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The name under which its figures are stored: `suite`, or `suite/facet/value`."""
         return f"{self.suite}/{self.facet}/{self.value}" if self.facet else self.suite
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Label 1 is machine. `columns` holds what rows are selected by: their suite, their split and the facets."""
+    """Texts with their labels, where 1 is machine, and their groups.
+
+    `columns` holds what rows are selected by: their suite, their split and the facets. `rows_by_slice` is a cache,
+    which `Release.rows_by_slice` fills.
+    """
 
     texts: list[str]
     labels: np.ndarray

@@ -6,7 +6,10 @@ import numpy as np
 
 
 class Facet(NamedTuple):
-    """`is_stored`: a release has a column for it. `is_of_machines`: only machine texts have it."""
+    """A property of texts, such as their domain.
+
+    `is_stored`: a release has a column for it. `is_of_machines`: only machine texts have it.
+    """
 
     name: str
     is_stored: bool = True

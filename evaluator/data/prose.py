@@ -17,17 +17,17 @@ _PREAMBLE = re.compile(
 
 
 def words(text: str) -> list[str]:
-    """The words of a text, without case or punctuation."""
+    """Return the words of a text, without case or punctuation."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
-    """Where each word, with any apostrophe in it, and each mark of punctuation starts and ends."""
+    """Return where each word, with any apostrophe in it, and each mark of punctuation starts and ends."""
     return [match.span() for match in _WORD_OR_MARK.finditer(text)]
 
 
 def sentence_ends(text: str) -> list[int]:
-    """Offsets just past the end of each sentence.
+    """Return the offset just past the end of each sentence.
 
     >>> sentence_ends("Ask Dr. Lee. She knows! But")
     [12, 23]
@@ -40,17 +40,17 @@ def sentence_ends(text: str) -> list[int]:
 
 
 def sentences(text: str) -> list[str]:
-    """A text's sentences, with any unfinished one at its end."""
+    """Split a text into sentences, keeping any unfinished one at its end."""
     ends = [0, *sentence_ends(text), len(text)]
     return [sentence for start, end in pairwise(ends) if (sentence := text[start:end].strip())]
 
 
 def whole_sentences(text: str) -> str:
-    """The text up to its last sentence end, or nothing if it has none."""
+    """Return the text up to its last sentence end, or nothing if it has none."""
     return text[: max(sentence_ends(text), default=0)]
 
 
 def without_preamble(text: str) -> str:
-    """The text after an opening such as "Sure! Here is the rewritten paragraph:"."""
+    """Remove an opening such as "Sure! Here is the rewritten paragraph:"."""
     match = _PREAMBLE.match(text) if ":" in text[:300] else None
     return text[match.end() :] if match else text

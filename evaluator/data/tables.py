@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO, TypedDict, TypeVar
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Table:
     decimal_comma: bool = False
 
     def parse(self, name: str, convert: Callable[[Any], T]) -> list[T]:
-        """A column's values through `convert`, whose ValueError says what a value should have been."""
+        """Convert a column's values. A ValueError from `convert` says what a value should have been."""
         values: list[T] = []
         for value in self.columns[name]:
             try:
@@ -55,13 +55,28 @@ class Table:
         return self.parse(name, as_text)
 
     def names(self, name: str) -> list[str]:
-        """An optional column of short values. A missing value is the empty string."""
+        """Return an optional column of short values.
+
+        A missing value is the empty string.
+        """
         values = self.columns.get(name, [None] * len(self.positions))
         return ["" if value is None else str(value).strip() for value in values]
 
     def groups(self) -> list[str] | None:
-        """The `group` column, if there is one. A row that leaves it empty is a group by itself."""
-        return [name or f"\n{row}" for row, name in enumerate(self.names("group"))] if "group" in self.columns else None
+        """Return the `group` column, if there is one.
+
+        A row that leaves it empty is a group by itself.
+        """
+        if "group" not in self.columns:
+            return None
+        return [name or f"\n{row}" for row, name in enumerate(self.names("group"))]
+
+
+class _Dialect(TypedDict):
+    """The options of `csv.reader` that a header shows."""
+
+    delimiter: str
+    skipinitialspace: bool
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
@@ -88,6 +103,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 
 def as_text(value: Any) -> str:
+    """Return a value that can be scored as a text, or raise a ValueError that says what it must be."""
     if not isinstance(value, str):
         raise ValueError("a string")
     if len(value) > MAX_TEXT_CHARACTERS:
@@ -119,14 +135,16 @@ def _number_with_comma(value: str) -> float:
     return _number(value.replace(",", "."))
 
 
-def _key(name: str) -> str:
+def _column_name(name: str) -> str:
     return name.strip().lower()
 
 
-def _named(path: Path, columns: Iterable[tuple[str, list[Any]]]) -> dict[str, list[Any]]:
+def _by_name(path: Path, columns: Iterable[tuple[str, list[Any]]]) -> dict[str, list[Any]]:
+    """Key columns by their lower-case names, refusing two of one name."""
     named: dict[str, list[Any]] = {}
     for name, values in columns:
-        if (key := _key(name)) and named.setdefault(key, values) is not values:
+        key = _column_name(name)
+        if key and named.setdefault(key, values) is not values:
             raise InputError(f"{path} has two columns named {key}.")
     return named
 
@@ -139,25 +157,27 @@ def _read_parquet(path: Path) -> Table:
         table = pyarrow.parquet.ParquetFile(path).read()
     except pyarrow.ArrowException as error:
         raise InputError(f"{path} is not a readable Parquet file: {error}") from None
-    return Table(path, _named(path, table.to_pydict().items()), range(1, len(table) + 1), "row")
+    return Table(path, _by_name(path, table.to_pydict().items()), range(1, len(table) + 1), "row")
 
 
 def _read_json(path: Path, file: TextIO) -> Table:
-    """JSON Lines, or one JSON value: a list of records, a list of texts, or an object of parallel lists."""
+    """Read JSON Lines, or one JSON value: a list of records, a list of texts, or an object of parallel lists."""
     lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
     opening = list(islice(lines, 2))
     records: Iterable[tuple[int, Any]]
     if not opening or (len(opening) == 2 and all(line.lstrip().startswith("{") for _, line in opening)):
-        unit, records = "line", ((number, _decode(path, line, number)) for number, line in chain(opening, lines))
+        unit = "line"
+        records = ((number, _decode(path, line, number)) for number, line in chain(opening, lines))
     else:
         file.seek(0)
-        unit, records = "record", enumerate(_records(path, _decode(path, file.read(), 1)), 1)
+        unit = "record"
+        records = enumerate(_records(path, _decode(path, file.read(), 1)), 1)
     positions, rows = [], []
     for position, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{path}, {unit} {position}: expected a JSON object.")
         positions.append(position)
-        rows.append({_key(name): value for name, value in record.items()})
+        rows.append({_column_name(name): value for name, value in record.items()})
     names = dict.fromkeys(chain.from_iterable(rows))
     if len(names) > 1000:
         raise InputError(f"{path} has more than 1,000 different fields.")
@@ -165,6 +185,7 @@ def _read_json(path: Path, file: TextIO) -> Table:
 
 
 def _records(path: Path, value: Any) -> list[Any]:
+    """Turn a JSON file's one value into a list of records."""
     if isinstance(value, list):
         return [{"text": item} if isinstance(item, str) else item for item in value]
     if not isinstance(value, dict) or not all(isinstance(column, list) for column in value.values()):
@@ -175,6 +196,7 @@ def _records(path: Path, value: Any) -> list[Any]:
 
 
 def _decode(path: Path, source: str, line: int) -> Any:
+    """Parse JSON that starts on this line of the file."""
     try:
         return json.loads(source.rstrip())
     except json.JSONDecodeError as error:
@@ -184,10 +206,12 @@ def _decode(path: Path, source: str, line: int) -> Any:
 
 
 def _read_csv(path: Path, file: TextIO, required: Sequence[str]) -> Table:
+    """Read a delimited file. Lines above the header and blank rows are skipped, and short rows are padded."""
     csv.field_size_limit(MAX_TEXT_CHARACTERS)
     header_line, header, dialect = _find_header(path, file, required)
     reader = csv.reader(file, strict=True, **dialect)
-    width, positions, cells = len(header), [], []
+    width = len(header)
+    positions, cells = [], []
     line = header_line + 1
     try:
         for row in reader:
@@ -204,20 +228,20 @@ def _read_csv(path: Path, file: TextIO, required: Sequence[str]) -> Table:
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: not valid CSV ({error}). Check its quotation marks.") from None
-    columns = _named(path, ((name, cells[index::width]) for index, name in enumerate(header)))
+    columns = _by_name(path, ((name, cells[index::width]) for index, name in enumerate(header)))
     # Where commas separate cells, one inside a number is more likely to mark thousands than decimals.
     return Table(path, columns, positions, decimal_comma=dialect["delimiter"] != ",")
 
 
-def _find_header(path: Path, file: TextIO, required: Sequence[str]) -> tuple[int, list[str], dict[str, Any]]:
+def _find_header(path: Path, file: TextIO, required: Sequence[str]) -> tuple[int, list[str], _Dialect]:
     """Read up to the first line that names the required columns. How it separates them sets the dialect."""
     first = ""
     for number, line in enumerate(islice(file, LINES_ABOVE_HEADER), 1):
         first = first or line.strip()
         for delimiter in ",;\t|":
-            dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in line}
+            dialect: _Dialect = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in line}
             header = next(csv.reader([line[:100_000]], **dialect), [])
-            if set(required) <= set(map(_key, header)):
+            if set(required) <= set(map(_column_name, header)):
                 return number, header, dialect
     if not first:
         raise InputError(f"{path} is empty.")

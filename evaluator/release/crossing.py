@@ -16,7 +16,7 @@ from evaluator.release.folder import HIDDEN_SPLITS, PUBLIC_SPLITS, RESERVE, Rele
 class History(NamedTuple):
     """For each of some texts, where other releases have it or a near copy of it.
 
-    `passed_over` is the test split of a release that keeps a reserve.
+    `passed_over` means hidden but not reserved, in a release that keeps a reserve.
     """
 
     public: np.ndarray
@@ -25,22 +25,24 @@ class History(NamedTuple):
     passed_over: np.ndarray
 
     def crosses(self, is_hidden: np.ndarray) -> np.ndarray:
-        """The texts that may not be on the side given."""
+        """Mark the texts that another release has on the other side from the one given."""
         return np.where(is_hidden, self.public, self.hidden)
 
 
 def history_of(texts: Sequence[str], others: Sequence[Release]) -> History:
+    """Find where the `others` have each text, a near copy of it or an excerpt of it."""
     places = defaultdict[str, set[str]](set)
     for other in others:
         for split in (*PUBLIC_SPLITS, *HIDDEN_SPLITS):
-            found = other.table(split, ["text"])["text"].unique().to_pylist()
-            places["public" if split in PUBLIC_SPLITS else "hidden"].update(found)
+            split_texts = other.table(split, ["text"])["text"].unique().to_pylist()
+            places["public" if split in PUBLIC_SPLITS else "hidden"].update(split_texts)
             if split in HIDDEN_SPLITS and other.keeps_reserve:
-                places["reserved" if split == RESERVE else "passed_over"].update(found)
-    if not (theirs := sorted(places["public"] | places["hidden"])):
+                places["reserved" if split == RESERVE else "passed_over"].update(split_texts)
+    other_texts = sorted(places["public"] | places["hidden"])
+    if not other_texts:
         return History(*np.zeros((len(History._fields), len(texts)), dtype=bool))
-    families = components(copy_pairs([*texts, *theirs]), len(texts) + len(theirs))
-    family_of = dict(zip(theirs, families[len(texts) :].tolist(), strict=True))
+    families = components(copy_pairs([*texts, *other_texts]), len(texts) + len(other_texts))
+    family_of = dict(zip(other_texts, families[len(texts) :].tolist(), strict=True))
 
     def copied_from(place: set[str]) -> np.ndarray:
         is_near = np.isin(families[: len(texts)], [family_of[text] for text in place])
@@ -53,14 +55,14 @@ def crossings(release: Release, published: Sequence[Release], *, is_published: b
     """Describe how a release would mix its hidden and public texts with those of others. Empty if it would not."""
     if not published:
         return []
-    own = release.split(*PUBLIC_SPLITS, *HIDDEN_SPLITS)
-    is_hidden = np.isin(own.columns["split"], HIDDEN_SPLITS)
-    crossed = history_of(own.texts, published).crosses(is_hidden)
+    dataset = release.split(*PUBLIC_SPLITS, *HIDDEN_SPLITS)
+    is_hidden = np.isin(dataset.columns["split"], HIDDEN_SPLITS)
+    crossed = history_of(dataset.texts, published).crosses(is_hidden)
     groups = release.group_hashes(*HIDDEN_SPLITS)
     groups &= {group for other in published for group in other.group_hashes(*PUBLIC_SPLITS)}
 
     def count(rows: np.ndarray) -> int:
-        return len({own.texts[row] for row in np.flatnonzero(rows)})
+        return len({dataset.texts[row] for row in np.flatnonzero(rows)})
 
     problems = []
     if groups:

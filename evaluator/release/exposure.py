@@ -6,17 +6,18 @@ from evaluator.release.manifest import Manifest, SourceCard
 
 
 def sealed_sources(manifest: Manifest) -> set[str]:
+    """Return the names of the sources whose identity is kept from entrants."""
     return {source.name for source in manifest.sources if source.sealed}
 
 
 def unsealed_suites(manifest: Manifest) -> list[str]:
-    """The ranked suites that have no sealed source."""
+    """List the ranked suites that have no sealed source."""
     sealed = sealed_sources(manifest)
     return [suite.name for suite in manifest.suites if suite.ranked and sealed.isdisjoint(suite.sources)]
 
 
 def protected_suites(manifest: Manifest) -> list[str]:
-    """The ranked suites that are fresh or sealed on both sides, so that no entrant can know their texts."""
+    """List the ranked suites that are fresh or sealed in both classes, so that no entrant can know their texts."""
     fresh = {source.name for source in manifest.sources if source.exposure == "fresh"}
     unknowable = fresh | sealed_sources(manifest)
     return [
@@ -27,18 +28,21 @@ def protected_suites(manifest: Manifest) -> list[str]:
 
 
 def declarable_sources(sources: list[SourceCard]) -> dict[str, set[str]]:
-    """The sources that a submitter can say they trained on, each with the lower-case names that it is known by.
+    """Return the sources that a submitter can declare as training data, each with its lower-case names.
 
     A sealed source is not among them, or declaring data sets in turn would show which it is.
     """
-    found = {}
+    names_by_source = {}
     for source in sources:
         if source.exposure == "public-source" and not source.sealed:
-            found[source.name] = {source.name, *(name.lower() for name in source.datasets)}
-    return found
+            names_by_source[source.name] = {source.name, *(name.lower() for name in source.datasets)}
+    return names_by_source
 
 
 def seen_sources(sources: list[SourceCard], trained_on: Collection[str]) -> list[str]:
-    """`trained_on` holds names of sources and Hub data sets. A data set also matches a source of its own name."""
+    """List the sources that a detector was trained on.
+
+    `trained_on` holds names of sources and Hub data sets. A data set also matches a source of its own name.
+    """
     names = {form for name in trained_on for form in (name.lower(), name.lower().rpartition("/")[2])}
     return [source for source, known_as in declarable_sources(sources).items() if names & known_as]

@@ -35,7 +35,10 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Release:
-    """A copy that leaves out hidden.parquet is a release too: it is what researchers get."""
+    """A release's folder with its manifest.
+
+    A copy that leaves out hidden.parquet is a release too: it is what researchers get.
+    """
 
     folder: Path
     manifest: Manifest
@@ -45,7 +48,8 @@ class Release:
         """Open a release, checking its files against the manifest."""
         try:
             stored = json.loads((folder / MANIFEST).read_bytes())
-            version, hashes = stored["format"], {name: stored["files"][name] for name in (PUBLIC, HIDDEN)}
+            version = stored["format"]
+            hashes = {name: stored["files"][name] for name in (PUBLIC, HIDDEN)}
         except OSError:
             raise InputError(f"{folder} is not a release: it has no readable {MANIFEST}.") from None
         except (ValueError, LookupError, TypeError, RecursionError):
@@ -87,54 +91,70 @@ class Release:
 
     @property
     def seed(self) -> int:
-        """Fixes the bootstrap's draws for every detector on this release."""
+        """The seed of the bootstrap, which gives every detector on this release the same draws."""
         return int(self.manifest.files[HIDDEN][:16], 16)
 
     def slices(self) -> Iterator[tuple[Slice, str]]:
-        """Every slice that the manifest lists, each with its suite's reference attack."""
+        """Yield every slice that the manifest lists, each with its suite's reference attack."""
         for suite in self.suites:
             yield Slice(suite.name), suite.reference
             for card in suite.slices:
                 yield Slice(suite.name, card.facet, card.value), suite.reference
 
-    def rows_by_slice(self, split: Dataset) -> dict[Slice, np.ndarray]:
-        """The rows of every slice that has any, those by length included. They are found once for each split."""
-        if not split.rows_by_slice:
-            split.columns["length"] = length_bins(split.texts)
+    def rows_by_slice(self, dataset: Dataset) -> dict[Slice, np.ndarray]:
+        """Return the rows of every slice that has any, those by length included. The dataset caches them."""
+        if not dataset.rows_by_slice:
+            dataset.columns["length"] = length_bins(dataset.texts)
             for suite in self.suites:
-                name, reference = suite.name, suite.reference
-                lengths = [Slice(name, "length", value) for value in LENGTHS if self._is_cut_by_length(suite)]
-                lengths = [part for part in lengths if is_large_enough(part, split, reference)]
-                listed = [Slice(name, card.facet, card.value) for card in suite.slices]
-                for part in (Slice(name), *listed, *lengths):
-                    if len(rows := rows_of(part, split, reference)):
-                        split.rows_by_slice[part] = rows
-        return split.rows_by_slice
+                for slice_ in self._slices_of(suite, dataset):
+                    rows = rows_of(slice_, dataset, suite.reference)
+                    if len(rows):
+                        dataset.rows_by_slice[slice_] = rows
+        return dataset.rows_by_slice
+
+    def _slices_of(self, suite: SuiteCard, dataset: Dataset) -> Iterator[Slice]:
+        """Yield the suite itself, the slices that the manifest lists, and those by length that are large enough."""
+        yield Slice(suite.name)
+        for card in suite.slices:
+            yield Slice(suite.name, card.facet, card.value)
+        if self._is_cut_by_length(suite):
+            for value in LENGTHS:
+                by_length = Slice(suite.name, "length", value)
+                if is_large_enough(by_length, dataset, suite.reference):
+                    yield by_length
 
     def _is_cut_by_length(self, suite: SuiteCard) -> bool:
-        """A detector can see lengths, so in a small ranked suite these slices would multiply what a run reveals."""
+        """Return whether a suite is reported by length.
+
+        A detector can see lengths, so in a small ranked suite these slices would multiply what a run reveals.
+        """
         is_large = min(suite.groups["test"].values()) >= MIN_GROUPS_FOR_LENGTHS
         return is_large or not suite.ranked or not self.keeps_reserve
 
     def table(self, split: str, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
+        """Read some columns of one split."""
         return _read_table(self.folder, split, columns)
 
     def split(self, *names: str, texts: bool = True) -> Dataset:
+        """Read some splits as one dataset. Without `texts`, its list of texts is empty, which saves memory."""
         return read_splits(self.folder, names, with_texts=texts)
 
     def examples(self, split: str) -> tuple[list[str], np.ndarray]:
-        """The distinct texts and labels of a public split that detectors are checked and calibrated on."""
+        """Return the distinct texts and labels of a public split that detectors are checked and calibrated on."""
         texts, labels, _ = self.labelled(split, pc.field("suite").isin(self.checked_suites))
         return texts, np.array(labels, dtype=np.int8)
 
     def labelled(self, split: str, where: pc.Expression | None = None) -> Labelled:
-        """A split's distinct texts: those of the ranked suites, unless `where` picks others."""
-        table = self.table(split).filter(pc.field("suite").isin(self.ranked_suites) if where is None else where)
+        """Return a split's distinct texts: those of the ranked suites, unless `where` picks others."""
+        if where is None:
+            where = pc.field("suite").isin(self.ranked_suites)
+        table = self.table(split).filter(where)
         texts, labels, groups = (table[name].to_pylist() for name in ("text", "label", "group"))
-        return Labelled(texts, labels, groups).take(list({text: row for row, text in enumerate(texts)}.values()))
+        row_of_text = {text: row for row, text in enumerate(texts)}
+        return Labelled(texts, labels, groups).take(list(row_of_text.values()))
 
     def group_hashes(self, *splits: str) -> set[str]:
-        """Every hash by which the groups in these splits are known, in this release or another."""
+        """Return every hash by which the groups in these splits are known, in this release or another."""
         tables = [self.table(split, ["group", "anchor"]) for split in splits]
         return {value for table in tables for column in table.columns for value in column.unique().to_pylist()}
 
@@ -144,9 +164,10 @@ def read_splits(folder: Path, names: Sequence[str], *, with_texts: bool) -> Data
     selectors = ["suite", "split", *STORED_FACETS]
     table = pa.concat_tables(_read_table(folder, name, ["label", "group", *selectors]) for name in names)
     texts = []
-    for name in names if with_texts else ():
-        texts += _read_table(folder, name, ["text"])["text"].to_pylist()
-    columns = {name: _shared(table[name]) for name in selectors}
+    if with_texts:
+        for name in names:
+            texts += _read_table(folder, name, ["text"])["text"].to_pylist()
+    columns = {name: _interned(table[name]) for name in selectors}
     return Dataset(texts, table["label"].to_numpy(), table["group"].to_pylist(), columns)
 
 
@@ -158,8 +179,8 @@ def _read_table(folder: Path, split: str, columns: Sequence[str]) -> pa.Table:
     return pq.read_table(file, columns=list(columns), filters=[("split", "=", split)])
 
 
-def _shared(column: pa.ChunkedArray) -> np.ndarray:
-    """A column of few distinct strings, as an array that holds each of them once."""
+def _interned(column: pa.ChunkedArray) -> np.ndarray:
+    """Convert a column of few distinct strings to an array that holds each of them in memory once."""
     values = column.unique()
     return np.array(values.to_pylist(), dtype=object)[pc.index_in(column, values).to_numpy()]
 

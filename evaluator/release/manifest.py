@@ -37,6 +37,8 @@ class SourceCard(Record):
 
 
 class SliceCard(Record):
+    """One slice that a suite reports: a stored facet, and one of its values."""
+
     facet: str
     value: str
 
@@ -80,7 +82,10 @@ class SuiteAudit(Record):
 
 
 class Audit(Record):
-    """A release passes if it has no `failures`. It cannot be published at all with slices that are `too_small`."""
+    """What the audit found in each suite.
+
+    A release passes if it has no `failures`. It cannot be published at all with slices that are `too_small`.
+    """
 
     suites: dict[str, SuiteAudit]
     failures: list[str]
@@ -88,7 +93,10 @@ class Audit(Record):
 
 
 class Manifest(Record):
-    """`files` holds the tables' hashes. A public download has no `recipe` and no `audit`."""
+    """All that is known of a release without reading its tables.
+
+    `files` holds the tables' hashes. A public download has no `recipe` and no `audit`.
+    """
 
     format: int
     name: Name

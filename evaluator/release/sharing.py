@@ -13,13 +13,16 @@ from evaluator.release.manifest import Manifest, SuiteCard
 
 
 def shareable_suites(manifest: Manifest) -> list[SuiteCard]:
-    """The ranked suites all of whose sources may be passed on."""
+    """List the ranked suites all of whose sources may be redistributed."""
     allowed = {source.name for source in manifest.sources if source.redistribute}
     return [suite for suite in manifest.suites if suite.ranked and allowed.issuperset(suite.sources)]
 
 
 def write_download(release: Release, out: IO[bytes]) -> None:
-    """A zip of the shareable suites. Its manifest leaves out the recipe, which can name the operator's own files."""
+    """Write a zip of the shareable suites' public splits.
+
+    Its manifest leaves out the recipe, which can name the operator's own files.
+    """
     suites = shareable_suites(release.manifest)
     used = {name for suite in suites for name in suite.sources}
     table = io.BytesIO()

@@ -15,37 +15,47 @@ MIN_GROUPS = 50
 MIN_GROUPS_FOR_LENGTHS = 300
 
 
-def rows_of(part: Slice, split: Dataset, reference: str) -> np.ndarray:
-    """A generator or attack is set against the suite's human texts. The `reference` counts in its own slice only."""
-    rows, human = split.columns["suite"] == part.suite, split.labels == 0
-    if reference and part.facet != "attack":
-        rows &= split.columns["attack"] != reference
-    if part.facet:
-        rows &= (split.columns[part.facet] == part.value) | (human & (part.facet in MACHINE_FACETS))
+def rows_of(slice_: Slice, dataset: Dataset, reference: str) -> np.ndarray:
+    """Return the rows of a slice.
+
+    A generator or attack is set against all the suite's human texts. The `reference` attack counts only in its own
+    slice.
+    """
+    rows = dataset.columns["suite"] == slice_.suite
+    human = dataset.labels == 0
+    if reference and slice_.facet != "attack":
+        rows &= dataset.columns["attack"] != reference
+    if slice_.facet:
+        rows &= (dataset.columns[slice_.facet] == slice_.value) | (human & (slice_.facet in MACHINE_FACETS))
     return np.flatnonzero(rows)
 
 
-def group_counts(split: Dataset, rows: np.ndarray) -> list[int]:
-    """The number of groups with human text in these rows, and with machine text."""
-    return [len({split.groups[row] for row in rows[split.labels[rows] == label]}) for label in (0, 1)]
+def group_counts(dataset: Dataset, rows: np.ndarray) -> list[int]:
+    """Count the groups that have human text in these rows, and those that have machine text."""
+    return [len({dataset.groups[row] for row in rows[dataset.labels[rows] == label]}) for label in (0, 1)]
 
 
-def facet_slices(suite: str, split: Dataset, reference: str) -> Iterator[Slice]:
-    """The slices of a suite that are large enough to show, in each facet that varies."""
-    whole = split.columns["suite"] == suite
+def facet_slices(suite: str, dataset: Dataset, reference: str) -> Iterator[Slice]:
+    """Yield the slices of a suite that are large enough to report, in each facet that varies."""
+    in_suite = dataset.columns["suite"] == suite
     for facet in STORED_FACETS:
-        rows = whole & (split.labels == 1) if facet in MACHINE_FACETS else whole
-        sizes = Counter(split.columns[facet][rows].tolist())
+        rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS else in_suite
+        sizes = Counter(dataset.columns[facet][rows].tolist())
         values = [value for value, size in sizes.items() if value and size >= MIN_GROUPS and len(sizes) > 1]
-        for value in sorted(values, key=lambda value: (value != reference, _natural(value))):
-            if is_large_enough(part := Slice(suite, facet, value), split, reference):
-                yield part
+        for value in sorted(values, key=lambda value: (value != reference, _natural_order(value))):
+            slice_ = Slice(suite, facet, value)
+            if is_large_enough(slice_, dataset, reference):
+                yield slice_
 
 
-def is_large_enough(part: Slice, split: Dataset, reference: str) -> bool:
-    counts = group_counts(split, rows_of(part, split, reference))
-    return all(counts[label] >= MIN_GROUPS for label in np.unique(split.labels[split.columns["suite"] == part.suite]))
+def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:
+    """Return whether a slice has enough groups of each class that its suite has."""
+    counts = group_counts(dataset, rows_of(slice_, dataset, reference))
+    return all(
+        counts[label] >= MIN_GROUPS for label in np.unique(dataset.labels[dataset.columns["suite"] == slice_.suite])
+    )
 
 
-def _natural(value: str) -> list[str]:
+def _natural_order(value: str) -> list[str]:
+    """Return a sort key that puts "20% human" before "100% human"."""
     return [piece.zfill(12) if piece.isdecimal() else piece.lower() for piece in re.split(r"(\d+)", value)]

@@ -22,14 +22,19 @@ def check_shape(release: Release) -> None:
 
 
 def small_slices(release: Release) -> list[str]:
-    """What the release would report on too few hidden groups. It cannot be published with any."""
-    hidden, problems = release.split("test", texts=False), []
-    for part, reference in release.slices():
-        counts = slices.group_counts(hidden, slices.rows_of(part, hidden, reference))
-        fewest = min(counts) if part.suite in release.ranked_suites else min(filter(None, counts), default=0)
-        if fewest < slices.MIN_GROUPS:
+    """Describe each slice that has too few hidden groups to report.
+
+    A release cannot be published with any.
+    """
+    hidden = release.split("test", texts=False)
+    problems = []
+    for slice_, reference in release.slices():
+        counts = slices.group_counts(hidden, slices.rows_of(slice_, hidden, reference))
+        is_ranked = slice_.suite in release.ranked_suites  # a diagnostic suite may lack a class altogether
+        smaller_class = min(counts) if is_ranked else min(filter(None, counts), default=0)
+        if smaller_class < slices.MIN_GROUPS:
             problems.append(
-                f"Suite {part.key} has one class from only {fewest} hidden groups, and needs {slices.MIN_GROUPS}. "
-                "Add more texts, or leave the suite out."
+                f"Suite {slice_.key} has one class from only {smaller_class} hidden groups, "
+                f"and needs {slices.MIN_GROUPS}. Add more texts, or leave the suite out."
             )
     return problems

@@ -28,7 +28,9 @@ from leaderboard.home import split_key
 
 
 def build(recipe, out, key=None, changes=None, **options):
-    context = Context(key or split_key(), **{"root": recipe.parent, "cache": out.parent / "cache"} | options)
+    """Build the recipe in this file, with `changes` to its fields and `options` for its context."""
+    options = {"root": recipe.parent, "cache": out.parent / "cache"} | options
+    context = Context(key or split_key(), **options)
     return build_release(read_recipe(recipe).model_copy(update=changes), out, context)
 
 
@@ -58,10 +60,11 @@ def rows_of(release, suite=None):
 
 
 def splits_by(release, column):
-    found = defaultdict(set)
+    """Return the splits in which each value of a column occurs."""
+    splits = defaultdict(set)
     for row in rows_of(release):
-        found[row[column]].add(row["split"])
-    return found
+        splits[row[column]].add(row["split"])
+    return splits
 
 
 def rewritten(release, folder, change):
@@ -79,4 +82,5 @@ def rewritten(release, folder, change):
 
 
 def with_line_breaks(row):
+    """Give machine text a formatting shortcut: a line break after each sentence."""
     return row | {"text": row["text"].replace(". ", ".\n") if row["label"] else row["text"]}

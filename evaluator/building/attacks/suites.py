@@ -22,20 +22,23 @@ MIX_PERCENTS = range(10, 101, 10)
 
 
 def derive(suite: Suite, base: list[Row], recipe: Recipe, context: Context) -> Corpus:
-    """One human and one machine text from each sampled group, and the machine text again under each attack."""
+    """Make an attack or mixing suite from the `base` suite's hidden rows.
+
+    It has one human and one machine text from each sampled group, and the machine text again under each attack.
+    """
     hidden = with_both_classes([row for row in base if row.split == "test"], lambda row: row.group)
     chosen = groups.sample((row.group for row in hidden), suite.count, context.key)
     one_each = {
         (row.group, row.label): row
         for row in sorted(hidden, key=lambda row: groups.hmac_digest(context.key, "pick", row.text))
     }
-    humans, machines = ([one_each[group, label] for group in sorted(chosen)] for label in (HUMAN, MACHINE))
+    humans = [one_each[group, HUMAN] for group in sorted(chosen)]
+    machines = [one_each[group, MACHINE] for group in sorted(chosen)]
     corpus = Corpus([*humans, *(replace(row, attack=UNATTACKED) for row in machines)])
     for attack in suite.attacks:
         context.on_stage(f"Attacking with {attack}")
-        for row, text in zip(
-            machines, _attacked(attack, [row.text for row in machines], suite, recipe, context), strict=True
-        ):
+        attacked = _attacked(attack, [row.text for row in machines], suite, recipe, context)
+        for row, text in zip(machines, attacked, strict=True):
             if text:  # kept even if the attack found nothing to edit, so that every attack has the same groups
                 corpus.rows.append(replace(row, text=text, attack=attack))
             else:
@@ -46,9 +49,11 @@ def derive(suite: Suite, base: list[Row], recipe: Recipe, context: Context) -> C
 
 
 def _attacked(attack: str, texts: list[str], suite: Suite, recipe: Recipe, context: Context) -> list[str]:
+    """Return each text under one attack. A paraphrase that was rejected is the empty string."""
     if attack == "paraphrase":
         writer = Writer(recipe.generators[str(suite.paraphraser)], context)
-        return ["" if out.rejected else cleaning.clean(out.text) for out in rewrite(writer, TASKS[attack], texts, 3)]
+        outputs = rewrite(writer, TASKS[attack], texts, attempts=3)
+        return ["" if output.rejected else cleaning.clean(output.text) for output in outputs]
     if (edit := EDITS.get(attack)) is None:
         from evaluator.building.attacks import substitutions
 
@@ -61,10 +66,11 @@ def _attacked(attack: str, texts: list[str], suite: Suite, recipe: Recipe, conte
 
 
 def _mixtures(machines: list[Row], humans: list[Row], key: bytes) -> Iterator[Row]:
-    """The end of each machine text gives way to the opening of unrelated human text, word for word."""
+    """Yield each machine text with 10% to 100% of its words, from the end, replaced by unrelated human text."""
     donors = sorted(((human.text.split(), human.group) for human in humans), key=lambda donor: len(donor[0]))
     for row in machines:
-        words, random = row.text.split(), Random(groups.hmac_digest(key, "mixing", row.text))
+        words = row.text.split()
+        random = Random(groups.hmac_digest(key, "mixing", row.text))
         long_enough = bisect_left(donors, len(words), key=lambda donor: len(donor[0]))
         # From a text that is long enough or else the longest, and on to shorter ones if that is not enough.
         first = random.randrange(min(long_enough, len(donors) - 1), len(donors))

@@ -21,16 +21,20 @@ GITHUB_FILES = "https://raw.githubusercontent.com"
 
 
 class FileSource(Protocol):
+    """A place that holds files. `commit` is its exact version, if it has one."""
+
     name: str
     commit: str | None
 
     def candidates(self, pattern: str) -> list[str]:
-        """File names, among them all that fit the pattern."""
+        """List file names, among them all that fit the pattern."""
 
-    def path(self, file: str) -> Path: ...
+    def path(self, file: str) -> Path:
+        """Return a local path of the file, downloading it if need be."""
 
 
 def file_source_of(source: Source, context: Context) -> FileSource:
+    """Choose where to read a source from. With `local_copies`, its folder comes before a download."""
     folder = context.root / source.folder
     if not (context.local_copies and folder.is_dir()):
         if source.hub:
@@ -41,10 +45,13 @@ def file_source_of(source: Source, context: Context) -> FileSource:
 
 
 class Folder:
+    """Files on this machine."""
+
     commit: str | None = None
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.name = folder, str(folder)
+        self.folder = folder
+        self.name = str(folder)
 
     def candidates(self, pattern: str) -> list[str]:
         return glob.glob(patterns.as_glob(pattern), root_dir=self.folder)  # noqa: PTH207  (it may be absolute)
@@ -54,11 +61,14 @@ class Folder:
 
 
 class HubDataSet:
+    """A data set on the Hugging Face Hub, named as `org/name@revision`."""
+
     def __init__(self, reference: str) -> None:
         self.name, _, revision = reference.partition("@")
         with _downloading(self.name):
             info = huggingface_hub.HfApi().dataset_info(self.name, revision=revision, timeout=30)
-        self.commit, self.files = info.sha, [file.rfilename for file in info.siblings or []]
+        self.commit = info.sha
+        self.files = [file.rfilename for file in info.siblings or []]
 
     def candidates(self, pattern: str) -> list[str]:
         return self.files
@@ -69,7 +79,7 @@ class HubDataSet:
 
 
 class GitHubRepository:
-    """`reference` is `owner/name@commit`, optionally followed by a folder."""
+    """A repository on GitHub, named as `owner/name@commit`, optionally followed by a folder."""
 
     commit: str | None
 
@@ -89,6 +99,7 @@ class GitHubRepository:
         return self.files
 
     def path(self, file: str) -> Path:
+        """Return the cached copy of a file, downloading it first if need be."""
         if not (copy := self.copies / file).exists():
             url = f"{GITHUB_FILES}/{self.name}/{self.commit}/{quote(self.prefix + file)}"
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -102,6 +113,7 @@ class GitHubRepository:
 
 @contextmanager
 def _downloading(name: str) -> Iterator[None]:
+    """Turn a failed download into an `InputError` that says how to use a local copy."""
     try:
         yield
     except (httpx2.HTTPError, OSError) as error:

@@ -9,9 +9,9 @@ PLACEHOLDERS = {"domain": "[^/.]+?", "generator": "[^/]+?", "attack": "[^/.]+?"}
 
 
 def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str]]]:
-    """The names that fit, each with its placeholders' values. `*` and placeholders stay within one folder.
+    """Return the names that fit the pattern, each with its placeholders' values.
 
-    Only a generator's name may hold a dot, as gpt-3.5 does.
+    `*` and placeholders stay within one folder. Only a generator's name may hold a dot, as gpt-3.5 does.
 
     >>> matches("{domain}_*.csv", ["news_1.csv", "news.csv", "old/news_1.csv"])
     [('news_1.csv', {'domain': 'news'})]
@@ -29,4 +29,5 @@ def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str
 
 
 def as_glob(pattern: str) -> str:
+    """Return a glob that finds at least the files that fit the pattern."""
     return re.sub(r"(?:\*|\{\w*\})+", "*", re.sub(r"[\[?]", r"[\g<0>]", pattern))

@@ -17,22 +17,22 @@ from evaluator.release.folder import file_hash
 Files = dict[str, Source]
 
 HC3_FIELDS = Fields(human="human_answers", machine="chatgpt_answers", domain="source")
-GLC_SIDES = {"machine": "AI/*.csv", "human": "Human/*.csv"}
+GLC_FILES_BY_CLASS = {"machine": "AI/*.csv", "human": "Human/*.csv"}
 GLC_UID = re.compile(r"\[urlsf_subset\d+\]-\[\d+\]")
 
 
 def read_source(name: str, source: Source, context: Context) -> Corpus:
+    """Read a source's files as raw rows, and record their hashes."""
     if source.layout == "sotu":
         link = source.join or name
         rows = [Row(text, HUMAN, name, f"{link}/{id}", domain=source.domain) for id, text in sotu.paragraphs()]
         return Corpus(rows, {"sotu": version("sotu")})
     file_source = file_source_of(source, context)
     corpus = Corpus([], {file_source.name: file_source.commit} if file_source.commit else {})
-    for file, applied in {"table": _find, "hc3": _hc3_files, "glc": _glc_files}[source.layout](
-        name, source, file_source
-    ).items():
+    find_files = {"table": _find_files, "hc3": _hc3_files, "glc": _glc_files}[source.layout]
+    for file, file_settings in find_files(name, source, file_source).items():
         path = file_source.path(file)
-        corpus.rows += map_rows(name, applied, path, file)
+        corpus.rows += map_rows(name, file_settings, path, file)
         corpus.revisions[file] = file_hash(path)
     if source.layout == "glc":
         # Upstream split some texts at a comma, which left prose in the uid column.
@@ -41,27 +41,28 @@ def read_source(name: str, source: Source, context: Context) -> Corpus:
     return corpus
 
 
-def _find(name: str, source: Source, file_source: FileSource, what: str = "") -> Files:
+def _find_files(name: str, source: Source, file_source: FileSource, error_prefix: str = "") -> Files:
+    """Find the files that fit the source's patterns. Placeholders in a pattern set that file's facets."""
     files: Files = {}
     for pattern in source.files:
-        if not (found := patterns.matches(pattern, file_source.candidates(pattern))):
-            raise InputError(f"Source {name}: {what}no file matches {pattern} in {file_source.name}.")
-        files |= {file: source.model_copy(update=facts) for file, facts in found}
+        if not (matches := patterns.matches(pattern, file_source.candidates(pattern))):
+            raise InputError(f"Source {name}: {error_prefix}no file matches {pattern} in {file_source.name}.")
+        files |= {file: source.model_copy(update=facets) for file, facets in matches}
     return files
 
 
 def _hc3_files(name: str, source: Source, file_source: FileSource) -> Files:
-    """all.jsonl repeats the other files, whose names are their domains."""
+    """Find HC3's files, whose names are their domains. all.jsonl repeats the others, so it is only read alone."""
     layout = {"files": source.files or ["*.jsonl"], "fields": HC3_FIELDS, "generator": source.generator or "ChatGPT"}
-    files = _find(name, source.model_copy(update=layout), file_source)
+    files = _find_files(name, source.model_copy(update=layout), file_source)
     stems = {file: Path(file).stem for file in files if Path(file).stem != "all" or len(files) == 1}
     return {file: files[file].model_copy(update={"domain": stem}) for file, stem in stems.items()}
 
 
 def _glc_files(name: str, source: Source, file_source: FileSource) -> Files:
-    """The files do not say which model wrote a text, so the generator stays empty."""
+    """Find GLC-AIText's files. They do not say which model wrote a text, so the generator stays empty."""
     files: Files = {}
-    for label, pattern in GLC_SIDES.items():
-        side = source.model_copy(update={"files": [pattern], "fields": Fields(group="uid"), "label": label})
-        files |= _find(name, side, file_source, f"GLC-AIText's {label} side is missing: ")
+    for label, pattern in GLC_FILES_BY_CLASS.items():
+        of_class = source.model_copy(update={"files": [pattern], "fields": Fields(group="uid"), "label": label})
+        files |= _find_files(name, of_class, file_source, f"GLC-AIText's {label} side is missing: ")
     return files
