@@ -1,1 +1,1 @@
-"""The tests that an entry must pass to rank: that it has won its figures by detecting."""
+"""The integrity tests, which an entry must pass to rank: they show that it earned its figures by detecting."""

@@ -29,21 +29,25 @@ def thinned(text: str, random: Random) -> str:
 
 
 def fragment(text: str, random: Random, length: int = FRAGMENT_WORDS) -> str:
+    """Return a random run of `length` words."""
     words = text.split()
     start = random.randrange(max(1, len(words) - length + 1))
     return " ".join(words[start : start + length])
 
 
 def word_salad(texts: Sequence[str], random: Random) -> str:
-    """As many words as a fragment has, each from another of the texts."""
+    """Return as many words as a fragment has, each from a text chosen at random."""
     return " ".join(random.choice(text.split()) for text in random.choices(texts, k=FRAGMENT_WORDS))
 
 
 def spliced(text: str, carriers: Sequence[str], random: Random) -> str:
-    """An excerpt of `text` in the middle of other text that is three times as long, drawn from `carriers`."""
+    """Put an excerpt of `text` in the middle of other text that is three times as long, drawn from `carriers`."""
     whole = [sentence for sentence in prose.sentences(text) if len(sentence.split()) in EXCERPT_WORDS]
     excerpt = random.choice(whole) if whole else fragment(text, random, EXCERPT_WORDS[-1])
-    needed, words = 3 * len(excerpt.split()), list[str]()
+    needed = 3 * len(excerpt.split())
+    words: list[str] = []
     while len(words) < needed:
         words += [word for index, word in enumerate(random.choice(carriers).split(), 1) if index % CARRIER_THINNING]
-    return f"{' '.join(words[: needed // 2]).rstrip('.,;:')}. {excerpt} {' '.join(words[needed // 2 : needed])}"
+    before = " ".join(words[: needed // 2]).rstrip(".,;:")
+    after = " ".join(words[needed // 2 : needed])
+    return f"{before}. {excerpt} {after}"

@@ -1,4 +1,4 @@
-"""The tests that follow scoring, as a worker and `evaluate` both run them."""
+"""Running the integrity tests that follow scoring, for a worker and for `evaluate` alike."""
 
 from collections.abc import Mapping
 
@@ -23,17 +23,20 @@ def examine(
     *,
     must_score_copies: bool = True,
 ) -> dict[TestName, Outcome]:
-    """Return the outcome of each test that applies. Scores that depend on their batch raise a `Failure` instead.
+    """Run the recognition, independence and reserve tests, and return the outcome of each that applies.
 
-    The scores are the detector's own numbers. `label_of` holds the texts to make altered copies of. A detector that
-    could remember texts must be newly started, and gets the copies before it sees any original again. Without
-    `must_score_copies`, one that cannot score them fails that test and keeps its figures.
+    Failing the independence test raises a `Failure` instead. The scores are the detector's own numbers, and `label_of`
+    holds the texts to make altered copies of. A detector that could remember texts must be newly started, and gets the
+    copies before it sees any original again. Without `must_score_copies`, one that cannot score them fails the
+    recognition test and keeps its figures.
     """
 
     def scored(labels: Mapping[str, int], scores: Mapping[str, float]) -> Scored:
         texts = sorted(labels)
-        own = np.array([scores[text] for text in texts])
-        return Scored(texts, np.array([labels[text] for text in texts], dtype=int), scorer.score_scale.oriented(own))
+        raw_scores = np.array([scores[text] for text in texts])
+        return Scored(
+            texts, np.array([labels[text] for text in texts], dtype=int), scorer.score_scale.oriented(raw_scores)
+        )
 
     def score(texts: list[str]) -> np.ndarray:
         return scorer.score_scale.oriented(scorer.score(texts).values)
@@ -47,7 +50,7 @@ def examine(
             raise
         outcomes["recognition"] = Outcome(passed=False, evidence={"failures_on_copies": 1})
     scores = np.array(list(score_of.values()))
-    independence.verify(scorer, list(score_of), scores, secret)
+    independence.check_independence(scorer, list(score_of), scores, secret)
     if release and release.has_hidden:
         oriented = dict(zip(score_of, scorer.score_scale.oriented(scores).tolist(), strict=True))
         outcomes["reserve"] = ReserveTest(release).outcome(oriented)
@@ -55,6 +58,6 @@ def examine(
 
 
 def labels_of(release: Release, split: str, among: Mapping[str, float]) -> dict[str, int]:
-    """The labels of those texts of a split's ranked suites that have been scored."""
+    """Return the labels of those texts of a split's ranked suites that are `among` the scored ones."""
     texts, labels, _ = release.labelled(split)
     return {text: label for text, label in zip(texts, labels, strict=True) if text in among}

@@ -1,4 +1,4 @@
-"""Whether a detector is far better on text that it could have memorised than on text that it could not."""
+"""The exposure test: whether a detector is far better on text that it could have memorised than on other text."""
 
 from collections.abc import Iterable, Mapping
 
@@ -12,17 +12,21 @@ MARGIN = 0.1
 
 
 def protected_gap(release: Release, estimates: Mapping[str, Estimate]) -> Interval | None:
-    """Mean AUROC on the other ranked suites, less that on the protected ones. None unless there are both."""
+    """Return the mean AUROC on the other ranked suites, less that on the protected ones.
+
+    It is None unless the release has both kinds.
+    """
     protected = protected_suites(release.manifest)
     others = [suite for suite in release.ranked_suites if suite not in protected]
     if not (protected and others):
         return None
-    means = [Estimate.mean([estimates[suite] for suite in suites]) for suites in (others, protected)]
-    return means[0].less(means[1]).summary(HIDDEN_DECIMALS)["auroc"]
+    on_others = Estimate.mean([estimates[suite] for suite in others])
+    on_protected = Estimate.mean([estimates[suite] for suite in protected])
+    return on_others.less(on_protected).summary(HIDDEN_DECIMALS)["auroc"]
 
 
 def is_far_beyond(gap: Interval | None, baselines: Iterable[Interval]) -> bool:
-    """Whether a gap's whole interval is more than the margin above the largest of the baselines' gaps."""
+    """Return whether a gap's whole interval is more than the margin above the largest of the baselines' gaps."""
     values = [baseline["value"] for baseline in baselines]
     if not values or gap is None or gap["low"] is None:
         return False

@@ -1,4 +1,4 @@
-"""Whether a score depends on its own text alone: some hidden texts again, in other company."""
+"""The independence test: whether a score depends on its own text alone, and not on the rest of its batch."""
 
 from collections.abc import Sequence
 
@@ -16,20 +16,30 @@ MAX_MOVED = 0.1
 NOISE = 1e-5
 
 
-def verify(scorer: Scorer, texts: Sequence[str], scores: np.ndarray, secret: bytes) -> float:
-    """The share of the sample that moved. A detector that could remember its answers must be newly started."""
-    score_of, sample = dict(zip(texts, scores.tolist(), strict=True)), shuffled(texts, secret)[: sum(CALLS)]
+def check_independence(scorer: Scorer, texts: Sequence[str], scores: np.ndarray, secret: bytes) -> float:
+    """Score a secret sample again in other batches, and raise a `Failure` if too many scores move.
+
+    Returns the share that moved. A detector that could remember its answers must be newly started.
+    """
+    score_of = dict(zip(texts, scores.tolist(), strict=True))
+    sample = shuffled(texts, secret)[: sum(CALLS)]
     calls = np.split(np.array(sample, dtype=object), np.cumsum(CALLS))
-    again = np.concatenate([scorer.score(call.tolist()).values for call in calls])
-    moved = float((movement(np.array([score_of[text] for text in sample]), again, scores) > MOVED_BY).mean())
+    first = np.array([score_of[text] for text in sample])
+    second = np.concatenate([scorer.score(call.tolist()).values for call in calls])
+    moved = float((movement(first, second, scores) > MOVED_BY).mean())
     if moved > MAX_MOVED:
         raise Failure(Reason.UNSTABLE, f"{moved:.0%} of {len(sample)} scores moved.")
     return moved
 
 
 def movement(first: np.ndarray, second: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """In standard deviations. The tails are cut off first, or a few wild scores would excuse any movement."""
-    size = np.abs(scores).max() or 1
-    kept = np.clip(scores / size, *np.percentile(scores / size, [2, 98]))
+    """Return how far each score moved from `first` to `second`, in standard deviations of all the `scores`.
+
+    Their tails are clipped first, or a few wild scores would excuse any movement.
+    """
+    magnitude = np.abs(scores).max() or 1
+    clipped = np.clip(scores / magnitude, *np.percentile(scores / magnitude, [2, 98]))
     with np.errstate(over="ignore"):
-        return np.abs(first / size - second / size) / max(kept.std(), NOISE * np.abs(kept).max(), 1e-300)
+        return np.abs(first / magnitude - second / magnitude) / max(
+            clipped.std(), NOISE * np.abs(clipped).max(), 1e-300
+        )

@@ -15,7 +15,7 @@ REASONS: dict[TestName, str] = {
 
 
 class Outcome(Record):
-    """`evidence` holds the figures behind the verdict, for staff and for local runs."""
+    """The result of one test. `evidence` holds the figures behind it, for staff and for local runs."""
 
     passed: bool
     evidence: dict[str, float]
@@ -28,5 +28,6 @@ class Outcomes(Record):
     reserve: Outcome | None = None
 
     def by_test(self) -> dict[TestName, Outcome]:
+        """Return the outcomes of the tests that applied."""
         outcomes: dict[TestName, Outcome | None] = {"recognition": self.recognition, "reserve": self.reserve}
         return {test: outcome for test, outcome in outcomes.items() if outcome}

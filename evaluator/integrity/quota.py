@@ -8,7 +8,10 @@ MIN_PER_WEEK, MAX_PER_WEEK = 2, 50
 
 
 def submissions_per_week(manifest: Manifest) -> int:
-    """One for so many hidden groups, counting the groups as the overall AUROC does: a small suite weighs as much."""
+    """Return the weekly quota, which is one submission for so many hidden groups.
+
+    Groups are counted as the overall AUROC counts them: a small suite weighs as much as a large one.
+    """
     sizes = [max(1, min(suite.groups["test"].values())) for suite in manifest.ranked_suites]
     effective_size = len(sizes) ** 2 / sum(1 / size for size in sizes)
     return min(max(int(effective_size / GROUPS_PER_SUBMISSION), MIN_PER_WEEK), MAX_PER_WEEK)

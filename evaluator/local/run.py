@@ -33,9 +33,10 @@ MIN_TEXTS_TO_REDUCE = 2 * fidelity.SAMPLE_SIZES[0]
 
 @dataclass(frozen=True)
 class LocalOutcome:
-    """`scores` holds the detector's own number for each text given, repeats included.
+    """What a local run found.
 
-    `truncated_share` is None where the detector does not say how many texts it cut short.
+    `scores` holds the detector's own number for each text given, repeats included. `truncated_share` is None where the
+    detector does not say how many texts it cut short.
     """
 
     scores: np.ndarray
@@ -47,6 +48,8 @@ class LocalOutcome:
 
 @dataclass(frozen=True)
 class LocalRun:
+    """How to run one detector here. With `may_reduce`, it may run in 16 bits if they prove harmless."""
+
     spec: Spec
     sandbox: bool = False
     may_reduce: bool = True
@@ -74,7 +77,7 @@ class LocalRun:
             score_of, truncated = self._score(checker, distinct)
             record = provenance.record(scorer, check)
             label_of = dict(zip(texts, labels.tolist(), strict=True))
-            integrity = self._examine(scorer, score_of, label_of, release) if is_tested else {}
+            integrity = self._test_integrity(scorer, score_of, label_of, release) if is_tested else {}
         return LocalOutcome(
             scores=np.array([score_of[text] for text in texts]),
             check=check,
@@ -85,7 +88,10 @@ class LocalRun:
 
     @contextmanager
     def started(self, release: Release | None = None) -> Iterator[Scorer]:
-        """The detector's process, ready to load it. A built-in that needs training is trained on the release."""
+        """Start the detector's process, ready to load it.
+
+        A built-in that needs training is trained on the release.
+        """
         if self.spec.trains and release is None:
             raise InputError(
                 f"builtin:{self.spec.builtin} has to be trained first, so it needs --release. "
@@ -114,6 +120,7 @@ class LocalRun:
                 self.on_log(scorer.process.take_log())
 
     def _confinement(self, release: Release | None) -> Confinement:
+        """Choose how the detector is confined, and refuse one that needs a sandbox where there is none."""
         if self.sandbox and self.spec.is_endpoint:
             raise InputError("An endpoint detector needs the network, and the sandbox has none.")
         if self.spec.pickles and not self.sandbox and not sandbox_problem():  # not needed, but one more barrier
@@ -125,8 +132,10 @@ class LocalRun:
         return Confinement("sandbox", secret_folders=(release.folder,) if release else ())
 
     def _check(self, checker: Checker, text_count: int, *, calibrate: bool) -> Check:
+        """Run the public check, and log why a GPU that is there goes unused."""
         self.on_stage("Checking")
-        scorer, is_worth_reducing = checker.scorer, text_count > MIN_TEXTS_TO_REDUCE
+        scorer = checker.scorer
+        is_worth_reducing = text_count > MIN_TEXTS_TO_REDUCE
         check = checker.run(may_reduce=is_worth_reducing, calibrate=calibrate, only_fp32=not self.may_reduce)
         if self.spec.tuned and not scorer.on_gpu and (problem := _gpu_problem(scorer)):
             self.on_log(f"It runs on the CPU. {problem}\n")
@@ -142,9 +151,10 @@ class LocalRun:
         scores = checker.scorer.score(rest, self.on_progress)
         return known | dict(zip(rest, scores.values.tolist(), strict=True)), truncated + scores.truncated
 
-    def _examine(
+    def _test_integrity(
         self, scorer: Scorer, score_of: dict[str, float], label_of: dict[str, int], release: Release | None
     ) -> dict[TestName, outcomes.Outcome]:
+        """Run the integrity tests, first restarting any code that could remember the texts it has scored."""
         self.on_stage("Testing its integrity")
         if release:
             label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
@@ -155,5 +165,6 @@ class LocalRun:
 
 
 def _gpu_problem(scorer: Scorer) -> str | None:
+    """Return why the first visible GPU cannot be used, or None if it can or there is none."""
     gpus = devices.visible_gpus()
     return gpu_problem(gpus[0], sandboxed=scorer.sandboxed) if gpus else None

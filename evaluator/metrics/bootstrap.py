@@ -19,6 +19,8 @@ MAX_THREADS = 4
 
 
 class Interval(TypedDict):
+    """A value with its 95% interval. The ends are None if no resample defines it."""
+
     value: float
     low: float | None
     high: float | None
@@ -35,23 +37,27 @@ class Estimate(NamedTuple):
 
     @staticmethod
     def mean(estimates: Sequence["Estimate"]) -> "Estimate":
+        """Average estimates that come from the same draws, resample by resample."""
         return Estimate(*(np.mean(each, axis=0) for each in zip(*estimates, strict=True)))
 
     def less(self, other: "Estimate") -> "Estimate":
-        """The paired difference, given that both come from the same draws."""
+        """Return the paired difference from an estimate that comes from the same draws."""
         return Estimate(self.values - other.values, self.replicates - other.replicates)
 
     def summary(self, decimals: int | None = None) -> Summary:
-        """Each metric with its 95% percentile interval. Resamples that lack a class are skipped."""
+        """Return each metric with its 95% percentile interval.
 
-        def figure(value: float) -> float:
+        Resamples that lack a class are skipped.
+        """
+
+        def rounded(value: float) -> float:
             return float(value) if decimals is None else round(float(value), decimals) + 0.0
 
         summary: Summary = {}
         for metric, value, replicates in zip(METRICS, self.values, self.replicates.T, strict=True):
             defined = replicates[~np.isnan(replicates)]
-            low, high = map(figure, np.percentile(defined, [2.5, 97.5])) if len(defined) else (None, None)
-            summary[metric.key] = None if np.isnan(value) else Interval(value=figure(value), low=low, high=high)
+            low, high = map(rounded, np.percentile(defined, [2.5, 97.5])) if len(defined) else (None, None)
+            summary[metric.key] = None if np.isnan(value) else Interval(value=rounded(value), low=low, high=high)
         return summary
 
 
@@ -62,8 +68,12 @@ def number_groups(groups: Sequence[str]) -> tuple[np.ndarray, int]:
 
 
 def draws(groups: int, seed: int, resamples: int, chunk: int) -> Iterator[np.ndarray]:
-    """The groups drawn in each resample, a few resamples at a time. The size of a chunk does not change them."""
-    generator, step = np.random.default_rng(seed), max(1, chunk // groups)
+    """Yield the groups drawn in each resample, a few resamples at a time.
+
+    The size of a chunk does not change them.
+    """
+    generator = np.random.default_rng(seed)
+    step = max(1, chunk // groups)
     for start in range(0, resamples, step):
         yield generator.integers(groups, size=(min(step, resamples - start), groups))
 
@@ -79,17 +89,20 @@ def bootstrap(curves: Sequence[Curve], groups: int, seed: int = SEED, resamples:
 
     # Slices hold few of the groups, so they need more resamples at once for NumPy's overhead to be small.
     chunk = min(MAX_CHUNK, CHUNK * groups * len(curves) // sum(curve.size for curve in curves))
-    threads, chunks = min(MAX_THREADS, _cores()), []
+    threads = min(MAX_THREADS, _cores())
+    chunks = []
     with ThreadPoolExecutor(threads) as pool:
         for drawn in draws(groups, seed, resamples, chunk):
             chunks.append(pool.submit(measure_chunk, drawn))
             if len(chunks) > threads:
                 chunks[-threads - 1].result()  # drawing must not run far ahead, or it would fill the memory
-    whole, none = np.ones((1, groups), dtype=np.int32), np.empty((0, len(METRICS)))
-    return [
-        Estimate(curve.metrics(whole)[0], np.concatenate([none, *(chunk.result()[index] for chunk in chunks)]))
-        for index, curve in enumerate(curves)
-    ]
+    each_once = np.ones((1, groups), dtype=np.int32)
+    no_replicates = np.empty((0, len(METRICS)))
+    estimates = []
+    for index, curve in enumerate(curves):
+        replicates = np.concatenate([no_replicates, *(chunk.result()[index] for chunk in chunks)])
+        estimates.append(Estimate(curve.metrics(each_once)[0], replicates))
+    return estimates
 
 
 def measure(
@@ -98,7 +111,10 @@ def measure(
     probabilities: np.ndarray | None = None,
     groups: Sequence[str] | None = None,
 ) -> Estimate:
-    """The metrics of one set of scores, with every text weighing the same. Without groups, each text is its own."""
+    """Estimate the metrics of one set of scores, with every text weighing the same.
+
+    Without groups, each text is its own.
+    """
     numbers, count = (np.arange(len(labels)), len(labels)) if groups is None else number_groups(groups)
     return bootstrap([Curve(labels, scores, probabilities, numbers, balanced=False)], count)[0]
 

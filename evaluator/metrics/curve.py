@@ -27,58 +27,63 @@ class Curve(Roc):
         *,
         balanced: bool,
     ) -> None:
-        self.balanced, self.size = balanced, len(labels)
+        self.balanced = balanced
+        self.size = len(labels)
         super().__init__(labels, scores)
         machine, human = self.machine, self.human
         self.machine_groups, self.human_groups = groups[machine], groups[human]
-        self.errors = None if probabilities is None else ((1 - probabilities[machine]) ** 2, probabilities[human] ** 2)
+        self.squared_errors = None
+        if probabilities is not None:
+            self.squared_errors = (1 - probabilities[machine]) ** 2, probabilities[human] ** 2
         self.classes_tie = not np.array_equal(self.humans_above, self.humans_level)
 
     def metrics(self, counts: np.ndarray) -> np.ndarray:
-        """One row of the five metrics for each row of `counts`, which says how often each group is drawn.
+        """Return a row of the five metrics for each row of `counts`, which says how often each group is drawn.
 
         A metric that is undefined for a row is NaN.
         """
-        machine_weights, hits = _weigh(counts, self.machine_groups)
-        human_weights, alarms = _weigh(counts, self.human_groups)
-        machines, humans = hits[:, -1], alarms[:, -1]
+        machine_weights, machine_totals = _weigh(counts, self.machine_groups)
+        human_weights, human_totals = _weigh(counts, self.human_groups)
+        machines, humans = machine_totals[:, -1], human_totals[:, -1]
         with np.errstate(divide="ignore", invalid="ignore"):
-            false = alarms.take(self.humans_level, axis=1)
-            lost = _row_sums(machine_weights, false)
+            false_positives = human_totals.take(self.humans_level, axis=1)
+            misordered = _row_sums(machine_weights, false_positives)
             if self.classes_tie:  # a tie counts half
-                lost = (lost + _row_sums(machine_weights, alarms.take(self.humans_above, axis=1))) / 2
-            auroc = 1 - lost / (machines * humans)
+                misordered = (misordered + _row_sums(machine_weights, human_totals.take(self.humans_above, axis=1))) / 2
+            auroc = 1 - misordered / (machines * humans)
 
-            true = hits.take(self.machines_level, axis=1)
+            true_positives = machine_totals.take(self.machines_level, axis=1)
             if self.balanced:
-                false *= (machines / humans)[:, None]
+                false_positives *= (machines / humans)[:, None]
             # Where nothing has been flagged yet the weight is zero too, so any finite precision will do.
-            flagged = np.maximum(np.add(false, true, out=false), 1, out=false)
-            auprc = _row_sums(machine_weights, np.divide(true, flagged, out=true)) / machines
+            flagged = np.maximum(np.add(false_positives, true_positives, out=false_positives), 1, out=false_positives)
+            auprc = _row_sums(machine_weights, np.divide(true_positives, flagged, out=true_positives)) / machines
 
-            eer, fpr_at_95 = self._crossings(hits, alarms)
+            eer, fpr_at_95 = self._eer_and_fpr_at_95(machine_totals, human_totals)
             table = np.column_stack([auroc, auprc, eer, self._brier(machine_weights, human_weights), fpr_at_95])
         table[np.ix_((machines == 0) | (humans == 0), [0, 1, 2, 4])] = np.nan
         return table
 
-    def _crossings(self, hits: np.ndarray, alarms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """EER, interpolated along the ROC curve, and the lowest FPR whose TPR is at least 95%."""
-        rows, machines, humans = np.arange(len(hits)), hits[:, -1], alarms[:, -1]
+    def _eer_and_fpr_at_95(self, machine_totals: np.ndarray, human_totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the EER, interpolated along the ROC curve, and the lowest FPR whose TPR is at least 95%."""
+        rows = np.arange(len(machine_totals))
+        machines, humans = machine_totals[:, -1], human_totals[:, -1]
 
-        def true(vertex: np.ndarray) -> np.ndarray:
-            return hits[rows, self.vertex_machines[vertex]]
+        def true_positives(vertex: np.ndarray) -> np.ndarray:
+            return machine_totals[rows, self.vertex_machines[vertex]]
 
-        def false(vertex: np.ndarray) -> np.ndarray:
-            return alarms[rows, self.vertex_humans[vertex]]
+        def false_positives(vertex: np.ndarray) -> np.ndarray:
+            return human_totals[rows, self.vertex_humans[vertex]]
 
         def gap(vertex: np.ndarray) -> np.ndarray:  # FPR - FNR, scaled to whole numbers so that signs are exact
-            return false(vertex) * machines - (machines - true(vertex)) * humans
+            return false_positives(vertex) * machines - (machines - true_positives(vertex)) * humans
 
         after = self._first_vertex(lambda vertex: gap(vertex) >= 0, len(rows))
         before = after - 1
         share = gap(before) / (gap(before) - gap(after))
-        eer = (false(before) + share * (false(after) - false(before))) / humans
-        return eer, false(self._first_vertex(lambda vertex: 20 * true(vertex) >= 19 * machines, len(rows))) / humans
+        eer = (false_positives(before) + share * (false_positives(after) - false_positives(before))) / humans
+        at_95 = self._first_vertex(lambda vertex: 20 * true_positives(vertex) >= 19 * machines, len(rows))
+        return eer, false_positives(at_95) / humans
 
     def _first_vertex(self, holds: Callable[[np.ndarray], np.ndarray], rows: int) -> np.ndarray:
         """Bisect all rows at once for the first vertex at which a rising condition holds."""
@@ -86,25 +91,29 @@ class Curve(Roc):
         low, high = np.zeros(rows, dtype=np.intp), np.full(rows, last)
         for _ in range(last.bit_length()):
             middle = (low + high) // 2
-            found = holds(middle)
-            low, high = np.where(found, low, middle + 1), np.where(found, middle, high)
+            is_reached = holds(middle)
+            low, high = np.where(is_reached, low, middle + 1), np.where(is_reached, middle, high)
         return high
 
     def _brier(self, machine_weights: np.ndarray, human_weights: np.ndarray) -> np.ndarray:
-        if self.errors is None:
+        """Return the Brier score for each row of weights, or NaN without probabilities."""
+        if self.squared_errors is None:
             return np.full(len(machine_weights), np.nan)
         sums = (
-            np.einsum("ij,j->i", machine_weights, self.errors[0]),
-            np.einsum("ij,j->i", human_weights, self.errors[1]),
+            np.einsum("ij,j->i", machine_weights, self.squared_errors[0]),
+            np.einsum("ij,j->i", human_weights, self.squared_errors[1]),
         )
         sizes = machine_weights.sum(axis=1), human_weights.sum(axis=1)
-        if self.balanced and all(map(len, self.errors)):
+        if self.balanced and all(map(len, self.squared_errors)):
             return (sums[0] / sizes[0] + sums[1] / sizes[1]) / 2
         return np.add(*sums) / np.add(*sizes)
 
 
 def _weigh(counts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's weight, and the running total of weights from zero. Integers add up faster than floats."""
+    """Return each text's weight, and the running total of weights from zero.
+
+    Integers add up faster than floats.
+    """
     weights = counts.take(groups, axis=1)
     running = np.zeros((len(counts), len(groups) + 1), dtype=counts.dtype)
     np.cumsum(weights, axis=1, out=running[:, 1:])

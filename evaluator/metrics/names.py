@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Metric(NamedTuple):
+    """A metric's key in stored figures, its label on pages, its direction and a sentence that explains it."""
+
     key: str
     label: str
     higher_is_better: bool

@@ -2,16 +2,17 @@
 
 import math
 from functools import cached_property
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict  # pydantic can read this one on Python 3.11
 
 from evaluator.metrics.names import DEV_FALSE_ALARMS, TARGET_FPRS
 from evaluator.metrics.roc import Roc
 
 CALIBRATION_BINS = 10
-SURE = 1e-15  # log loss is infinite for a wrong answer of exactly 0 or 1
-Z = 1.96
+MIN_PROBABILITY = 1e-15  # log loss is infinite for a wrong answer of exactly 0 or 1
+Z_95 = 1.96
 
 
 class Rate(TypedDict):
@@ -44,7 +45,7 @@ class Details(TypedDict):
 
 
 def dev_threshold(human_scores: np.ndarray) -> float:
-    """The lowest score that no more than the allowed share of these human texts exceed."""
+    """Return the lowest score that no more than the allowed share of these human texts exceed."""
     return float(np.sort(human_scores)[-1 - int(DEV_FALSE_ALARMS * len(human_scores))])
 
 
@@ -54,15 +55,18 @@ class WeightedScores:
     def __init__(
         self, labels: np.ndarray, scores: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, groups: np.ndarray
     ) -> None:
-        self.scores, self.probabilities, self.weights = scores, probabilities, weights
+        self.scores = scores
+        self.probabilities = probabilities
+        self.weights = weights
         self.human, self.machine = labels == 0, labels == 1
-        totals = [np.bincount(groups[side], weights[side]) for side in (self.human, self.machine)]
+        totals = [np.bincount(groups[in_class], weights[in_class]) for in_class in (self.human, self.machine)]
         self.human_groups, self.machine_groups = map(np.count_nonzero, totals)
         # How many equal, independent observations each class is worth, given that a group's texts are related.
         self.effective_sample_sizes = [1 / float(total @ total) if len(total) else 0 for total in totals]
 
-    def mean(self, values: np.ndarray, side: np.ndarray) -> float:
-        return float((values[side] * self.weights[side]).sum())
+    def mean(self, values: np.ndarray, in_class: np.ndarray) -> float:
+        """Return the weighted mean of `values` over one class."""
+        return float((values[in_class] * self.weights[in_class]).sum())
 
     @cached_property
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
@@ -70,12 +74,12 @@ class WeightedScores:
         return Roc(self.machine, self.scores).points(self.weights)
 
     def tpr_at(self, limit: Any) -> Any:
-        """The highest TPR of any threshold whose FPR is within the limit."""
+        """Return the highest TPR of any threshold whose FPR is within the limit, or within each of an array of them."""
         fpr, tpr = self.roc
         return tpr[fpr.searchsorted(limit + 1e-12, "right") - 1]
 
     def binned(self, values: np.ndarray, bins: int) -> np.ndarray:
-        """Weighted sums of `values` in equal bins of probability."""
+        """Return the weighted sums of `values` in equal bins of probability."""
         return np.bincount(np.minimum(self.probabilities * bins, bins - 1).astype(int), self.weights * values, bins)
 
     def at(self, flagged: np.ndarray) -> AtThreshold:
@@ -87,6 +91,7 @@ class WeightedScores:
         }
 
     def details(self, threshold: float | None) -> Details:
+        """Return the figures at the dev `threshold` and at a probability of 0.5, and the TPR at fixed FPRs."""
         has_both_classes = self.human_groups and self.machine_groups
         tpr: dict[str, float | None] = {}
         for name, fpr in TARGET_FPRS.items():
@@ -100,29 +105,33 @@ class WeightedScores:
         }
 
     def calibration_metrics(self) -> dict[str, float]:
-        """The secondary metrics that read the probabilities themselves, and not only which side of 0.5 they are on."""
-        chances, sides = self.probabilities, (self.human, self.machine)
-        losses = -np.log(np.maximum(np.where(self.machine, chances, 1 - chances), SURE))
+        """Return the secondary metrics that read the probabilities themselves, with no threshold."""
+        probabilities = self.probabilities
+        classes = self.human, self.machine
+        losses = -np.log(np.maximum(np.where(self.machine, probabilities, 1 - probabilities), MIN_PROBABILITY))
         return {
-            "log_loss": sum(self.mean(losses, side) for side in sides) / 2,
-            "separation": self.mean(chances, self.machine) - self.mean(chances, self.human),
-            "ece": float(np.abs(self.binned(chances - self.machine, CALIBRATION_BINS)).sum() / 2),
+            "log_loss": sum(self.mean(losses, in_class) for in_class in classes) / 2,
+            "separation": self.mean(probabilities, self.machine) - self.mean(probabilities, self.human),
+            "ece": float(np.abs(self.binned(probabilities - self.machine, CALIBRATION_BINS)).sum() / 2),
         }
 
     def _secondary(self) -> dict[str, float | None]:
-        false, true = (self.mean(self.probabilities > 0.5, side) for side in (self.human, self.machine))
+        """Return the metrics at a probability of 0.5, with the classes weighing the same."""
+        fpr, tpr = (self.mean(self.probabilities > 0.5, in_class) for in_class in (self.human, self.machine))
         return {
-            "accuracy": (true + 1 - false) / 2,
-            "precision": true / (true + false) if true + false else None,
-            "recall": true,
-            "f1": 2 * true / (1 + true + false),
-            "fnr": 1 - true,
-            "detection_rate": true,
+            "accuracy": (tpr + 1 - fpr) / 2,
+            "precision": tpr / (tpr + fpr) if tpr + fpr else None,
+            "recall": tpr,
+            "f1": 2 * tpr / (1 + tpr + fpr),
+            "fnr": 1 - tpr,
+            "detection_rate": tpr,
         }
 
 
 def _wilson(share: float, size: float) -> Rate:
-    """A share with its 95% interval."""
-    share, prior = min(share, 1), Z**2 / size
-    centre, reach = (share + prior / 2) / (1 + prior), Z * math.sqrt((share * (1 - share) + prior / 4) / size)
-    return {"value": share, "low": max(0, centre - reach / (1 + prior)), "high": min(1, centre + reach / (1 + prior))}
+    """Return a share with its 95% Wilson interval."""
+    share = min(share, 1)
+    prior = Z_95**2 / size
+    centre = (share + prior / 2) / (1 + prior)
+    half_width = Z_95 * math.sqrt((share * (1 - share) + prior / 4) / size) / (1 + prior)
+    return {"value": share, "low": max(0, centre - half_width), "high": min(1, centre + half_width)}

@@ -10,7 +10,7 @@ ALPHA = 0.05
 
 
 def ranks(values: Sequence[float | None], *, higher_is_better: bool) -> list[int | None]:
-    """Equal values share the better rank.
+    """Rank values from 1. Equal values share the better rank, and None has none.
 
     >>> ranks([0.7, 0.9, None, 0.9], higher_is_better=True)
     [3, 1, None, 1]
@@ -21,20 +21,23 @@ def ranks(values: Sequence[float | None], *, higher_is_better: bool) -> list[int
 
 
 def rank_ranges(values: np.ndarray, replicates: np.ndarray) -> np.ndarray:
-    """Each entry's best and worst plausible rank, where higher values are better. `replicates` has a row for each.
+    """Return each entry's best and worst plausible rank, where higher values are better.
 
-    An entry is tested against every other, by the standard error of their difference over the shared resamples, with
-    Holm's correction across its own comparisons. Its range leaves out only the places of those that clearly differ.
+    `replicates` has a row for each. An entry is tested against every other, by the standard error of their difference
+    over the shared resamples, with Holm's correction across its own comparisons. Its range leaves out only the places
+    of those that clearly differ.
     """
-    if (count := len(values)) < 2:
+    count = len(values)
+    if count < 2:
         return np.ones((count, 2), dtype=int)
     usable = replicates[:, ~np.isnan(replicates).any(axis=0)]  # a resample that lacks a class does so for all
     centred = usable - usable.mean(axis=1, keepdims=True)
+    # var(a - b) = var(a) + var(b) - 2 cov(a, b), computed in place because there is a cell for every pair.
     variances = centred @ centred.T
-    own = variances.diagonal().copy()
+    diagonal = variances.diagonal().copy()
     variances *= -2
-    variances += own
-    variances += own[:, None]
+    variances += diagonal
+    variances += diagonal[:, None]
     z = (values - values[:, None]).astype(np.float32)
     z /= np.sqrt(np.maximum(variances.astype(np.float32) / (usable.shape[1] - 1), 1e-20))
     critical = np.array([NormalDist().inv_cdf(1 - ALPHA / 2 / left) for left in range(count - 1, 0, -1)], np.float32)
@@ -45,7 +48,7 @@ def rank_ranges(values: np.ndarray, replicates: np.ndarray) -> np.ndarray:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted p-values.
+    """Adjust p-values for multiple comparisons by Holm's method.
 
     >>> holm([0.04, 0.01, 0.03])
     [0.06, 0.03, 0.06]

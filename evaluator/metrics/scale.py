@@ -20,10 +20,11 @@ class ScoreScale:
     calibration: tuple[float, float, float, float] | None = None
 
     def oriented(self, scores: np.ndarray) -> np.ndarray:
-        """Unsquashed scores, higher meaning machine. Negation is exact where 1 - p would make ties."""
+        """Return unsquashed scores that are higher for machine text. Negation is exact where 1 - p would make ties."""
         return scores if self.higher_is_machine else -scores
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray | None:
+        """Return the probability that each text is machine-written, or None for raw scores with no calibration."""
         if self.scale == "probability":
             return scores if self.higher_is_machine else 1 - scores
         if self.scale == "logit":

@@ -18,20 +18,25 @@ Curves = dict[str, list[list[float]]]
 def curves_of(texts: WeightedScores) -> Curves:
     """Return each class's histogram and, given both classes, the ROC, precision and calibration curves."""
     middles = (np.arange(HISTOGRAM_BINS) + 0.5) / HISTOGRAM_BINS
-    sides = {"human": texts.human, "machine": texts.machine}
-    found = {name: _pairs(middles, texts.binned(side, HISTOGRAM_BINS)) for name, side in sides.items() if side.any()}
-    if len(found) < 2:
-        return found
+    classes = {"human": texts.human, "machine": texts.machine}
+    histograms = {
+        name: _pairs(middles, texts.binned(in_class, HISTOGRAM_BINS))
+        for name, in_class in classes.items()
+        if in_class.any()
+    }
+    if len(histograms) < 2:
+        return histograms
     limits = np.array([limit for limit in FPR_GRID if limit * texts.human_groups >= 1])
     fpr, tpr = texts.roc
     reached = np.minimum(tpr.searchsorted(np.array(RECALL_GRID) - 1e-9), len(tpr) - 1)
-    columns = np.ones(len(texts.scores)), texts.probabilities, texts.machine
-    size, stated, actual = (texts.binned(column, CALIBRATION_BINS) for column in columns)
-    thick = size / 2 >= MIN_BIN_SHARE
-    return found | {
+    size = texts.binned(np.ones(len(texts.scores)), CALIBRATION_BINS)
+    predicted = texts.binned(texts.probabilities, CALIBRATION_BINS)
+    observed = texts.binned(texts.machine, CALIBRATION_BINS)
+    is_drawn = size / 2 >= MIN_BIN_SHARE
+    return histograms | {
         "roc": _pairs(limits, texts.tpr_at(limits)),
         "precision": _pairs(np.array(RECALL_GRID), tpr[reached] / (tpr[reached] + fpr[reached])),
-        "calibration": _pairs(stated[thick] / size[thick], actual[thick] / size[thick]),
+        "calibration": _pairs(predicted[is_drawn] / size[is_drawn], observed[is_drawn] / size[is_drawn]),
     }
 
 

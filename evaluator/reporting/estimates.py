@@ -11,14 +11,20 @@ from evaluator.release.folder import Release
 
 
 def measure_suites(
-    release: Release, split: Dataset, scores: np.ndarray, score_scale: ScoreScale, resamples: int = RESAMPLES
+    release: Release, dataset: Dataset, scores: np.ndarray, score_scale: ScoreScale, resamples: int = RESAMPLES
 ) -> dict[str, Estimate]:
-    """Estimates by slice key, after `OVERALL`. `scores` holds the detector's own number for each row of `split`."""
-    oriented, probabilities = score_scale.oriented(scores), score_scale.probabilities(scores)
-    groups, count = number_groups(split.groups)
+    """Estimate the five metrics for each slice, by its key, with `OVERALL` first.
+
+    `scores` holds the detector's own number for each row of the dataset.
+    """
+    oriented = score_scale.oriented(scores)
+    probabilities = score_scale.probabilities(scores)
+    groups, count = number_groups(dataset.groups)
     curves = {}
-    for part, rows in release.rows_by_slice(split).items():
-        chances = None if probabilities is None else probabilities[rows]
-        curves[part.key] = Curve(split.labels[rows], oriented[rows], chances, groups[rows], balanced=True)
+    for slice_, rows in release.rows_by_slice(dataset).items():
+        slice_probabilities = None if probabilities is None else probabilities[rows]
+        curves[slice_.key] = Curve(
+            dataset.labels[rows], oriented[rows], slice_probabilities, groups[rows], balanced=True
+        )
     estimates = dict(zip(curves, bootstrap(list(curves.values()), count, release.seed, resamples), strict=True))
     return {OVERALL: Estimate.mean([estimates[name] for name in release.ranked_suites]), **estimates}

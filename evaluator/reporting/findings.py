@@ -31,6 +31,8 @@ class Mistake(Record):
 
 
 class MeanOverSuites(Record):
+    """The mean AUROC of some suites."""
+
     suites: list[str]
     auroc: Interval | None
 
@@ -44,9 +46,10 @@ class ExposureGap(Record):
 
 
 class Findings(Record):
-    """The first four come from dev text. `speed` is in texts a second, and the shares are of the hidden texts.
+    """A run's threshold, mistakes, gaps and speed.
 
-    A run that 0.2.1 ranked has no `curves_from`: its curves are of hidden text.
+    `threshold`, `dev_humans`, `dev_auroc` and `mistakes` come from dev text. `speed` is in texts a second, and the
+    shares are of the hidden texts. A run that 0.2.1 ranked has no `curves_from`: its curves are of hidden text.
     """
 
     threshold: float | None = None
@@ -62,6 +65,8 @@ class Findings(Record):
 
 
 class _DevText(NamedTuple):
+    """The columns of a dev row that a quotation needs."""
+
     text: str
     label: int
     suite: str
@@ -74,7 +79,8 @@ def public_findings(release: Release, score_of: Mapping[str, float], score_scale
     texts, labels = release.examples("dev")
     scores = score_scale.oriented(np.array([score_of[text] for text in texts]))
     oriented = dict(zip(texts, scores.tolist(), strict=True))
-    dev, aurocs = release.split("dev"), {}
+    dev = release.split("dev")
+    aurocs = {}
     for suite in release.checked_suites:
         rows = release.rows_by_slice(dev).get(Slice(suite), np.arange(0))
         if len(set(dev.labels[rows])) == 2:
@@ -90,12 +96,20 @@ def public_findings(release: Release, score_of: Mapping[str, float], score_scale
 
 def exposure_gap(ranked_suites: list[SuiteCard], estimates: Mapping[str, Estimate]) -> ExposureGap:
     """Compare the suites that are public on both sides with those that have fresh text."""
-    gap, means = ExposureGap(), []
-    for name, is_fresh in (("public", False), ("fresh", True)):
-        if suites := [suite.name for suite in ranked_suites if ("fresh" in suite.exposure.values()) == is_fresh]:
-            means.append(Estimate.mean([estimates[suite] for suite in suites]))
-            gap = gap.replace(**{name: MeanOverSuites(suites=suites, auroc=_auroc(means[-1]))})
-    return gap.replace(gap=_auroc(means[0].less(means[1]))) if len(means) == 2 else gap
+    public = [suite.name for suite in ranked_suites if "fresh" not in suite.exposure.values()]
+    fresh = [suite.name for suite in ranked_suites if "fresh" in suite.exposure.values()]
+
+    def mean(suites: list[str]) -> Estimate:
+        return Estimate.mean([estimates[suite] for suite in suites])
+
+    gap = ExposureGap()
+    if public:
+        gap = gap.replace(public=MeanOverSuites(suites=public, auroc=_auroc(mean(public))))
+    if fresh:
+        gap = gap.replace(fresh=MeanOverSuites(suites=fresh, auroc=_auroc(mean(fresh))))
+    if public and fresh:
+        gap = gap.replace(gap=_auroc(mean(public).less(mean(fresh))))
+    return gap
 
 
 def _auroc(estimate: Estimate) -> Interval | None:
@@ -116,7 +130,8 @@ def _mistakes(
     lowest_first = sorted(quotable.values(), key=lambda row: oriented[row.text])
 
     def quoted(row: _DevText) -> Mistake:
-        words, limit = row.text.split(), max_words[row.source]
+        words = row.text.split()
+        limit = max_words[row.source]
         probabilities = score_scale.probabilities(np.array([score_of[row.text]]))
         assert probabilities is not None
         return Mistake(

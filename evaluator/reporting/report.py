@@ -18,7 +18,7 @@ from evaluator.reporting.estimates import measure_suites
 
 
 class SliceReport(NamedTuple):
-    """`curves` are drawn for suites and overall, and `placements` kept for suites. The latter are private."""
+    """One slice's figures. Suites and overall have `curves`; suites have DeLong `placements`, which are private."""
 
     estimate: Estimate
     details: Details
@@ -32,92 +32,107 @@ Report = dict[str, SliceReport]
 
 def report(
     release: Release,
-    split: Dataset,
+    dataset: Dataset,
     scores: np.ndarray,
     score_scale: ScoreScale,
     threshold: float | None,
     dev_scores: Mapping[str, float],
     resamples: int = RESAMPLES,
 ) -> Report:
-    """By slice key. Apart from the five metrics, overall figures pool the ranked suites, each weighing the same.
+    """Compute the figures of every slice, by its key.
 
-    Submitters choose their scores, so each figure from `split` tells them something of its labels. Curves and
+    Apart from the five metrics, overall figures pool the ranked suites, each weighing the same.
+
+    Submitters choose their scores, so each figure from the dataset tells them something of its labels. Curves and
     calibration would tell them much, and come from `dev_scores`.
     """
-    rows_of = release.rows_by_slice(split)
-    weighted = _weigher(release, split, scores, score_scale)
-    on_dev = _on_dev(release, dev_scores, score_scale)
-    estimates, found = measure_suites(release, split, scores, score_scale, resamples), {}
-    for part in (Slice(OVERALL), *rows_of):
-        texts = weighted(*map(Slice, release.ranked_suites)) if part.suite == OVERALL else weighted(part)
-        details, dev = texts.details(threshold), on_dev.get(part)
+    rows_of = release.rows_by_slice(dataset)
+    pool = _pooler(release, dataset, scores, score_scale)
+    on_dev = _dev_scores_by_suite(release, dev_scores, score_scale)
+    estimates = measure_suites(release, dataset, scores, score_scale, resamples)
+    reports = {}
+    for slice_ in (Slice(OVERALL), *rows_of):
+        texts = pool(*map(Slice, release.ranked_suites)) if slice_.suite == OVERALL else pool(slice_)
+        details = texts.details(threshold)
+        dev = on_dev.get(slice_)
         if details["secondary"]:
             details["secondary"] |= dev.calibration_metrics() if dev else dict.fromkeys(CALIBRATION_METRICS)
-        is_diagnostic = part.facet == "attack" and part.suite not in release.ranked_suites
+        is_diagnostic = slice_.facet == "attack" and slice_.suite not in release.ranked_suites
         details["machine_mean"] = texts.mean(texts.probabilities, texts.machine) if is_diagnostic else None
-        compared = part in rows_of and not part.facet and texts.machine.any()
-        found[part] = SliceReport(
-            estimates[part.key],
-            rounded(details),
-            curves_of(dev) if dev else {},
-            Roc(texts.machine, texts.scores).placements() if compared else None,
+        has_placements = slice_ in rows_of and not slice_.facet and texts.machine.any()
+        reports[slice_] = SliceReport(
+            estimate=estimates[slice_.key],
+            details=rounded(details),
+            curves=curves_of(dev) if dev else {},
+            placements=Roc(texts.machine, texts.scores).placements() if has_placements else None,
         )
-    _add_worst_cases({part: each.details for part, each in found.items()}, release)
-    return {part.key: each for part, each in found.items()}
+    _add_worst_cases({slice_: slice_report.details for slice_, slice_report in reports.items()}, release)
+    return {slice_.key: slice_report for slice_, slice_report in reports.items()}
 
 
 def rounded(value: Any) -> Any:
+    """Round a float, or the floats in nested dictionaries, to the decimals that hidden figures may have."""
     if isinstance(value, dict):
         return {key: rounded(each) for key, each in value.items()}
     return round(float(value), HIDDEN_DECIMALS) + 0.0 if isinstance(value, float) else value
 
 
-def _weigher(
-    release: Release, split: Dataset, scores: np.ndarray, score_scale: ScoreScale
+def _pooler(
+    release: Release, dataset: Dataset, scores: np.ndarray, score_scale: ScoreScale
 ) -> Callable[..., WeightedScores]:
-    """Return a function that pools slices of the split, with each slice and each class weighing the same."""
-    oriented, probabilities = score_scale.oriented(scores), score_scale.probabilities(scores)
+    """Return a function that pools slices of the dataset, with each slice and each class weighing the same."""
+    oriented = score_scale.oriented(scores)
+    probabilities = score_scale.probabilities(scores)
     assert probabilities is not None
-    groups, rows_of = number_groups(split.groups)[0], release.rows_by_slice(split)
+    groups, _ = number_groups(dataset.groups)
+    rows_of = release.rows_by_slice(dataset)
 
-    def weighted(*parts: Slice) -> WeightedScores:
-        rows = np.concatenate([rows_of[part] for part in parts])
-        sizes = [np.bincount(labels := split.labels[rows_of[part]])[labels] for part in parts]
-        weights = 1 / (np.concatenate(sizes) * len(parts))
-        return WeightedScores(split.labels[rows], oriented[rows], probabilities[rows], weights, groups[rows])
+    def pool(*slices: Slice) -> WeightedScores:
+        rows = np.concatenate([rows_of[slice_] for slice_ in slices])
+        labels_by_slice = [dataset.labels[rows_of[slice_]] for slice_ in slices]
+        class_sizes = [np.bincount(labels)[labels] for labels in labels_by_slice]
+        weights = 1 / (np.concatenate(class_sizes) * len(slices))
+        return WeightedScores(dataset.labels[rows], oriented[rows], probabilities[rows], weights, groups[rows])
 
-    return weighted
+    return pool
 
 
-def _on_dev(release: Release, score_of: Mapping[str, float], score_scale: ScoreScale) -> dict[Slice, WeightedScores]:
-    """The dev texts of each suite that was scored there, and of all those together."""
+def _dev_scores_by_suite(
+    release: Release, score_of: Mapping[str, float], score_scale: ScoreScale
+) -> dict[Slice, WeightedScores]:
+    """Return the scored dev texts of each checked suite, and of all those together."""
     if not score_of:
         return {}
     dev = release.split("dev")
-    weighted = _weigher(release, dev, np.array([score_of.get(text, 0.0) for text in dev.texts]), score_scale)
+    pool = _pooler(release, dev, np.array([score_of.get(text, 0.0) for text in dev.texts]), score_scale)
     suites = [Slice(name) for name in release.checked_suites if Slice(name) in release.rows_by_slice(dev)]
-    return {Slice(OVERALL): weighted(*suites)} | {suite: weighted(suite) for suite in suites}
+    return {Slice(OVERALL): pool(*suites)} | {suite: pool(suite) for suite in suites}
 
 
 def _add_worst_cases(details: dict[Slice, Details], release: Release) -> None:
-    """Add to each suite, and overall: where most humans are flagged, where fewest machines are caught, non-natives."""
-    non_native = [part for part in details if (part.facet, part.value.lower()) == ("domain", NON_NATIVE)]
+    """Add the worst slices to each suite, and to the overall figures.
+
+    They are where the most human texts are flagged, where the fewest machine texts are caught, and non-native writers.
+    """
+    non_native = [slice_ for slice_ in details if (slice_.facet, slice_.value.lower()) == ("domain", NON_NATIVE)]
     references = {Slice(suite.name, "attack", suite.reference) for suite in release.suites}
-    reported = [part for part in details if part.suite != OVERALL and part not in references]
-    for whole in (part for part in details if not part.facet):
-        within = [part for part in reported if whole.suite in (part.suite, OVERALL)]
+    reported = [slice_ for slice_ in details if slice_.suite != OVERALL and slice_ not in references]
+    for suite_slice in (slice_ for slice_ in details if not slice_.facet):
+        within = [slice_ for slice_ in reported if suite_slice.suite in (slice_.suite, OVERALL)]
         # Slices by generator or attack repeat their suite's human texts. Diagnostic suites can defeat anything.
-        humans = [part for part in within if part.facet not in MACHINE_FACETS]
-        machines = [part for part in within if part.suite in (whole.suite, *release.ranked_suites)]
+        humans = [slice_ for slice_ in within if slice_.facet not in MACHINE_FACETS]
+        machines = [slice_ for slice_ in within if slice_.suite in (suite_slice.suite, *release.ranked_suites)]
         for threshold in ("dev", "half"):
-            rates = {part: at for part, each in details.items() if (at := each[threshold])}
-            if whole in rates:
-                rates[whole]["most_flagged"] = _extreme(max, {part: rates[part]["flagged"] for part in humans})
-                rates[whole]["least_caught"] = _extreme(min, {part: rates[part]["caught"] for part in machines})
-                rates[whole]["non_native"] = _extreme(max, {part: rates[part]["flagged"] for part in non_native})
+            rates = {slice_: at_threshold for slice_, each in details.items() if (at_threshold := each[threshold])}
+            if suite_slice in rates:
+                flagged = {slice_: rate["flagged"] for slice_, rate in rates.items()}
+                caught = {slice_: rate["caught"] for slice_, rate in rates.items()}
+                rates[suite_slice]["most_flagged"] = _extreme(max, flagged, among=humans)
+                rates[suite_slice]["least_caught"] = _extreme(min, caught, among=machines)
+                rates[suite_slice]["non_native"] = _extreme(max, flagged, among=non_native)
 
 
-def _extreme(pick: Callable[..., Any], rates: dict[Slice, Rate | None]) -> Rate | None:
+def _extreme(pick: Callable[..., Any], rates: dict[Slice, Rate | None], among: list[Slice]) -> Rate | None:
     """Return the rate that `pick` chooses, with the key of its slice."""
-    known = [rate | {"slice": part.key} for part, rate in rates.items() if rate]
+    known = [rate | {"slice": slice_.key} for slice_ in among if (rate := rates[slice_])]
     return pick(known, key=lambda rate: rate["value"], default=None)

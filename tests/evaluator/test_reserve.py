@@ -88,6 +88,7 @@ def test_knowing_the_test_split_alone_is_refused(starter):
 
 
 @pytest.mark.parametrize(("sizes", "quota"), [([200], 2), ([2500], 10), ([5000, 5000, 60], 2), ([10**5], 50)])
-def test_the_quota_grows_with_the_release_but_heeds_its_smallest_suite(sizes, quota):
-    suites = [{"ranked": True, "groups": {"test": {"human": size, "machine": 2 * size}}} for size in sizes]
-    assert submissions_per_week({"suites": suites}) == quota
+def test_the_quota_grows_with_the_release_but_heeds_its_smallest_suite(starter, sizes, quota):
+    ranked = starter.manifest.ranked_suites[0]
+    suites = [ranked.replace(groups={"test": {"human": size, "machine": 2 * size}}) for size in sizes]
+    assert submissions_per_week(starter.manifest.replace(suites=suites)) == quota
