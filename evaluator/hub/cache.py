@@ -8,7 +8,8 @@ from typing import IO
 
 from huggingface_hub import DeleteCacheStrategy, constants
 
-OURS = ".detectboard"
+# The name of the empty file that marks a repository's folder as one that Detectboard made.
+MARKER = ".detectboard"
 
 
 def hold(repo: str) -> IO[str]:
@@ -16,9 +17,9 @@ def hold(repo: str) -> IO[str]:
     folder = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
     lock = _lock(folder)
     fcntl.flock(lock, fcntl.LOCK_SH)
-    if not folder.exists() or (folder / OURS).exists():
+    if not folder.exists() or (folder / MARKER).exists():
         (folder / "snapshots").mkdir(parents=True, exist_ok=True)
-        (folder / OURS).touch()
+        (folder / MARKER).touch()
     return lock
 
 
@@ -28,24 +29,27 @@ def sizes() -> dict[Path, int]:
     A Xet file lies in a store that all repositories share, and they link to it. It counts once, for the folder that
     used it last, and not at all if a repository of the user's has it too.
     """
-    root, used_at = Path(constants.HF_HUB_CACHE), {}
-    for mark in root.glob(f"models--*/{OURS}"):
+    root = Path(constants.HF_HUB_CACHE)
+    used_at = {}
+    for mark in root.glob(f"models--*/{MARKER}"):
         with suppress(FileNotFoundError):  # another worker is removing it
             used_at[mark.parent] = mark.stat().st_mtime_ns
-    theirs = (blob for blob in root.glob("*--*/blobs/*") if blob.parents[1] not in used_at)
-    counted, found = set(map(os.path.realpath, theirs)), {}
+    users_blobs = (blob for blob in root.glob("*--*/blobs/*") if blob.parents[1] not in used_at)
+    counted = set(map(os.path.realpath, users_blobs))
+    size_by_folder = {}
     for folder in sorted(used_at, key=lambda folder: (used_at[folder], folder), reverse=True):
         with suppress(FileNotFoundError):
             files = set(map(os.path.realpath, folder.rglob("*"))) - counted
-            found[folder] = sum(file.stat().st_size for file in map(Path, files) if file.is_file())
+            size_by_folder[folder] = sum(file.stat().st_size for file in map(Path, files) if file.is_file())
             counted |= files
-    return dict(reversed(found.items()))
+    return dict(reversed(size_by_folder.items()))
 
 
 def trim(max_bytes: float) -> None:
     """Remove the longest unused folders that no run holds, until the rest fit."""
-    total = sum((found := sizes()).values())
-    for folder in found:
+    size_by_folder = sizes()
+    total = sum(size_by_folder.values())
+    for folder in size_by_folder:
         if total <= max_bytes:
             return
         with _lock(folder) as lock, suppress(OSError):  # a run holds it, or the cache is read-only
@@ -67,7 +71,8 @@ def _remove(folder: Path) -> None:
 
 
 def _lock(folder: Path) -> IO[str]:
-    path = folder.parent / ".locks" / folder.name / OURS
+    """Open the file whose lock guards a repository's folder."""
+    path = folder.parent / ".locks" / folder.name / MARKER
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path.open("a")

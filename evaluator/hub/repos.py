@@ -49,7 +49,7 @@ class Repo:
 
 
 def parse_reference(reference: str) -> tuple[str, str]:
-    """The id and revision in `org/name[@revision]` or in the URL of a model's page.
+    """Return the id and revision in `org/name[@revision]` or in the URL of a model's page.
 
     >>> parse_reference("https://huggingface.co/org/name/tree/v2")
     ('org/name', 'v2')
@@ -70,7 +70,7 @@ def pin(
     """Resolve a reference to a commit and to the files that `choose` picks. Nothing is downloaded."""
     name, revision = parse_reference(reference)
     api = hub.HfApi(token=None if signed_in else False)
-    with _explained(name, revision):
+    with _explaining_errors(name, revision):
         info = api.model_info(name, revision=revision, files_metadata=True, timeout=TIMEOUT_SECONDS)
         if info.private:
             raise InputError(f"{name} is private. Make it public, or upload it with a Python entry point.")
@@ -83,7 +83,8 @@ def pin(
         if any(sizes[file] is None for file in files):  # mirrors leave sizes out of a model's description
             tree = api.list_repo_tree(info.id, revision=info.sha, recursive=True)
             sizes |= {entry.path: entry.size for entry in tree if isinstance(entry, hub.RepoFile)}
-    if (total := sum(sizes[file] or 0 for file in files)) > max_bytes:
+    total = sum(sizes[file] or 0 for file in files)
+    if total > max_bytes:
         raise InputError(
             f"{name} is too large: it needs {total / 1e9:.1f} GB, and the limit is {max_bytes / 1e9:g} GB."
         )
@@ -95,13 +96,16 @@ def pin(
 
 
 def card_datasets(reference: str) -> list[str]:
-    """The data sets that a model's card says it was trained on."""
+    """List the data sets that a model's card says it was trained on."""
     return pin(reference, lambda name, files: [], math.inf).datasets
 
 
 def download(repo: Repo, file: str) -> Path:
-    """A file's place in the Hub's cache. At a commit, a cached file costs no request."""
-    with _explained(repo.id, repo.commit), cache.hold(repo.id), xet.standard_errors():
+    """Download a file into the Hub's cache, and return its path.
+
+    At a commit, a cached file costs no request.
+    """
+    with _explaining_errors(repo.id, repo.commit), cache.hold(repo.id), xet.standard_errors():
         token = None if repo.signed_in else False
         return Path(hub.hf_hub_download(repo.id, file, revision=repo.commit, token=token)).resolve()
 
@@ -111,7 +115,7 @@ def read_start(repo: Repo, file: str, size: int) -> bytes:
     url = hub.hf_hub_url(repo.id, file, revision=repo.commit)
     headers = build_hf_headers(token=None if repo.signed_in else False) | {"Range": f"bytes=0-{size - 1}"}
     with (
-        _explained(repo.id, repo.commit),
+        _explaining_errors(repo.id, repo.commit),
         hub.get_session().stream("GET", url, headers=headers, timeout=TIMEOUT_SECONDS, follow_redirects=True) as answer,
     ):
         if answer.status_code == 416:  # the file is empty
@@ -121,8 +125,11 @@ def read_start(repo: Repo, file: str, size: int) -> bytes:
 
 
 def has_moved(repo: Repo) -> bool:
-    """Whether the revision that was named now means another commit. One that is gone is an `InputError`."""
-    with _explained(repo.id, repo.revision):
+    """Return whether the revision that was named now means another commit.
+
+    One that is gone is an `InputError`.
+    """
+    with _explaining_errors(repo.id, repo.revision):
         info = hub.HfApi(token=False).model_info(repo.id, revision=repo.revision, timeout=TIMEOUT_SECONDS)
     if info.private or (info.gated and not repo.signed_in):
         raise _gated(repo.id)
@@ -147,6 +154,7 @@ def says_not_found(message: str, name: str) -> bool:
 
 
 def _datasets(info: hub.ModelInfo) -> list[str]:
+    """List the valid data set ids in a model's card and tags."""
     listed = info.card_data.datasets if info.card_data else None
     names = [*listed] if isinstance(listed, list) else [listed]
     names += [tag.removeprefix("dataset:") for tag in info.tags or [] if tag.startswith("dataset:")]
@@ -158,7 +166,8 @@ def _gated(name: str) -> InputError:
 
 
 @contextmanager
-def _explained(name: str, revision: str) -> Iterator[None]:
+def _explaining_errors(name: str, revision: str) -> Iterator[None]:
+    """Turn the Hub's errors into an `InputError` for the submitter, or a `Failure` for an outage."""
     try:
         yield
     except errors.GatedRepoError:

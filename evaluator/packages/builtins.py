@@ -12,7 +12,7 @@ from detectors.judges.members import CHOICES
 from detectors.registry import BUILTINS, LICENCES
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import files, repos
-from evaluator.packages.spec import Model, Spec
+from evaluator.packages.spec import Model, Option, Options, Spec
 
 # Every model that the registry names at a commit has these.
 USUAL_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
@@ -22,19 +22,23 @@ SPACY_MODEL = "en_core_web_sm"
 
 
 def member_named(name: str) -> Builtin:
+    """Return the built-in of this name, or raise an `InputError` that lists them."""
     if name not in BUILTINS:
         raise InputError(f"There is no built-in detector called {name!r:.60}. Choose from: {', '.join(BUILTINS)}.")
     return BUILTINS[name]
 
 
 def pin_builtin(name: str, models: Sequence[str | Path] = (), options: Mapping[str, Any] | None = None) -> Spec:
-    """`models` replace the built-in's own, in order. One that it names at a commit is pinned without the network."""
+    """Return the spec of a built-in.
+
+    `models` replace the built-in's own, in order. One that it names at a commit is pinned without the network.
+    """
     member = member_named(name)
     if len(models) > len(member.models):
         raise InputError(f"builtin:{name} runs {len(member.models) or 'no'} models, and {len(models)} were given.")
     chosen = configured(name, member.options, options or {})
     if member.is_endpoint:
-        check_endpoint(chosen.get("url", ""))
+        check_endpoint(str(chosen.get("url", "")))
     pinned = [*map(pin_model, models), *map(pin_own_model, member.models[len(models) :])]
     first = pinned.pop(0) if pinned and isinstance(pinned[0], repos.Repo) else None
     assert not isinstance(first, Path)
@@ -43,6 +47,7 @@ def pin_builtin(name: str, models: Sequence[str | Path] = (), options: Mapping[s
 
 
 def pin_model(source: str | Path, max_bytes: float = math.inf) -> Model:
+    """Pin a checkpoint that a user named: on the Hub (a string) or in a folder (a path)."""
     if not isinstance(source, Path):
         return repos.pin(source, files.checkpoint_files, max_bytes)
     files.checkpoint_files(str(source), [file.name for file in source.iterdir()])
@@ -50,43 +55,56 @@ def pin_model(source: str | Path, max_bytes: float = math.inf) -> Model:
 
 
 def pin_own_model(reference: str) -> repos.Repo:
-    """Some of the registry's models are gated, so these requests alone carry the host's token."""
+    """Pin a model that the registry names.
+
+    Some of the registry's models are gated, so these requests alone carry the host's token.
+    """
     name, revision = repos.parse_reference(reference)
     if revision != "main" and any(reference in member.models for member in BUILTINS.values()):
         return repos.Repo(name, revision, USUAL_FILES, name, licence=LICENCES[name])
     return repos.pin(reference, files.checkpoint_files, math.inf, signed_in=True)
 
 
-def configured(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The `given` values, which may be as typed, in the types of their defaults."""
+def configured(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
+    """Validate the `given` settings, which may be strings as typed, and convert them to their defaults' types."""
     if unknown := [key for key in given if key not in defaults]:
         raise InputError(f"{name} has no setting called {unknown[0]!r:.40}. It has: {', '.join(defaults) or 'none'}.")
-    return {key: _value(key, type(defaults[key]), str(value).strip()) for key, value in given.items()}
+    return {key: _parse_setting(key, type(defaults[key]), str(value).strip()) for key, value in given.items()}
 
 
 def check_endpoint(url: str) -> None:
+    """Raise an `InputError` unless the url is an HTTP address with no secret in it."""
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound:
+        is_valid = False
+    if not is_valid:
         raise InputError("An endpoint detector needs a url, such as http://localhost:8080/v1.")
     if "@" in parts.netloc or parts.query:
         raise InputError("The url cannot hold a password or a query. Put the key in DETECTBOARD_JUDGE_KEY.")
 
 
 def require(modules: Sequence[str]) -> None:
-    """The advice names the packages, not Detectboard's extras: on PyPI, its name could be anyone's."""
-    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
-        packages = " ".join(module for module in missing if module != SPACY_MODEL)
-        steps = [f"`python -m pip install {packages}`"] * bool(packages)
-        steps += [f"`python -m spacy download {SPACY_MODEL}`"] * (SPACY_MODEL in missing)
-        raise Failure(Reason.MISSING_PACKAGE, f"In Detectboard's environment, run {' and then '.join(steps)}.")
+    """Raise a `Failure` that says how to install any of these modules that is missing.
+
+    The advice names the packages, not Detectboard's extras: on PyPI, its name could be anyone's.
+    """
+    missing = [module for module in modules if importlib.util.find_spec(module) is None]
+    if not missing:
+        return
+    steps = []
+    if packages := [module for module in missing if module != SPACY_MODEL]:
+        steps.append(f"`python -m pip install {' '.join(packages)}`")
+    if SPACY_MODEL in missing:
+        steps.append(f"`python -m spacy download {SPACY_MODEL}`")
+    raise Failure(Reason.MISSING_PACKAGE, f"In Detectboard's environment, run {' and then '.join(steps)}.")
 
 
-def _value(key: str, kind: type, text: str) -> Any:
-    if choices := ("true", "false") if kind is bool else CHOICES.get(key):
+def _parse_setting(key: str, kind: type, text: str) -> Option:
+    """Convert one setting's text to its type, and check its range or choices."""
+    choices = ("true", "false") if kind is bool else CHOICES.get(key)
+    if choices:
         if text.lower() not in choices:
             raise InputError(f"{key} must be {' or '.join(choices)}.")
         return text.lower() == "true" if kind is bool else text.lower()
@@ -98,6 +116,7 @@ def _value(key: str, kind: type, text: str) -> Any:
         number = math.nan
     highest = 1 if key in SHARES else 10**9
     if not (0 < number <= highest or (number == 0 and key in MAY_BE_ZERO)):
-        what, lowest = "a whole number" if kind is int else "a number", "from" if key in MAY_BE_ZERO else "above"
+        what = "a whole number" if kind is int else "a number"
+        lowest = "from" if key in MAY_BE_ZERO else "above"
         raise InputError(f"{key} must be {what} {lowest} 0, up to {highest:,}.")
     return number

@@ -27,14 +27,16 @@ def pin_code(
     higher_is_machine: bool | None = None,
     max_bytes: float = math.inf,
 ) -> Spec:
-    """An entry point in a Hub repository (a string), or in a .py file, zip or wheel (a path)."""
-    if not (match := _ENTRY.fullmatch(entry.strip().replace("/", "."))):
+    """Pin an entry point in a Hub repository (a string), or in a .py file, zip or wheel (a path)."""
+    match = _ENTRY.fullmatch(entry.strip().replace("/", "."))
+    if not match:
         raise InputError(f"{entry!r:.100} is not an entry point. Write it as module:callable, such as detector:score.")
     if len(models) > MAX_MODELS:
         raise InputError(f"A detector may declare at most {MAX_MODELS} Hub models.")
     wanted = list(requirements)
     if isinstance(source, Path):
-        repo, path, contents = None, source.resolve(), uploads.contents(source)
+        repo, path = None, source.resolve()
+        contents = uploads.contents(source)
         wanted += uploads.wheel_requirements(source)
     else:
         repo, path = repos.pin(source, files.code_files, max_bytes), None

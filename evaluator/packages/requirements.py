@@ -33,7 +33,10 @@ _ARCHIVE = re.compile(r"\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)$", re.IGNORECAS
 
 
 def parse_requirements(lines: Sequence[str]) -> list[str]:
-    """The requirements that apply to this Python. Each is a name with optional extras and versions, and no more."""
+    """Return the requirements that apply to this Python.
+
+    Each is a name with optional extras and versions, and no more.
+    """
     parsed = []
     for line in filter(None, (line.partition("#")[0].strip() for line in lines)):
         try:
@@ -56,7 +59,10 @@ def parse_requirements(lines: Sequence[str]) -> list[str]:
 
 
 def resolve(requirements: Sequence[str], watch: Callable[[], None] = lambda: None) -> list[str]:
-    """The exact wheels to add to this environment. What it already satisfies, torch above all, is not fetched again."""
+    """Return the exact wheels to add to this environment.
+
+    What it already satisfies, torch above all, is not fetched again.
+    """
     if not requirements:
         return []
     with tempfile.TemporaryDirectory() as scratch:  # a dry run downloads each wheel whose metadata the index lacks
@@ -71,19 +77,22 @@ def install(wheels: Sequence[str], folder: Path, watch: Callable[[], None] = lam
     """Install exactly these wheels into `folder`. None is unpacked unless together they are within the limits."""
     if not wheels:
         return
-    (folder := folder.resolve()).parent.mkdir(parents=True, exist_ok=True)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=folder.parent) as fetched,
         tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
     ):
         _pip("download", ["--no-deps", "--dest", fetched, "--", *wheels], Path(scratch), watch)
         _check_download(Path(fetched))
-        _check_contents(files := sorted(Path(fetched).iterdir()))
+        files = sorted(Path(fetched).iterdir())
+        _check_contents(files)
         arguments = ["--no-deps", "--no-index", "--target", str(folder), "--", *map(str, files)]
         _pip("install", arguments, Path(scratch), watch, downloads=False)
 
 
 def _check_download(folder: Path) -> None:
+    """Raise if what pip has downloaded into `folder` is over the limit."""
     size = 0
     with suppress(FileNotFoundError):  # pip has just removed one; the next look will do
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
@@ -92,7 +101,10 @@ def _check_download(folder: Path) -> None:
 
 
 def _check_contents(wheels: Sequence[Path]) -> None:
-    """Go by the sizes that the wheels declare, because zipfile, which pip uses too, never reads past those."""
+    """Raise if the wheels would unpack to too much.
+
+    It goes by the sizes that they declare, because zipfile, which pip uses too, never reads past those.
+    """
     size = count = 0
     for wheel in wheels:
         try:
@@ -124,13 +136,15 @@ def _pip(action: str, arguments: list[str], scratch: Path, watch: Callable[[], N
     """
     command = [sys.executable, "-P", "-m", "pip", action, "--quiet", "--no-input", "--no-cache-dir"]
     command += ["--only-binary", ":all:", *arguments]
-    environment, pipe = os.environ | {"TMPDIR": str(scratch)}, subprocess.PIPE
+    environment = os.environ | {"TMPDIR": str(scratch)}
     deadline = time.monotonic() + PIP_SECONDS
-    with subprocess.Popen(command, cwd=scratch, env=environment, stdout=pipe, stderr=pipe, text=True) as pip:
+    with subprocess.Popen(
+        command, cwd=scratch, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as pip:
         try:
             while time.monotonic() < deadline:
                 with suppress(subprocess.TimeoutExpired):
-                    printed, complaints = pip.communicate(timeout=POLL_SECONDS)
+                    stdout, stderr = pip.communicate(timeout=POLL_SECONDS)
                     break
                 watch()
                 _check_memory(pip.pid)
@@ -141,11 +155,11 @@ def _pip(action: str, arguments: list[str], scratch: Path, watch: Callable[[], N
         finally:
             pip.kill()
     if pip.returncode == 0:
-        return printed
-    if any(f"[Errno {number}]" in complaints for number in (errno.ENOSPC, errno.EDQUOT)):
+        return stdout
+    if any(f"[Errno {number}]" in stderr for number in (errno.ENOSPC, errno.EDQUOT)):
         raise Failure(Reason.DISK_FULL)
-    if "Retrying (" in complaints:
+    if "Retrying (" in stderr:
         raise Failure(Reason.INDEX_UNREACHABLE)
     # The rest of pip's output may name the operator's own index.
-    errors = [line.removeprefix("ERROR: ") for line in complaints.splitlines() if line.startswith("ERROR: ")]
+    errors = [line.removeprefix("ERROR: ") for line in stderr.splitlines() if line.startswith("ERROR: ")]
     raise Failure(Reason.REQUIREMENTS, " ".join(f"{line:.300}." for line in errors if "://" not in line))

@@ -13,15 +13,19 @@ from evaluator.hub.repos import Repo
 from evaluator.records import Json
 
 Model = Repo | Path
+Option = bool | int | float | str
+# A built-in's options or training settings, by name.
+Options = dict[str, Option]
 
 
 @dataclass(frozen=True)
 class Spec:
-    """`repo` or `path` holds a classifier's checkpoint, what `train` wrote, or an entry point's code.
+    """What a detector is, and exactly which files it runs from.
 
-    For a built-in, `repo` is its first model. `path` is a place on this host, so it is never stored. A path among the
-    `models` is either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set,
-    override what the code declares. With `pickles`, even a local run uses the sandbox if there is one.
+    `repo` or `path` holds a classifier's checkpoint, what `train` wrote, or an entry point's code. For a built-in,
+    `repo` is its first model. `path` is a place on this host, so it is never stored. A path among the `models` is
+    either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set, override what
+    the code declares. With `pickles`, even a local run uses the sandbox if there is one.
     """
 
     kind: Literal["builtin", "classifier", "trained", "code"]
@@ -68,6 +72,7 @@ class Spec:
 
     @property
     def trains(self) -> bool:
+        """Whether it has to be trained before it can score."""
         return self.kind == "builtin" and BUILTINS[self.builtin].must_train(self.options)
 
     @property
@@ -76,24 +81,28 @@ class Spec:
 
     @property
     def explanation(self) -> Explanation:
+        """The method by which its scores are explained."""
         if self.member:
             return self.member.explanation
         return "gradients" if self.kind == "classifier" else "removal"
 
     def fingerprint(self, upload_sha256: str) -> str:
-        """The same for two specs that would run the same thing, however their models were named."""
-        sources = [(m.id, m.commit) if isinstance(m, Repo) else str(m) for m in (self.repo, *self.models)]
+        """Return a hash that is equal for two specs that would run the same thing, however their models were named."""
+        sources = [
+            (model.id, model.commit) if isinstance(model, Repo) else str(model) for model in (self.repo, *self.models)
+        ]
         facts = self.to_json() | {"repo": None, "models": sources, "requirements": sorted(self.requirements)}
         return hashlib.sha256(json.dumps([facts, upload_sha256], sort_keys=True).encode()).hexdigest()
 
     def to_json(self) -> Json:
+        """Return the spec as it is stored, without its `path`."""
         stored = {name: value for name, value in asdict(self).items() if name != "path"}
-        return stored | {"models": [asdict(m) if isinstance(m, Repo) else str(m) for m in self.models]}
+        return stored | {"models": [asdict(model) if isinstance(model, Repo) else str(model) for model in self.models]}
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
         repos: Json = {
             "repo": stored["repo"] and Repo(**stored["repo"]),
-            "models": [Path(m) if isinstance(m, str) else Repo(**m) for m in stored["models"]],
+            "models": [Path(model) if isinstance(model, str) else Repo(**model) for model in stored["models"]],
         }
         return cls(**(stored | repos))

@@ -11,26 +11,32 @@ from evaluator.errors import InputError
 from evaluator.hub import repos
 from evaluator.hub.files import MANIFEST
 from evaluator.packages.builtins import configured, member_named, pin_model, pin_own_model
-from evaluator.packages.spec import Model
+from evaluator.packages.spec import Model, Options
+from evaluator.records import Json
 
 FORMAT = 1
 
 
 class Manifest(BaseModel):
-    """A model is a Hub repository at a commit or, if null, the folder `model-N` beside this file."""
+    """The contents of detector.json.
+
+    A model is a Hub repository at a commit or, if null, the folder `model-N` beside this file.
+    """
 
     format: int
     name: str
     models: list[str | None]
     options: dict[str, str | bool | int | float]
-    training: dict[str, Any]
+    training: Json
 
 
-def own_folder(index: int) -> Path:
+def model_folder(index: int) -> Path:
+    """Return where a trained detector keeps its copy of a model that is not on the Hub."""
     return Path(f"model-{index}")
 
 
-def write_manifest(folder: Path, name: str, models: list[Model], options: dict[str, Any], **training: Any) -> None:
+def write_manifest(folder: Path, name: str, models: list[Model], options: Options, **training: Any) -> None:
+    """Write detector.json. An endpoint's url is left out, since whoever runs the detector gives that."""
     references = [f"{model.id}@{model.commit}" if isinstance(model, repos.Repo) else None for model in models]
     kept = {key: value for key, value in options.items() if key != "url"}
     manifest = Manifest(format=FORMAT, name=name, models=references, options=kept, training=training)
@@ -38,6 +44,7 @@ def write_manifest(folder: Path, name: str, models: list[Model], options: dict[s
 
 
 def read_manifest(source: str, data: bytes) -> Manifest:
+    """Parse detector.json, and check it against the built-in that it names."""
     try:
         fields = json.loads(data)
         if (version := fields["format"]) != FORMAT:
@@ -55,13 +62,17 @@ def read_manifest(source: str, data: bytes) -> Manifest:
 
 
 def pin_models(manifest: Manifest, max_bytes: float, *, signed_in: bool) -> list[Model]:
-    """With `signed_in`, the host's token may fetch the built-in's own model, and no other."""
+    """Pin the models that a trained detector builds on.
+
+    With `signed_in`, the host's token may fetch the built-in's own model, and no other.
+    """
 
     def pin(index: int, reference: str | None) -> Model:
-        own = member_named(manifest.name).models[index]
+        """Pin one model, as the registry's own if it is that."""
+        default = member_named(manifest.name).models[index]
         if reference is None:
-            return own_folder(index)
-        if (reference == own and "@" in own) or (signed_in and reference.partition("@")[0] == own):
+            return model_folder(index)
+        if (reference == default and "@" in default) or (signed_in and reference.partition("@")[0] == default):
             return pin_own_model(reference)
         return pin_model(reference, max_bytes)
 

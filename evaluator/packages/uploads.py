@@ -20,7 +20,10 @@ MAX_READ_BYTES = 2**22
 
 
 class _SmallReads(io.FileIO):
-    """zipfile reads an archive's whole index at once, and makes an object of each entry before any can be counted."""
+    """A file that refuses large reads, which bounds the size of a zip's index.
+
+    zipfile reads an archive's whole index at once, and makes an object of each entry before any can be counted.
+    """
 
     def read(self, size: int | None = -1) -> bytes:
         if (size or 0) > MAX_READ_BYTES:
@@ -29,7 +32,7 @@ class _SmallReads(io.FileIO):
 
 
 def contents(upload: Path) -> list[str]:
-    """The names of the files that `unpack` would write."""
+    """List the files that `unpack` would write."""
     if upload.suffix.lower() == ".py":
         return [f"{upload.stem}.py"]
     with _opened(upload) as archive:
@@ -37,6 +40,7 @@ def contents(upload: Path) -> list[str]:
 
 
 def unpack(upload: Path, folder: Path) -> None:
+    """Write an upload's files into `folder`."""
     folder.mkdir(exist_ok=True)
     if upload.suffix.lower() == ".py":
         shutil.copyfile(upload, folder / f"{upload.stem}.py")
@@ -49,7 +53,9 @@ def unpack(upload: Path, folder: Path) -> None:
 
 
 def read(upload: Path, name: str, max_bytes: int) -> bytes:
-    if len(data := read_start(upload, name, max_bytes + 1)) > max_bytes:
+    """Unpack one whole file, which must be within `max_bytes`."""
+    data = read_start(upload, name, max_bytes + 1)
+    if len(data) > max_bytes:
         raise InputError(f"The {name} of {upload.name} is too large: the limit is {max_bytes / 2**20:g} MB.")
     return data
 
@@ -64,7 +70,10 @@ def read_start(upload: Path, name: str, size: int) -> bytes:
 
 
 def wheel_requirements(upload: Path) -> list[str]:
-    """What a wheel's own metadata requires. Other uploads have none."""
+    """List what a wheel's own metadata requires.
+
+    Other uploads have none.
+    """
     if upload.suffix.lower() != ".whl":
         return []
     with _opened(upload) as archive:
@@ -76,15 +85,18 @@ def wheel_requirements(upload: Path) -> list[str]:
 
 
 def import_root(files: Collection[str], module: str) -> str:
-    """The shallowest folder from which `module` can be imported. Zips often wrap their files in a folder or two."""
+    """Return the shallowest folder from which `module` can be imported.
+
+    Zips often wrap their files in a folder or two.
+    """
     parts = tuple(module.split("."))
     roots = set()
     for path in map(PurePosixPath, files):
         if path.suffix in (".py", ".so"):
             stem = path.name.partition(".")[0]
-            found = path.parent.parts if stem == "__init__" else (*path.parent.parts, stem)
-            if found[-len(parts) :] == parts:
-                roots.add(found[: -len(parts)])
+            dotted_path = path.parent.parts if stem == "__init__" else (*path.parent.parts, stem)
+            if dotted_path[-len(parts) :] == parts:
+                roots.add(dotted_path[: -len(parts)])
     if not roots:
         python = ", ".join(sorted(file for file in files if file.endswith(".py"))[:8]) or "no Python files"
         raise InputError(f"There is no module called {module} in the code, which holds: {python:.300}.")
@@ -96,6 +108,7 @@ def import_root(files: Collection[str], module: str) -> str:
 
 @contextmanager
 def _opened(upload: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip or wheel. Any fault in it, then or later, becomes an `InputError`."""
     if upload.suffix.lower() not in (".zip", ".whl"):
         raise InputError(f"{upload.name} is not a .py file, a .zip or a .whl.")
     try:
@@ -106,6 +119,7 @@ def _opened(upload: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def _members(upload: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """List an archive's files, refusing it if it is too large or holds one that is unsafe to unpack."""
     members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
     if len(members) > MAX_FILES:
         raise InputError(f"{upload.name} holds more than {MAX_FILES:,} files.")
@@ -123,6 +137,7 @@ def _members(upload: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 
 def _problem(member: zipfile.ZipInfo) -> str | None:
+    """Return why a file is unsafe to unpack, or None if it is safe."""
     path = PurePosixPath(member.filename)
     if path.is_absolute() or ".." in path.parts:
         return "points outside the archive"

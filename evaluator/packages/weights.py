@@ -16,6 +16,7 @@ from evaluator.hub import files, repos
 from evaluator.packages import trained, uploads
 from evaluator.packages.builtins import check_endpoint, member_named
 from evaluator.packages.spec import Spec
+from evaluator.records import Json
 
 MAX_CLASSES = 1000
 MERGEABLE = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")
@@ -53,7 +54,7 @@ def pin_weights(
     *,
     own: Mapping[str, Any] | None = None,
 ) -> Spec:
-    """`source` is on the Hub (a string), or a folder or zip (a path).
+    """Pin a detector that is on the Hub (a string), or in a folder or zip (a path).
 
     `own` is given when users run this for themselves, and holds their options. Only then may it be an endpoint.
     """
@@ -62,9 +63,9 @@ def pin_weights(
         return _pin_trained(spec, name, trained.read_manifest(name, read(files.MANIFEST)), max_bytes, own)
     if own:
         raise InputError("--set is for a built-in, not for a classifier.")
-    config = _json(name, "config.json", read) if "config.json" in needed else None
+    config = _read_config(name, "config.json", read) if "config.json" in needed else None
     if files.ADAPTER in needed:
-        spec, config = _pin_adapter(spec, name, _json(name, files.ADAPTER, read), config, max_bytes)
+        spec, config = _pin_adapter(spec, name, _read_config(name, files.ADAPTER, read), config, max_bytes)
         classes = _saved_class_count(name, read_start)
         if classes is not None and classes != len(_class_names(name, config)):
             config = {"num_labels": classes}  # the names were those of another head
@@ -77,6 +78,7 @@ def pin_weights(
 
 
 def _open(source: str | Path, max_bytes: float) -> _Source:
+    """List the files that the detector needs, without downloading or unpacking any."""
     if not isinstance(source, Path):
         repo = repos.pin(source, files.detector_files, max_bytes)
         return _Source(
@@ -111,26 +113,27 @@ def _read_start(path: Path, size: int) -> bytes:
 
 
 def _pin_trained(
-    spec: Spec, name: str, manifest: trained.Manifest, max_bytes: float, own: Mapping[str, Any] | None
+    spec: Spec, name: str, manifest: trained.Manifest, max_bytes: float, user_options: Mapping[str, Any] | None
 ) -> Spec:
-    options = dict(own or {})
+    """Pin a folder that `train` wrote. Its settings are fixed, except for an endpoint's url."""
+    options = dict(user_options or {})
     if member_named(manifest.name).is_endpoint:
-        if own is None:
+        if user_options is None:
             raise InputError(f"{name} would send hidden text to an endpoint. Only staff can run such a detector.")
-        check_endpoint(url := options.pop("url", ""))
+        url = options.pop("url", "")
+        check_endpoint(url)
         manifest.options["url"] = url
     if options:
         raise InputError(f"{name} keeps the settings that it was trained with.")
-    models = trained.pin_models(manifest, max_bytes, signed_in=own is not None)
+    models = trained.pin_models(manifest, max_bytes, signed_in=user_options is not None)
     pickles = any(files.has_pickles(model.files) for model in models if isinstance(model, repos.Repo))
     return replace(
         spec, kind="trained", builtin=manifest.name, models=list(models), options=manifest.options, pickles=pickles
     )
 
 
-def _pin_adapter(
-    spec: Spec, name: str, adapter: dict[str, Any], config: dict[str, Any] | None, max_bytes: float
-) -> tuple[Spec, dict[str, Any]]:
+def _pin_adapter(spec: Spec, name: str, adapter: Json, config: Json | None, max_bytes: float) -> tuple[Spec, Json]:
+    """Pin a PEFT adapter's base model. Also return the configuration: the adapter's, or else the base's."""
     if adapter.get("peft_type") not in MERGEABLE:
         raise InputError(f"{name} is an adapter that cannot be merged. These can: {', '.join(MERGEABLE)}.")
     if adapter.get("task_type") not in ("SEQ_CLS", None):
@@ -141,7 +144,7 @@ def _pin_adapter(
     except InputError as error:
         raise InputError(f"The base model of {name} cannot be used. {error}") from None
     if config is None:
-        config = _json(base.id, "config.json", lambda file: repos.download(base, file).read_bytes())
+        config = _read_config(base.id, "config.json", lambda file: repos.download(base, file).read_bytes())
     return replace(spec, layout="adapter", models=[base], pickles=files.has_pickles(base.files)), config
 
 
@@ -159,8 +162,11 @@ def _saved_class_count(name: str, read_start: ReadStart) -> int | None:
     raise InputError(f"The {files.ADAPTER_WEIGHTS} of {name} is not a valid safetensors file.")
 
 
-def _has_custom_head(name: str, config: dict[str, Any]) -> bool:
-    """Whether its class is none of the library's. Its weights will show whether the layout is a known one."""
+def _has_custom_head(name: str, config: Json) -> bool:
+    """Return whether the checkpoint's class is none of the library's.
+
+    Its weights will show whether the layout is a known one.
+    """
     saved_as = config.get("architectures") or []
     architectures = [str(each) for each in saved_as] if isinstance(saved_as, list) else []
     if "pretrain_checkpoint" in config and "model_type" not in config:
@@ -173,9 +179,8 @@ def _has_custom_head(name: str, config: dict[str, Any]) -> bool:
     return True
 
 
-def _pin_custom_head(
-    spec: Spec, name: str, needed: list[str], config: dict[str, Any], classes: list[int] | None
-) -> Spec:
+def _pin_custom_head(spec: Spec, name: str, needed: list[str], config: Json, classes: list[int] | None) -> Spec:
+    """Pin a classifier whose head is in one of the known custom layouts, with a single logit."""
     if files.has_pickles(needed):
         raise InputError(f"{name} has a custom head, which is read from safetensors weights only.")
     if "model_type" in config:
@@ -189,7 +194,10 @@ def _pin_custom_head(
 
 
 def _machine_classes(name: str, names: list[str], given: list[int] | None) -> list[int]:
-    if given is None and (given := labels.machine_classes(names)) is None:
+    """Return the classes that mean machine: those `given`, or else those that the labels' names suggest."""
+    if given is None:
+        given = labels.machine_classes(names)
+    if given is None:
         raise UnclearClassesError(name, names)
     chosen = sorted(set(given))
     if not set(chosen) <= set(range(len(names))):
@@ -199,14 +207,16 @@ def _machine_classes(name: str, names: list[str], given: list[int] | None) -> li
     return chosen
 
 
-def _json(model: str, file: str, read: Read) -> dict[str, Any]:
+def _read_config(model: str, file: str, read: Read) -> Json:
+    """Read a JSON file that must hold an object."""
     try:
-        return {**json.loads(read(file))}
+        return {**json.loads(read(file))}  # a TypeError unless it is an object
     except (ValueError, TypeError, RecursionError):
         raise InputError(f"The {file} of {model} is not a valid model configuration.") from None
 
 
-def _class_names(model: str, config: dict[str, Any]) -> list[str]:
+def _class_names(model: str, config: Json) -> list[str]:
+    """List the names of a classifier's classes, as transformers would give them."""
     try:
         named = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
         count = len(named) or int(config.get("num_labels", 2))

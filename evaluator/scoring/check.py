@@ -25,7 +25,10 @@ INVERTED_ADVICE = (
 
 @dataclass(frozen=True)
 class Check:
-    """`inverted` is not a failure: the submitter may confirm that the scores are what they meant."""
+    """What the public check found.
+
+    `inverted` is not a failure: the submitter may confirm that the scores are what they meant.
+    """
 
     score_scale: ScoreScale
     fidelity: fidelity.Fidelity | None
@@ -48,12 +51,14 @@ class Checker:
     """Runs the check. It leaves the detector loaded in the precision chosen, and remembers the scores it saw."""
 
     def __init__(self, scorer: Scorer, sample: Sample) -> None:
-        self.scorer, self.sample = scorer, sample
+        self.scorer = scorer
+        self.sample = sample
         self._scores: dict[str | None, dict[str, float]] = {}
         self._truncated: dict[str | None, int] = {}
 
     @property
     def known_scores(self) -> dict[str, float]:
+        """The scores seen so far in the precision that is loaded, by text."""
         return self._scores.setdefault(self.scorer.precision, {})
 
     @property
@@ -61,20 +66,24 @@ class Checker:
         return self._truncated.get(self.scorer.precision, 0)
 
     def run(self, *, may_reduce: bool, calibrate: bool, only_fp32: bool = False) -> Check:
-        """With `may_reduce`, 16 bits are tried for speed. Unless `only_fp32`, they are used if nothing else fits."""
+        """Choose a precision, score the sample, and return what that showed.
+
+        With `may_reduce`, 16 bits are tried for speed. Unless `only_fp32`, they are used if nothing else fits.
+        """
         scorer = self.scorer
         scorer.fits_in_fp32 |= only_fp32
         try:
-            return self._run(may_reduce and not only_fp32, calibrate)
+            return self._run(may_reduce=may_reduce and not only_fp32, calibrate=calibrate)
         except Failure as failure:
             can_narrow = scorer.spec.tuned and scorer.fits_in_fp32 and not only_fp32
             if failure.reason is not Reason.OUT_OF_MEMORY or not can_narrow:
                 raise
         scorer.fits_in_fp32 = False
         scorer.replace_process()
-        return self._run(may_reduce, calibrate)
+        return self._run(may_reduce=may_reduce, calibrate=calibrate)
 
-    def _run(self, may_reduce: bool, calibrate: bool) -> Check:
+    def _run(self, *, may_reduce: bool, calibrate: bool) -> Check:
+        """Run the check once, starting from the widest precision that fits."""
         self.scorer.load_widest()
         has_choice = may_reduce and self.scorer.spec.tuned and self.scorer.precision == "fp32"
         compared = self._choose_precision() if has_choice else None
@@ -82,14 +91,14 @@ class Checker:
         calibrate = calibrate and score_scale.scale == "raw"
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
         labels = self.sample.labels[: len(scores)]
-        judged = self.scorer.spec.kind != "builtin" and self.scorer.spec.builtin != "majority"
-        if judged and len(scores) > 1 and scores.min() == scores.max():
+        is_submitted = self.scorer.spec.kind != "builtin" and self.scorer.spec.builtin != "majority"
+        if is_submitted and len(scores) > 1 and scores.min() == scores.max():
             raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
         auroc = measure(labels, score_scale.oriented(scores)).summary()["auroc"]
-        inverted = judged and auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW
-        return Check(
-            score_scale.calibrated(labels, scores) if calibrate else score_scale, compared, len(scores), auroc, inverted
-        )
+        inverted = is_submitted and auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW
+        if calibrate:
+            score_scale = score_scale.calibrated(labels, scores)
+        return Check(score_scale, fidelity=compared, texts=len(scores), auroc=auroc, inverted=inverted)
 
     def _choose_precision(self) -> fidelity.Fidelity | None:
         """Compare fp32, which is loaded, with the fastest precision, and keep that only if it is harmless."""
@@ -116,7 +125,9 @@ class Checker:
         return compared
 
     def _score_first(self, count: int) -> np.ndarray:
-        texts, known = self.sample.texts[:count], self.known_scores
+        """Return the scores of the sample's first `count` texts, asking only for those not yet known."""
+        texts = self.sample.texts[:count]
+        known = self.known_scores
         # In another order than the one that picked them, where the scarcer class comes later.
         new = shuffled((text for text in texts if text not in known), b"check")
         scores = self.scorer.score(new)

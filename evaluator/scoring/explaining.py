@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from detectors.features.names import NAMES
 from evaluator.data import prose
 from evaluator.errors import Failure, Reason
 from evaluator.packages.builtins import require
+from evaluator.records import Json
 from evaluator.scoring.scorer import Scorer
 
 MAX_REMOVALS = 24
@@ -26,7 +27,10 @@ MEANINGS: dict[Method, str] = {
 
 
 class Token(NamedTuple):
-    """`attribution` is `contribution` scaled to [-1, 1] within its text. Positive means machine."""
+    """A span of the text, with its part in the score.
+
+    `attribution` is `contribution` scaled to [-1, 1] within its text. Positive means machine.
+    """
 
     text: str
     start: int
@@ -37,6 +41,8 @@ class Token(NamedTuple):
 
 
 class Feature(NamedTuple):
+    """A feature's value for the text, with its part in the score, as for a `Token`."""
+
     name: str
     value: float | None
     attribution: float
@@ -44,7 +50,10 @@ class Feature(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """`score` is higher for machine text. Where `base` is set, it and the contributions add up to the score."""
+    """One text's score, and what contributed to it.
+
+    `score` is higher for machine text. Where `base` is set, it and the contributions add up to the score.
+    """
 
     method: Method
     score: float
@@ -53,39 +62,69 @@ class Explanation(NamedTuple):
     tokens: list[Token]
     features: list[Feature]
 
-    def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {name: [p._asdict() for p in getattr(self, name)] for name in ("tokens", "features")}
+    def to_json(self) -> Json:
+        tokens = [token._asdict() for token in self.tokens]
+        features = [feature._asdict() for feature in self.features]
+        return self._asdict() | {"tokens": tokens, "features": features}
+
+
+class TopWord(TypedDict):
+    """A word, how often it had an attribution in a corpus, and the sum and mean of those."""
+
+    word: str
+    count: int
+    total: float
+    mean: float
+
+
+class TopFeature(TypedDict):
+    """A feature's mean absolute SHAP value in a corpus, and the class that its higher values point to."""
+
+    feature: str
+    importance: float
+    higher_means: Literal["machine", "human"] | None
 
 
 def explain(scorer: Scorer, text: str) -> Explanation:
-    """The detector should be loaded in fp32, since rounding would swamp small contributions."""
-    method, member = scorer.spec.explanation, scorer.spec.member
+    """Score a text, and attribute the score to its tokens or features by the detector's own method.
+
+    The detector should be loaded in fp32, since rounding would swamp small contributions.
+    """
+    method = scorer.spec.explanation
+    member = scorer.spec.member
     if method == "gradients" and scorer.precision != "fp32":  # the fast layers give none
         method = "removal"
-    own = scorer.score([text]).values
-    score, probabilities = float(scorer.score_scale.oriented(own)[0]), scorer.score_scale.probabilities(own)
+    raw_scores = scorer.score([text]).values
+    score = float(scorer.score_scale.oriented(raw_scores)[0])
+    probabilities = scorer.score_scale.probabilities(raw_scores)
     if member and method == "shap" and member.variant["estimator"] in ("rf", "xgboost"):
         require(["shap"])
-    base, parts = (math.nan, _by_removal(scorer, text, score)) if method == "removal" else _ask(scorer, text)
-    largest = float(np.abs(parts[:, 2]).max(initial=0)) or 1
-    rows = [(int(start), int(end), share / largest, share, value) for start, end, share, value in parts.tolist()]
-    tokens, features = [], []
-    if member and method == "shap":
-        names = NAMES[member.variant["features"]]
-        features = [Feature(names[n], _known(value), scaled, share) for n, _, scaled, share, value in rows]
+    if method == "removal":
+        base, parts = math.nan, _by_removal(scorer, text, score)
     else:
-        tokens = [
-            Token(text[a:b], a, b, scaled, share, v if method == "surprise" else None)
-            for a, b, scaled, share, v in rows
-        ]
+        base, parts = _ask(scorer, text)
+    largest = float(np.abs(parts[:, 2]).max(initial=0)) or 1
+    tokens, features = [], []
+    for start, end, contribution, value in parts.tolist():
+        start, end = int(start), int(end)
+        attribution = contribution / largest
+        if member and method == "shap":
+            name = NAMES[str(member.variant["features"])][start]
+            features.append(Feature(name, _finite_or_none(value), attribution, contribution))
+        else:
+            surprise = value if method == "surprise" else None
+            tokens.append(Token(text[start:end], start, end, attribution, contribution, surprise))
     probability = None if probabilities is None else float(probabilities[0])
     features.sort(key=lambda feature: -abs(feature.contribution))
-    return Explanation(method, score, probability, _known(base), tokens, features)
+    return Explanation(method, score, probability, _finite_or_none(base), tokens, features)
 
 
-def top_words(explained: Iterable[tuple[str, Explanation]], count: int) -> dict[str, list[dict[str, Any]]]:
-    """The words whose attributions add up furthest each way. A word's is the sum of its tokens'."""
-    found = defaultdict(list)
+def top_words(explained: Iterable[tuple[str, Explanation]], count: int) -> dict[str, list[TopWord]]:
+    """Return the words whose attributions add up furthest towards each class.
+
+    A word's is the sum of its tokens'.
+    """
+    attributions = defaultdict(list)
     for text, explanation in explained:
         shares = np.zeros(len(text))
         for token in explanation.tokens:
@@ -94,40 +133,51 @@ def top_words(explained: Iterable[tuple[str, Explanation]], count: int) -> dict[
                 shares[start : start + len(bare)] += token.attribution / len(bare)
         for start, end in prose.word_spans(text):
             if share := float(shares[start:end].sum()):
-                found[text[start:end].lower()].append(share)
-    rows: list[Any] = [{"word": w, "count": len(s), "total": sum(s), "mean": sum(s) / len(s)} for w, s in found.items()]
-    return {
-        side: sorted((row for row in rows if sign * row["total"] > 0), key=lambda row: -sign * row["total"])[:count]
-        for side, sign in (("machine", 1), ("human", -1))
-    }
+                attributions[text[start:end].lower()].append(share)
+    words = [
+        TopWord(word=word, count=len(values), total=sum(values), mean=sum(values) / len(values))
+        for word, values in attributions.items()
+    ]
+    machine = sorted((word for word in words if word["total"] > 0), key=lambda word: -word["total"])
+    human = sorted((word for word in words if word["total"] < 0), key=lambda word: word["total"])
+    return {"machine": machine[:count], "human": human[:count]}
 
 
-def top_features(explanations: Iterable[Explanation], count: int) -> list[dict[str, Any]]:
-    """By mean absolute SHAP value. `higher_means` is the side that a higher value of the feature goes with."""
-    found = defaultdict(list)
+def top_features(explanations: Iterable[Explanation], count: int) -> list[TopFeature]:
+    """Return the features with the largest mean absolute SHAP values."""
+    pairs_by_feature = defaultdict(list)
     for feature in (feature for explanation in explanations for feature in explanation.features):
-        found[feature.name].append((feature.value, feature.contribution))
-    rows: list[dict[str, Any]] = []
-    for name, pairs in found.items():
-        values, shares = np.array(pairs, dtype=float).T
+        pairs_by_feature[feature.name].append((feature.value, feature.contribution))
+    rows: list[TopFeature] = []
+    for name, pairs in pairs_by_feature.items():
+        values, contributions = np.array(pairs, dtype=float).T
         known = ~np.isnan(values)
-        slope = (values[known] - values[known].mean()) @ shares[known] if known.any() else 0
-        side = "machine" if slope > 0 else "human" if slope < 0 else None
-        rows.append({"feature": name, "importance": float(np.abs(shares).mean()), "higher_means": side})
+        slope = (values[known] - values[known].mean()) @ contributions[known] if known.any() else 0
+        row = TopFeature(feature=name, importance=float(np.abs(contributions).mean()), higher_means=None)
+        if slope > 0:
+            row["higher_means"] = "machine"
+        elif slope < 0:
+            row["higher_means"] = "human"
+        rows.append(row)
     return sorted(rows, key=lambda row: -row["importance"])[:count]
 
 
 def _ask(scorer: Scorer, text: str) -> tuple[float, np.ndarray]:
-    most_parts = 4 * len(text) + 100  # a token holds at least one byte
+    """Have the detector explain a text, and return its base score and its parts.
+
+    Each part is a row: its start (or a feature's index), its end, its contribution, and its value or surprise.
+    """
+    max_parts = 4 * len(text) + 100  # a token holds at least one byte
     request = {"do": "explain", "text": text}
-    numbers, _ = scorer.process.ask(request, range(1, 4 * most_parts, 4), scorer.process.limits.call_seconds)
-    if not np.isfinite((parts := numbers[1:].reshape(-1, 4))[:, :3]).all():
+    numbers, _ = scorer.process.ask(request, range(1, 4 * max_parts, 4), scorer.process.limits.call_seconds)
+    parts = numbers[1:].reshape(-1, 4)
+    if not np.isfinite(parts[:, :3]).all():
         raise Failure(Reason.NOT_FINITE)
     return float(numbers[0]), parts
 
 
 def _by_removal(scorer: Scorer, text: str, score: float) -> np.ndarray:
-    """Words in a short text, and runs of words in a longer one."""
+    """Measure how far the score falls without each word or, in a longer text, each run of words."""
     words = prose.word_spans(text)
     cuts = np.linspace(0, len(words), min(len(words), MAX_REMOVALS) + 1).astype(int)
     spans = [(words[first][0], words[after - 1][1]) for first, after in pairwise(cuts)]
@@ -136,5 +186,5 @@ def _by_removal(scorer: Scorer, text: str, score: float) -> np.ndarray:
     return np.reshape([(*span, fall, 0) for span, fall in zip(spans, falls, strict=True)], (-1, 4))
 
 
-def _known(value: float) -> float | None:
+def _finite_or_none(value: float) -> float | None:
     return value if math.isfinite(value) else None

@@ -15,6 +15,8 @@ MAX_SWAPPED_PAIRS = 0.02
 
 
 class Fidelity(Record):
+    """How far a sample's scores in reduced precision are from those in fp32."""
+
     texts: int
     auroc_drift: float
     brier_drift: float
@@ -30,7 +32,10 @@ class Fidelity(Record):
 
 
 def compare(labels: np.ndarray, exact: np.ndarray, reduced: np.ndarray, score_scale: ScoreScale) -> Fidelity:
-    """How far the `reduced` scores of some texts are from their `exact` ones. A new tie counts as a swap."""
+    """Measure how far the `reduced` scores of some texts are from their `exact` ones.
+
+    A new tie counts as a swap.
+    """
     count = len(labels)
 
     def metrics(scores: np.ndarray) -> np.ndarray:

@@ -24,9 +24,10 @@ class TrainingRecord(Record):
 
 
 class Provenance(Record):
-    """`precision` is None for code, which chooses its own. The `device` is the one that the child reports.
+    """How and where a run's detector ran.
 
-    `fidelity` is the comparison of 16 bits with fp32, and `wheels` are the requirements that were installed.
+    `precision` is None for code, which chooses its own. The `device` is the one that the child reports. `fidelity` is
+    the comparison of 16 bits with fp32, and `wheels` are the requirements that were installed.
     """
 
     training: TrainingRecord | None = None

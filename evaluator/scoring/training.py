@@ -34,7 +34,7 @@ MIN_PER_CLASS = 5
 
 
 def public_examples(release: Release) -> Examples:
-    """All that a baseline ever sees of a release.
+    """Return the train and dev texts of a release that a baseline is trained on.
 
     Where other suites remain, it leaves out those that no entrant can get. Entrants are set against the baselines on
     just those, and would look like cheats beside one that had been trained on them.
@@ -46,6 +46,8 @@ def public_examples(release: Release) -> Examples:
 
 @dataclass(frozen=True)
 class Training:
+    """How to train one built-in. `settings` override its defaults, and `watch` may raise to stop the training."""
+
     spec: Spec
     settings: Mapping[str, Any] = field(default_factory=dict)
     seed: int = SEED
@@ -55,7 +57,7 @@ class Training:
     watch: Callable[[], None] = lambda: None
 
     def write(self, examples: Examples, out: Path) -> TrainingRecord:
-        """`out` appears whole or not at all. Returns the record of the training."""
+        """Train the built-in and save it in `out`, which appears whole or not at all. Return the record of it."""
         member = BUILTINS[self.spec.builtin]
         human, machine = (examples.train.labels.count(label) for label in (0, 1))
         if min(human, machine) < MIN_PER_CLASS:
@@ -70,7 +72,8 @@ class Training:
             human=human, machine=machine, seed=self.seed, settings=settings, versions=provenance.versions()
         )
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as temporary:
-            (draft := Path(temporary, "out")).mkdir()
+            draft = Path(temporary, "out")
+            draft.mkdir()
             self._run(examples, Path(temporary, "work"), {"folder": str(draft.resolve()), "seed": self.seed} | settings)
             if member.entry == CLASSIFIER_ENTRY:
                 (draft / "README.md").write_text(self._model_card(record))
@@ -81,37 +84,44 @@ class Training:
             draft.rename(out)
         return record
 
-    def _run(self, examples: Examples, folder: Path, settings: dict[str, Any]) -> None:
+    def _run(self, examples: Examples, folder: Path, settings: Mapping[str, Any]) -> None:
+        """Run the trainer in a child process, one step at a time, reporting its progress."""
         self.on_stage("Fetching")
         folder.mkdir()
         workspace = stage(self.spec, folder)
-        (file := workspace.folder / "examples.json").write_text(json.dumps(examples))
-        options = {"trainer": BUILTINS[self.spec.builtin].trainer, "examples": str(file)} | workspace.options | settings
+        file = workspace.folder / "examples.json"
+        file.write_text(json.dumps(examples))
+        trainer = BUILTINS[self.spec.builtin].trainer
+        options = {"trainer": trainer, "examples": str(file), **workspace.options, **settings}
         self.on_stage("Training")
         confinement = Confinement("plain", UNLIMITED)
         process = Process(workspace, confinement, self.watch, is_own_code=True, calls_endpoint=self.spec.is_endpoint)
         try:
-            request: dict[str, Any] = {"do": "train", "options": options}
-            while not (reply := process.ask(request, 2, math.inf)[0])[1]:
-                self.on_progress(float(reply[0]))
-                request = {"do": "train"}
+            progress, is_done = process.ask({"do": "train", "options": options}, 2, math.inf)[0]
+            while not is_done:
+                self.on_progress(float(progress))
+                progress, is_done = process.ask({"do": "train"}, 2, math.inf)[0]
         finally:
             process.close()
             workspace.holds.close()
             self.on_log(process.take_log())
 
     def _keep_local_models(self, draft: Path) -> None:
-        """A model that is not on the Hub is copied in, so that the folder works anywhere."""
+        """Copy in each model that is not on the Hub, so that the folder works anywhere."""
         for index, model in enumerate(self.spec.bases):
             if isinstance(model, Path):
-                if files.has_pickles(needed := files.checkpoint_files(str(model), files.listing(model))):
+                needed = files.checkpoint_files(str(model), files.listing(model))
+                if files.has_pickles(needed):
                     raise InputError(f"{model} has pickled weights only. Save it as safetensors.")
-                (inner := draft / trained.own_folder(index)).mkdir()
+                inner = draft / trained.model_folder(index)
+                inner.mkdir()
                 for name in needed:
                     shutil.copyfile(model / name, inner / name)
 
     def _model_card(self, record: TrainingRecord) -> str:
-        base = f"base_model: {model.id}\n" if isinstance(model := self.spec.bases[0], repos.Repo) else ""
+        """Return the README of a trained classifier, as the Hub expects one."""
+        model = self.spec.bases[0]
+        base = f"base_model: {model.id}\n" if isinstance(model, repos.Repo) else ""
         return (
             f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}---\n\n"
             f"A detector of machine-written text, from `detectboard train {self.spec.builtin}`. "
