@@ -1,6 +1,7 @@
 """Requests to an OpenAI-compatible server. The client is slow to import, so import this only to use it."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ MAX_RETRIES = 6  # about 20 seconds of pauses, unless the server asks for others
 # Reasoning counts against the token limit. These are added to it in turn, until the answer is whole.
 REASONING_ALLOWANCES = (2_000, 8_000, 32_000)
 OPTIONAL_PARAMETERS = ("max_tokens", "temperature", "top_p", "seed")
+TEXT_PARTS = ("text", "output_text")
+REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 
 # Gateways pass OpenAI's message on without its `param` and `code`.
 _UNSUPPORTED = re.compile(r"Unsupported (?:parameter|value): \W{1,3}(\w+)")
@@ -40,7 +43,8 @@ class Client:
     """One model on one server. It learns which parameters the model refuses, and whether the model reasons."""
 
     def __init__(self, url: str, model: str, key: str | None) -> None:
-        self.url, self.model = url, model
+        self.url = url
+        self.model = model
         self._api = _IsolatedOpenAI(
             base_url=url,
             api_key=key or "unused",  # given none, it would read OPENAI_API_KEY
@@ -49,10 +53,10 @@ class Client:
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
         self._headers = {} if key else {"Authorization": openai.omit}
-        self._refused: set[str] = set()
-        self._reasons: bool | None = None
+        self._refused_parameters: set[str] = set()
+        self._is_reasoning_model: bool | None = None  # unknown until a reply shows it
 
-    def complete(self, body: dict[str, Any], answer_tokens: int) -> Reply:
+    def complete(self, body: Mapping[str, object], answer_tokens: int) -> Reply:
         """Return the reply to a body with either `messages` or a `prompt`. Reasoning gets tokens of its own."""
         try:
             return self._complete(body, answer_tokens)
@@ -61,30 +65,30 @@ class Client:
         except openai.APIConnectionError as error:
             raise EndpointError(f"{self.url} could not be reached ({error.__cause__ or error}).") from None
 
-    def _complete(self, body: dict[str, Any], answer_tokens: int) -> Reply:
-        first, allowed = self._request(body, answer_tokens)
+    def _complete(self, body: Mapping[str, object], answer_tokens: int) -> Reply:
+        first, first_allowance = self._request(body, answer_tokens)
         # Where a chat template opens the block, reasoning that is cut off has no tag. Only a longer reply shows it.
-        may_reason = "messages" in body if self._reasons is None else self._reasons
+        may_reason = "messages" in body if self._is_reasoning_model is None else self._is_reasoning_model
         if not (first.cut_off and may_reason):
             return first
         with suppress(openai.BadRequestError):  # the model has no room for so many tokens
-            for allowance in (tokens for tokens in REASONING_ALLOWANCES if tokens > allowed):
+            for allowance in (tokens for tokens in REASONING_ALLOWANCES if tokens > first_allowance):
                 longer, _ = self._request(body, answer_tokens, allowance)
-                if self._reasons is False:
+                if self._is_reasoning_model is False:
                     break
                 if not longer.cut_off:
                     return longer
-        return Reply(reasoning.OPENING_TAG, cut_off=True) if self._reasons else first
+        return Reply(reasoning.OPENING_TAG, cut_off=True) if self._is_reasoning_model else first
 
-    def _request(self, body: dict[str, Any], answer_tokens: int, allowance: int = 0) -> tuple[Reply, int]:
+    def _request(self, body: Mapping[str, object], answer_tokens: int, allowance: int = 0) -> tuple[Reply, int]:
         """Send the body, again without each parameter that is refused. Return the reply and the allowance it had."""
         path = "/chat/completions" if "messages" in body else "/completions"
         while True:
             # Older servers ignore max_completion_tokens in silence, so the older name goes first.
-            limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-            if self._reasons:
+            limit = "max_completion_tokens" if "max_tokens" in self._refused_parameters else "max_tokens"
+            if self._is_reasoning_model:
                 allowance = allowance or REASONING_ALLOWANCES[0]
-            sent = {name: value for name, value in body.items() if name not in self._refused}
+            sent = {name: value for name, value in body.items() if name not in self._refused_parameters}
             sent |= {"model": self.model, limit: answer_tokens + allowance}
             try:
                 response = self._api.post(path, body=sent, cast_to=object, options={"headers": self._headers})
@@ -94,23 +98,37 @@ class Client:
                 if name not in sent or name not in OPTIONAL_PARAMETERS:
                     raise
                 if name == "max_tokens":
-                    self._reasons = True
-                self._refused.add(name)
+                    self._is_reasoning_model = True
+                self._refused_parameters.add(name)
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise EndpointError(f"{self.url} did not answer as an OpenAI-compatible server does.") from None
 
     def _read(self, response: Any) -> Reply:
         """Take the reply out of a response, and note any sign of reasoning."""
         choice = response["choices"][0]
-        message, cut_off = choice.get("message") or {}, choice.get("finish_reason") == "length"
-        text = (message.get("content") if message else choice["text"]) or ""
+        message = choice.get("message") or {}
+        cut_off = choice.get("finish_reason") == "length"
+        text, has_thinking_part = _text_of((message.get("content") if message else choice["text"]) or "")
         details = (response.get("usage") or {}).get("completion_tokens_details") or {}
-        reasoned_apart = details.get("reasoning_tokens") or message.get("reasoning") or message.get("reasoning_content")
-        if reasoning.without_reasoning(text) != text or reasoned_apart:
-            self._reasons = True
-        elif self._reasons is None and not cut_off:
-            self._reasons = False
+        has_separate_reasoning = (
+            has_thinking_part
+            or details.get("reasoning_tokens")
+            or message.get("reasoning")
+            or message.get("reasoning_content")
+        )
+        if reasoning.without_reasoning(text) != text or has_separate_reasoning:
+            self._is_reasoning_model = True
+        elif self._is_reasoning_model is None and not cut_off:
+            self._is_reasoning_model = False
         return Reply(text, cut_off)
+
+
+def _text_of(content: Any) -> tuple[str, bool]:
+    """Return a message's text, and whether it came with reasoning. Some servers send both as a list of typed parts."""
+    if isinstance(content, str):
+        return content, False
+    text = "".join(part["text"] for part in content if part["type"] in TEXT_PARTS)
+    return text, any(part["type"] in REASONING_PARTS for part in content)
 
 
 def _unsupported_parameter(error: openai.BadRequestError) -> str | None:

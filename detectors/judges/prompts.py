@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from detectors.reasoning import without_reasoning
 
+# A few-shot example: a text and its label.
 Shot = tuple[str, int]
 
 TRAITS = (
@@ -23,7 +24,8 @@ CUE = "Answer:"
 _TRAIT_NAMES = "|".join(trait.partition(":")[0].lower() for trait in (*TRAITS, *MORE_TRAITS))
 # Replies are read in lower case, without Markdown's emphasis and with one kind of dash.
 _PLAIN = str.maketrans(dict.fromkeys("*_`\\$", "") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
-_NEXT_LABEL = re.compile(rf"[,;.|](?=[ \"]+(?:total|verdict|{_TRAIT_NAMES})\"?:)")
+# Where a label starts in the middle of a line: after punctuation, or straight after a rating.
+_NEXT_LABEL = re.compile(rf"(?:[,;.|]|(?<=[\d%)]))(?=[ \"]+(?:total|(?:final )?verdict|{_TRAIT_NAMES})\"?:)")
 _BREAK_BEFORE_LONE_NUMBER = re.compile(r"(?<=[a-z:]) *\n+ *(?=\d+(?: ?/ ?\d+| ?%| out of \d+)? *$)", re.MULTILINE)
 _LINE = re.compile(
     rf"""\W* (?:\d+[.)]\W*)?
@@ -32,6 +34,8 @@ _LINE = re.compile(
     (?P<rest>.*)""",
     re.VERBOSE,
 )
+# Looser than `_LINE`, so that a total under a label that is not understood is still noticed.
+_ANY_TOTAL_LINE = re.compile(r"\W*(?:\d+[.)]\W*)?(?:[a-z]+ ){0,2}total\b")
 _SCALE = re.compile(
     r"""(?:on\ a\ |from\ )? (?:scale\ (?:of|from)\ )?
     (?: (?<![\d./])[01] (?:\ ?\([a-z\ ]*\))? \ ?(?:-|to)\ ? (100?)\b (?:\ scale)?   # 0-100, 0 (human) to 10
@@ -47,6 +51,7 @@ _RATING = re.compile(
     \ * (?P<number>\d+(?:\.\d+)?)
     (?: \ ?(?P<percent>%|percent\b) (?!\ (?:likely\ |probably\ )?human) | \ ?(?:/|out\ of|of)\ ?(?P<out_of>\d+) )?
     (?= \ *(?: $ | [=|;!"()\[\]}] | [.,:](?!\d) | -(?!\ ?\d) )
+      | \ (?:ai|machine) (?:[-\ ](?:generated|written))? \ *(?:$|[.,;|!(])   # 85 AI, but not 3 AI phrases
       | \ (?:points?|likely|probably|because|since|which)\b )""",
     re.VERBOSE,
 )
@@ -54,7 +59,7 @@ _LEAD_IN = re.compile(r"(?:\([^()\d]*\)|\W|\b(?:is|about|around|approximately)\b
 
 
 def yes_or_no(yes_means: str) -> tuple[str, str]:
-    """What goes before the text, and what goes after it."""
+    """Return the two halves of the yes-or-no question: what goes before the text, and what goes after it."""
     other = AUTHORS["human" if yes_means == "machine" else "machine"]
     return (
         "You judge who wrote a text. Text by an AI language model tends to be orderly, even in tone, general and free "
@@ -66,7 +71,7 @@ def yes_or_no(yes_means: str) -> tuple[str, str]:
 
 
 def rubric(traits: Iterable[str], *, total_out_of: int, evidence: bool) -> tuple[str, str]:
-    """What goes before the text, and what goes after it."""
+    """Return the two halves of the request for ratings: what goes before the text, and what goes after it."""
     listed = "\n".join(traits)
     line = "its name, a few words of evidence, and the rating" if evidence else "its name, a colon and the rating"
     return (
@@ -83,12 +88,13 @@ def quoted(text: str) -> str:
 
 
 def answered(shots: Iterable[Shot], yes_means: str) -> str:
+    """Format few-shot examples for the yes-or-no question, each with its answer."""
     yes = int(yes_means == "machine")
     return "".join(f"{quoted(text)}\n{CUE} {'yes' if label == yes else 'no'}\n\n" for text, label in shots)
 
 
 def rated(shots: Iterable[Shot]) -> str:
-    """Examples with stock ratings that follow their labels."""
+    """Format few-shot examples for the rubric, with stock ratings that follow their labels."""
 
     def ratings(rating: int) -> str:
         return "".join(f"{trait.partition(':')[0]}: {rating}\n" for trait in TRAITS) + f"Total: {10 * rating}"
@@ -97,25 +103,37 @@ def rated(shots: Iterable[Shot]) -> str:
 
 
 def confidence(reply: str, total_out_of: int, *, cut_off: bool = False) -> float | None:
-    """Read the reply's total as a share, or failing that the mean of its traits' ratings.
+    """Return the reply's total as a share or, if it has no line of total, the mean of its traits' ratings.
 
     Whatever could be read in two ways is not read. Of a reply that was `cut_off`, only a whole line of total counts.
 
     >>> confidence("Total: 8", 100), confidence("**Voice**: 6/10\\n2. Tells: many - 9", 10), confidence("AI!", 10)
     (0.08, 0.75, None)
     """
-    lines = without_reasoning(reply).lower().translate(_PLAIN).split("\n")
-    text = "\n".join(" ".join(line.split()) for line in (lines[:-1] if cut_off else lines))
-    shares: dict[str, set[float]] = {}
-    for line in _BREAK_BEFORE_LONE_NUMBER.sub(": ", _NEXT_LABEL.sub("\n", text)).splitlines():
+    lines = _labelled_lines(reply, cut_off=cut_off)
+    readings: dict[str, set[float]] = {}
+    for line in lines:
         if match := _LINE.match(line):
             trait = match["trait"]
-            found = _shares(match["rest"], 10 if trait else total_out_of, after_evidence=bool(trait))
-            shares.setdefault(trait or "total", set()).update(found)
-    clear = {name: max(found) for name, found in shares.items() if len(found) == 1 and max(found) <= 1}
-    if "total" in clear:
-        return clear["total"]
-    return sum(clear.values()) / len(clear) if clear and not cut_off else None
+            shares = _shares(match["rest"], 10 if trait else total_out_of, after_evidence=bool(trait))
+            readings.setdefault(trait or "total", set()).update(shares)
+    ratings = {name: max(shares) for name, shares in readings.items() if len(shares) == 1 and max(shares) <= 1}
+    if "total" in ratings:
+        return ratings["total"]
+    # The traits' mean may be far from a total that the judge did give, so it never stands in for an unreadable one.
+    if cut_off or not ratings or any(map(_ANY_TOTAL_LINE.match, lines)):
+        return None
+    return sum(ratings.values()) / len(ratings)
+
+
+def _labelled_lines(reply: str, *, cut_off: bool) -> list[str]:
+    """Normalise a reply into lines that each hold at most one label, together with its rating."""
+    lines = without_reasoning(reply).lower().translate(_PLAIN).split("\n")
+    if cut_off:
+        lines.pop()
+    text = "\n".join(" ".join(line.split()) for line in lines)
+    text = _NEXT_LABEL.sub("\n", text)
+    return _BREAK_BEFORE_LONE_NUMBER.sub(": ", text).splitlines()
 
 
 def _shares(line: str, out_of: int, *, after_evidence: bool) -> set[float]:

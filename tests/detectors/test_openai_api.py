@@ -56,6 +56,15 @@ def test_a_judge_that_reasons_needs_no_option(reply, options):
         assert judge(server)([f"Text {number}" for number in range(12)]) == [0.15] * 12
 
 
+def test_content_in_parts_is_read_without_its_thinking():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Total: 90"}]}
+    parts = [thinking, {"type": "text", "text": "Total: "}, {"type": "text", "text": "15"}]
+    with Endpoint(lambda prompt: parts) as server:
+        detector = judge(server)
+        assert detector(["One"]) == detector(["Two"]) == [0.15]
+    assert server.requests[1]["max_tokens"] > server.requests[0]["max_tokens"]  # it has learnt that the model reasons
+
+
 def test_a_rating_that_is_cut_off_is_named_and_not_scored():
     with Endpoint(lambda prompt: "Voice: 9\nTotal: 15\nVerdict: human", counts_tokens=True) as server:
         with pytest.raises(EndpointError, match=r"cut off by the token limit.*`tokens` is 17"):

@@ -50,7 +50,11 @@ def test_a_rating_in_any_style_is_read_and_a_cut_off_one_is_never_misread(data, 
         ("Total: 14/70 = 20", 0.2),
         ('{"Voice": 3, "Total": 15}', 0.15),
         ("Voice: 9\nTotal: 8", 0.08),
-        ("Structure: tidy, in 3 parts - 7/10\nHedging: 5\nTotal: 400", 0.6),
+        ("Structure: tidy, in 3 parts - 7/10\nHedging: 5\nVerdict: AI", 0.6),
+        ("Voice: 2\nTotal: 85 AI", 0.85),
+        ("Voice: 2\nTotal: 85% AI-generated.", 0.85),
+        ("Voice: 2\nTotal: 85 Verdict: AI", 0.85),
+        ("Voice: 2 Tells: 3/10 Total: 15 **Verdict:** human", 0.15),
         ("Tells: 2 stock phrases, 4\nHedging: 2-3 qualifiers (6)", 0.5),
     ],
 )
@@ -68,8 +72,13 @@ def test_a_reply_is_read_on_one_scale(reply, share):
         *("Total: 20-30", "Total: 20 - 30", "Total: 20 to 30", "Total: 20 or 30%", "Total: 20\nTotal: 80"),
         *("Total: -5", "Total: 7,5", "Total: <20", "Total: 15/10", "Total: 5/0", "Total: 0.85", "Total: 85% human"),
         *("Total words: 85", "Total: low (confidence: 90%)", "Total: 3 traits suggest AI", "Total: 2 + 3 + 1 = 6"),
-        *("Tells: 2 stock phrases", "Voice: mentions chapter 3"),
+        *("Tells: 2 stock phrases", "Voice: mentions chapter 3", "Tells: 2 AI phrases", "Total: 3 AI traits"),
     ],
 )
 def test_what_is_no_clear_rating_is_not_read(reply):
     assert confidence(reply, 100) is None
+
+
+@pytest.mark.parametrize("total", ["Total: 400", "Total: 20-30", "Total: high", "The total AI likelihood: 85"])
+def test_the_traits_never_stand_in_for_a_total_that_cannot_be_read(total):
+    assert confidence(f"Voice: 2\nTells: 4\n{total}\nVerdict: AI", 100) is None
