@@ -3,11 +3,16 @@
 torch's own restricted reader has twice let a crafted file run code (CVE-2025-32434 and CVE-2026-24747), since a pickle
 could act on real tensors and their storage. Here it can build only dictionaries and inert records, in pure Python.
 Tensors are made afterwards from the file's bytes, with their bounds checked.
+
+The file is mapped copy-on-write, as safetensors are, so that its weights do not count against a limit on memory.
 """
 
 import io
+import mmap
 import pickle
+import struct
 import zipfile
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
@@ -15,22 +20,38 @@ from typing import IO, Any, NamedTuple
 
 import torch
 
+from detectors.damage import refuse_lfs_pointer
 from detectors.protocol import UnfitModelError
 
 DTYPES = {
-    **{"FloatStorage": torch.float32, "HalfStorage": torch.float16, "BFloat16Storage": torch.bfloat16},
-    **{"DoubleStorage": torch.float64, "LongStorage": torch.int64, "IntStorage": torch.int32},
-    **{"ShortStorage": torch.int16, "CharStorage": torch.int8, "ByteStorage": torch.uint8, "BoolStorage": torch.bool},
+    "DoubleStorage": torch.float64,
+    "FloatStorage": torch.float32,
+    "HalfStorage": torch.float16,
+    "BFloat16Storage": torch.bfloat16,
+    "LongStorage": torch.int64,
+    "IntStorage": torch.int32,
+    "ShortStorage": torch.int16,
+    "CharStorage": torch.int8,
+    "ByteStorage": torch.uint8,
+    "BoolStorage": torch.bool,
 }
 MAX_PICKLE_BYTES = 2**24  # it describes the tensors, and holds none of their numbers
+# The fixed part of a zip member's local header. It ends with the lengths of the name and the padding that follow it.
+ZIP_LOCAL_HEADER = struct.Struct("<26xHH")
+LEGACY_HEADER_PICKLES = 3
+LEGACY_COUNT_BYTES = 8
 
 
 class Storage(NamedTuple):
+    """A flat array in the file: its type, as a key of `DTYPES`, and its name there."""
+
     kind: str
     key: str
 
 
 class View(NamedTuple):
+    """Where a tensor's elements lie in a storage."""
+
     storage: Storage
     offset: int
     shape: tuple[int, ...]
@@ -38,7 +59,10 @@ class View(NamedTuple):
 
 
 class _Unpickler(pickle._Unpickler):
-    """The standard library's Python implementation, so that no compiled code parses the file."""
+    """Builds only dictionaries, `Storage`s and `View`s.
+
+    It extends the standard library's Python implementation, so that no compiled code parses the file.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
@@ -57,51 +81,87 @@ class _Unpickler(pickle._Unpickler):
             raise UnfitModelError(f"Its pickled weights hold {module:.60}.{name:.60}, and may hold only tensors.")
         return function
 
-    def persistent_load(self, described: Any) -> Storage:
-        _, kind, key, *_ = described
+    def persistent_load(self, persistent_id: Any) -> Storage:
+        _, kind, key, *_ = persistent_id
         return self.storages.setdefault(key, Storage(kind, key))
 
 
-def load(path: str | Path, **ignored: Any) -> dict[str, torch.Tensor]:
-    """The tensors of a state dict that `torch.save` wrote, in either of its formats."""
+def load(path: str | Path, **ignored: object) -> dict[str, torch.Tensor]:
+    """Return the tensors of a state dict that `torch.save` wrote, in either of its formats."""
+    path = Path(path)
     try:
-        views, data = _read_zip(path) if zipfile.is_zipfile(path) else _read_legacy(path)
-        return {str(name): _tensor(view, data[view.storage.key]) for name, view in views.items()}
+        refuse_lfs_pointer(path)
+        with path.open("rb") as file:
+            mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        views, buffers = _read_zip(path, mapped) if zipfile.is_zipfile(path) else _read_legacy(mapped)
+        return {str(name): _tensor(view, buffers[view.storage.key]) for name, view in views.items()}
     except (UnfitModelError, MemoryError):
         raise
     except Exception as error:
-        raise UnfitModelError(f"{Path(path).name} is damaged, or is not a dictionary of tensors.") from error
+        raise UnfitModelError(f"{path.name} is damaged, or is not a dictionary of tensors.") from error
 
 
-def _read_zip(path: str | Path) -> tuple[dict[str, View], dict[str, bytearray]]:
+def _read_zip(path: Path, mapped: memoryview) -> tuple[dict[str, View], dict[str, memoryview]]:
+    """Read the current format: an archive with the pickled dictionary and one member for each storage."""
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > 2 * Path(path).stat().st_size:
-            raise UnfitModelError(f"{Path(path).name} is compressed, which `torch.save` never does.")
+        if sum(member.file_size for member in archive.infolist()) > 2 * len(mapped):
+            raise UnfitModelError(f"{path.name} is compressed, which `torch.save` never does.")
         root = archive.namelist()[0].partition("/")[0]
         with archive.open(f"{root}/data.pkl") as file:
-            views = (unpickler := _Unpickler(io.BytesIO(file.read(MAX_PICKLE_BYTES)))).load()
-        return views, {key: bytearray(archive.read(f"{root}/data/{key}")) for key in unpickler.storages}
+            unpickler = _Unpickler(io.BytesIO(file.read(MAX_PICKLE_BYTES)))
+        views = unpickler.load()
+        buffers = {}
+        for key, storage in unpickler.storages.items():
+            member = archive.getinfo(f"{root}/data/{key}")
+            if member.compress_type == zipfile.ZIP_STORED:
+                buffers[key] = _stored_member(mapped, member, DTYPES[storage.kind])
+            else:  # another tool has packed the archive again
+                buffers[key] = memoryview(bytearray(archive.read(member)))
+        return views, buffers
 
 
-def _read_legacy(path: str | Path) -> tuple[dict[str, View], dict[str, bytearray]]:
-    """Before torch 1.6: three pickles of header, the dictionary, the storages' keys, then each one's count and data."""
-    with Path(path).open("rb") as file:
-        start = io.BytesIO(file.read(MAX_PICKLE_BYTES))
-        for _ in range(3):
-            _Unpickler(start).load()
-        views, keys = (unpickler := _Unpickler(start)).load(), _Unpickler(start).load()
-        file.seek(start.tell())
-        data = {}
-        for key in keys:
-            count = int.from_bytes(file.read(8), "little")
-            size = count * DTYPES[unpickler.storages[key].kind].itemsize
-            data[key] = bytearray(file.read(min(size, Path(path).stat().st_size)))
-        return views, data
+def _stored_member(mapped: memoryview, member: zipfile.ZipInfo, dtype: torch.dtype) -> memoryview:
+    name_bytes, padding_bytes = ZIP_LOCAL_HEADER.unpack_from(mapped, member.header_offset)
+    start = member.header_offset + ZIP_LOCAL_HEADER.size + name_bytes + padding_bytes
+    buffer = _aligned_slice(mapped, start, member.file_size, dtype)
+    if zlib.crc32(buffer) != member.CRC:
+        raise ValueError("A storage does not match its checksum.")
+    return buffer
 
 
-def _tensor(view: View, data: bytearray) -> torch.Tensor:
+def _read_legacy(mapped: memoryview) -> tuple[dict[str, View], dict[str, memoryview]]:
+    """Read the format from before torch 1.6.
+
+    It has three pickles of header, the dictionary, the storages' keys, and then each storage's count and data.
+    """
+    pickled = io.BytesIO(mapped[:MAX_PICKLE_BYTES])
+    for _ in range(LEGACY_HEADER_PICKLES):
+        _Unpickler(pickled).load()
+    unpickler = _Unpickler(pickled)
+    views = unpickler.load()
+    keys = _Unpickler(pickled).load()
+    position = pickled.tell()
+    buffers = {}
+    for key in keys:
+        dtype = DTYPES[unpickler.storages[key].kind]
+        start = position + LEGACY_COUNT_BYTES
+        size = int.from_bytes(mapped[position:start], "little") * dtype.itemsize
+        buffers[key] = _aligned_slice(mapped, start, size, dtype)
+        position = start + size
+    return views, buffers
+
+
+def _aligned_slice(mapped: memoryview, start: int, size: int, dtype: torch.dtype) -> memoryview:
+    """Return part of the file. It is copied only if it is misaligned for `dtype`, which torch's kernels rule out."""
+    if start < 0 or start + size > len(mapped):
+        raise ValueError("A storage lies outside the file.")
+    buffer = mapped[start : start + size]
+    return memoryview(bytearray(buffer)) if start % dtype.itemsize else buffer
+
+
+def _tensor(view: View, buffer: memoryview) -> torch.Tensor:
     dtype = DTYPES[view.storage.kind]
-    flat = torch.frombuffer(data, dtype=dtype) if data else torch.empty(0, dtype=dtype)
+    flat = torch.frombuffer(buffer, dtype=dtype) if buffer else torch.empty(0, dtype=dtype)
     last = view.offset + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides, strict=True))
     if min((view.offset, *view.shape, *view.strides)) < 0 or (all(view.shape) and last >= len(flat)):
         raise ValueError("A tensor lies outside its storage.")
