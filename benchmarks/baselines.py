@@ -16,18 +16,20 @@ from detectors.examples import Examples, Labelled
 from detectors.features.classical import Classical
 from detectors.features.names import STYLOMETRIC
 from detectors.features.stylometric import Stylometric
+from detectors.registry import BUILTINS
 from evaluator.metrics.bootstrap import measure
 from evaluator.packages.builtins import pin_builtin
 
 # Each member, with its texts and its target. The slower it is, the fewer texts it gets.
 MEMBERS = {
-    **{"perplexity": (96, "4"), "log-rank": (64, "3.5"), "fast-detectgpt": (64, "4"), "binoculars": (48, "4")},
-    **{
-        "contrast": (24, "3.5"),
-        "judge-zero-shot": (24, "3.5"),
-        "judge-few-shot": (12, "3.5"),
-        "judge-cot": (12, "3.5"),
-    },
+    "perplexity": (96, "4"),
+    "log-rank": (64, "3.5"),
+    "fast-detectgpt": (64, "4"),
+    "binoculars": (48, "4"),
+    "contrast": (24, "3.5"),
+    "judge-zero-shot": (24, "3.5"),
+    "judge-few-shot": (12, "3.5"),
+    "judge-cot": (12, "3.5"),
     "stylometric-xgboost": (64, "3"),
 }
 # SmolLM2's answers differ so little between texts that 16 bits reorder them, and the public check picks fp32.
@@ -55,7 +57,8 @@ def sides(name: str, texts: list[str], examples: Examples) -> tuple[Timed, Timed
     trained = direct.train(spec, examples, scratch) if spec.trains else None
     with direct.start(spec, scratch, trained, "fp32" if name in IN_FP32 else "fastest") as scorer:
         ours = timed(lambda: scorer.score_scale.oriented(scorer.score(texts).values))
-    plain, judge = Plain(models), direct.build(spec, scratch, trained, "fp32") if name.startswith("judge") else None
+    plain = Plain(models)
+    judge = direct.build(spec, scratch, trained, "fp32") if BUILTINS[name].is_judge else None
 
     def theirs(text: str) -> float:
         if judge is None:

@@ -22,8 +22,10 @@ RECIPE = 'name = "filler"\n[sources.filler]\nlayout = "hc3"\n[[suites]]\nname = 
 def write_filler(folder: Path, texts: int) -> None:
     random, words = Random(0), [word.strip(".") for _, text in sotu.paragraphs() for word in text.split()]
 
-    def text(fewest: int, most: int) -> str:
-        sentences = (random.choices(words, k=random.randint(8, 32)) for _ in range(random.randint(fewest, most)))
+    def text(min_sentences: int, max_sentences: int) -> str:
+        sentences = (
+            random.choices(words, k=random.randint(8, 32)) for _ in range(random.randint(min_sentences, max_sentences))
+        )
         return " ".join(" ".join(sentence).capitalize() + "." for sentence in sentences)
 
     for domain in range(DOMAINS):

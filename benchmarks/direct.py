@@ -7,6 +7,7 @@ from typing import Any
 
 from detectors.builtin import CLASSIFIER_ENTRY
 from detectors.examples import Examples
+from detectors.training import start_training
 from evaluator.packages.spec import Spec
 from evaluator.packages.trained import write_manifest
 from evaluator.packages.workspace import stage
@@ -26,7 +27,7 @@ def build(spec: Spec, scratch: Path, trained: Path | None = None, precision: str
 
 
 def start(spec: Spec, scratch: Path, trained: Path | None = None, precision: str = "fastest") -> Scorer:
-    """Loaded in a child process instead, as a worker has it."""
+    """Load the detector in a child process, as a worker does."""
     scorer = Scorer(spec, stage(spec, Path(tempfile.mkdtemp(dir=scratch)), trained=trained), Confinement("plain"))
     scorer.load(precision)
     return scorer
@@ -36,7 +37,7 @@ def train(spec: Spec, examples: Examples, scratch: Path, **settings: Any) -> Pat
     assert spec.member
     folder = tempfile.mkdtemp(dir=scratch)
     options = options_of(spec, scratch) | spec.member.settings | settings
-    for _ in pkgutil.resolve_name(spec.member.trainer)(examples, folder, SEED, **options):
+    for _ in start_training(spec.member.trainer, examples, folder=folder, seed=SEED, **options):
         pass
     if spec.entry_point != CLASSIFIER_ENTRY:
         write_manifest(Path(folder), spec.builtin, spec.bases, spec.options)
@@ -44,8 +45,8 @@ def train(spec: Spec, examples: Examples, scratch: Path, **settings: Any) -> Pat
 
 
 def in_calls(detector: Any, texts: list[str]) -> list[Any]:
-    """A few texts of similar length at a time."""
+    """Score texts in calls of the size that a worker makes, each with texts of similar length."""
     order = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
     calls = (order[start : start + TEXTS_PER_CALL] for start in range(0, len(texts), TEXTS_PER_CALL))
-    found = {row: score for call in calls for row, score in zip(call, detector([texts[r] for r in call]), strict=True)}
-    return [found[row] for row in range(len(texts))]
+    scores = {row: score for call in calls for row, score in zip(call, detector([texts[r] for r in call]), strict=True)}
+    return [scores[row] for row in range(len(texts))]

@@ -29,8 +29,14 @@ def with_trainer(base: str, train: Labelled, out: Path) -> Path:
     ]
     arguments = transformers.TrainingArguments(
         str(out),
-        **{"num_train_epochs": 1, "per_device_train_batch_size": 32, "learning_rate": 2e-5, "weight_decay": 0.01},
-        **{"warmup_steps": 0.06, "fp16": torch.cuda.is_available(), "save_strategy": "no", "disable_tqdm": True},
+        num_train_epochs=1,
+        per_device_train_batch_size=32,
+        learning_rate=2e-5,
+        weight_decay=0.01,
+        warmup_steps=0.06,
+        fp16=torch.cuda.is_available(),
+        save_strategy="no",
+        disable_tqdm=True,
     )
     trainer = transformers.Trainer(model, arguments, train_dataset=list(map(dict, data)), processing_class=tokenizer)
     trainer.remove_callback(transformers.PrinterCallback)
@@ -40,11 +46,11 @@ def with_trainer(base: str, train: Labelled, out: Path) -> Path:
 
 
 def rows(corpora: Path) -> Iterator[Row]:
-    (texts, labels), spec, scratch = inputs.hc3(corpora, TRAIN + TEST), pin_builtin("distilbert"), inputs.scratch()
-    train, base = (
-        Labelled(texts[:TRAIN], labels[:TRAIN].tolist(), texts[:TRAIN]),
-        direct.options_of(spec, scratch)["models"][0],
-    )
+    texts, labels = inputs.hc3(corpora, TRAIN + TEST)
+    spec = pin_builtin("distilbert")
+    scratch = inputs.scratch()
+    train = Labelled(texts[:TRAIN], labels[:TRAIN].tolist(), groups=texts[:TRAIN])
+    base = direct.options_of(spec, scratch)["models"][0]
     theirs, their_seconds = timed(lambda: with_trainer(base, train, scratch / "theirs"))
     ours, seconds = timed(lambda: direct.train(spec, Examples(train), scratch))
     aurocs = (

@@ -18,46 +18,46 @@ class Plain:
         self.tokenizer = AutoTokenizer.from_pretrained(models[0])
         self.models = [AutoModelForCausalLM.from_pretrained(m, dtype=torch.float32).to(self.device) for m in models]
 
-    def ids(self, text: str, most: int = 512) -> torch.Tensor:
-        return torch.tensor([self.tokenizer.encode(text, add_special_tokens=False)[:most]], device=self.device)
+    def ids(self, text: str, max_tokens: int = 512) -> torch.Tensor:
+        return torch.tensor([self.tokenizer.encode(text, add_special_tokens=False)[:max_tokens]], device=self.device)
 
     @torch.inference_mode()
     def likelihood(self, method: str, text: str) -> float:
         ids = self.ids(text)
         logs = [model(ids).logits[0].log_softmax(-1) for model in self.models]
-        own = [each[:-1].gather(1, ids[0, 1:, None])[:, 0] for each in logs]
+        likelihoods = [each[:-1].gather(1, ids[0, 1:, None])[:, 0] for each in logs]
         if method == "perplexity":
-            return -own[0].mean().item()
+            return -likelihoods[0].mean().item()
         if method in ("log-rank", "gltr"):
-            ranks = 1.0 + (logs[0][:-1] > own[0][:, None]).sum(1)
+            ranks = 1.0 + (logs[0][:-1] > likelihoods[0][:, None]).sum(1)
             return (-ranks.log().mean() if method == "log-rank" else (ranks <= 11).float().mean()).item()
         if method == "binoculars":
-            return (own[0].mean() / (logs[1].exp() * logs[0]).sum(1).mean()).item()
+            return (likelihoods[0].mean() / (logs[1].exp() * logs[0]).sum(1).mean()).item()
         if method == "fast-detectgpt":
-            chances, scoring = logs[-1][:-1].exp(), logs[0][:-1]
-            mean = (chances * scoring).sum(1)
-            variance = (chances * scoring.square()).sum(1) - mean.square()
-            return ((own[0] - mean).sum() / variance.sum().sqrt()).item()
-        gaps = own[0] - own[1]
+            probabilities, scoring = logs[-1][:-1].exp(), logs[0][:-1]
+            mean = (probabilities * scoring).sum(1)
+            variance = (probabilities * scoring.square()).sum(1) - mean.square()
+            return ((likelihoods[0] - mean).sum() / variance.sum().sqrt()).item()
+        gaps = likelihoods[0] - likelihoods[1]
         return (gaps.mean() if method == "contrast" else -gaps.var(correction=0)).item()
 
     @torch.inference_mode()
-    def judge(self, prompter: Judge, text: str) -> float:
-        """`prompter` supplies the prompt's tokens and the prior, so that both sides ask the same question."""
-        question = prompter.question
-        ids = torch.tensor([question.prefix + question.rows([prompter.filling(text)])[0]], device=self.device)
+    def judge(self, judge: Judge, text: str) -> float:
+        """Return a judge's logit. `judge` supplies the prompt and the prior, so that both sides ask the same."""
+        question = judge.question
+        ids = torch.tensor([question.prefix + question.rows([judge.question_content(text)])[0]], device=self.device)
         logits = self.models[0](ids).logits[0, -1]
-        yes, no = (logits[tokens].max().item() for tokens in prompter.answers)
-        return yes - no - prompter.prior
+        yes, no = (logits[tokens].max().item() for tokens in judge.answer_ids)
+        return yes - no - judge.prior
 
     @torch.inference_mode()
-    def reply(self, prompter: Judge, text: str) -> Reply:
-        rubric, tokens = prompter.rubric, prompter.options["cot_tokens"]
-        ids = torch.tensor([rubric.prefix + rubric.rows([prompter.cot_filling(text)], tokens)[0]], device=self.device)
-        written = self.models[0].generate(
+    def reply(self, judge: Judge, text: str) -> Reply:
+        rubric, tokens = judge.rubric, judge.options["cot_tokens"]
+        ids = torch.tensor([rubric.prefix + rubric.rows([judge.rubric_content(text)], tokens)[0]], device=self.device)
+        generated = self.models[0].generate(
             ids, attention_mask=torch.ones_like(ids), max_new_tokens=tokens, do_sample=False
         )
-        new = written[0, ids.shape[1] :].tolist()
+        new = generated[0, ids.shape[1] :].tolist()
         has_ended = np.isin(new[-1], self.models[0].generation_config.eos_token_id)
         return Reply(self.tokenizer.decode(new, skip_special_tokens=True), cut_off=not has_ended)
 
@@ -70,7 +70,8 @@ class PlainStylometric(Plain):
     @torch.inference_mode()
     def features(self, text: str) -> np.ndarray:
         rows = (self.ids(sentence, 256) for sentence in classical.sentences_of(text)[:15])
-        found = [math.exp(self.models[0](ids, labels=ids).loss) for ids in rows if ids.shape[1] > 1]
-        rest = [*stylometric.syntax(self.parser(text[:5000])), *stylometric.spread([p for p in found if p < 1e6])]
-        row = stylometric.lexical(text) | dict(zip((*names.SYNTAX, *names.PERPLEXITY), rest, strict=True))
+        perplexities = [math.exp(self.models[0](ids, labels=ids).loss) for ids in rows if ids.shape[1] > 1]
+        row = stylometric.lexical_features(text)
+        row |= stylometric.syntax_features(self.parser(text[:5000]))
+        row |= stylometric.perplexity_features([each for each in perplexities if each < 1e6])
         return np.array([row[name] for name in names.STYLOMETRIC])

@@ -17,10 +17,11 @@ class Batcher:
     """
 
     def __init__(self, budget: int, streams: int = 1) -> None:
-        self.budget, self.streams = budget, streams
+        self.budget = budget
+        self.streams = streams
 
     def run(self, lengths: Sequence[int], forward: Callable[[list[int]], torch.Tensor]) -> list[Any]:
-        """Like `each`, for a number or a row of numbers per item."""
+        """Call `forward` as `each` does, and return its number or row of numbers for each item as Python values."""
         # One copy from the device at the end, so that a GPU never waits between batches.
         return torch.stack(self.each(lengths, forward)).tolist() if lengths else []
 
@@ -29,13 +30,10 @@ class Batcher:
         order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
         outputs: dict[int, T] = {}
         while len(outputs) < len(order):
-            batches = list(self._cut(order[len(outputs) :], lengths))
-            # A text over the budget runs alone, since two might not fit in memory. So do an odd batch out and the last
-            # one, which is seldom full and would leave its cores idle.
-            alone = sum(lengths[batch[0]] > self.budget for batch in batches[:-1])
-            alone += (len(batches) - 1 - alone) % self.streams
+            batches = list(self._batches(order[len(outputs) :], lengths))
+            concurrent = self._concurrent_batches(batches, lengths)
             try:
-                with closing(_results(forward, batches, slice(alone, -1), self.streams)) as results:
+                with closing(_run_batches(forward, batches, concurrent, self.streams)) as results:
                     for batch in batches:
                         outputs |= dict(zip(batch, next(results), strict=True))
             except (MemoryError, RuntimeError) as error:
@@ -47,31 +45,44 @@ class Batcher:
                 self.budget = len(batch) // 2 * longest
         return [outputs[index] for index in range(len(order))]
 
-    def _cut(self, order: list[int], lengths: Sequence[int]) -> Iterator[list[int]]:
+    def _batches(self, order: list[int], lengths: Sequence[int]) -> Iterator[list[int]]:
+        """Split indices, which come longest first, into batches that fit the budget once they are padded."""
         start = 0
         while start < len(order):
-            yield (batch := order[start : start + max(1, self.budget // lengths[order[start]])])
-            start += len(batch)
+            size = max(1, self.budget // lengths[order[start]])
+            yield order[start : start + size]
+            start += size
+
+    def _concurrent_batches(self, batches: list[list[int]], lengths: Sequence[int]) -> slice:
+        """Return the stretch of batches that may run side by side.
+
+        A text over the budget runs alone, since two might not fit in memory. So do an odd batch out and the last one,
+        which is seldom full and would leave its cores idle.
+        """
+        alone = sum(lengths[batch[0]] > self.budget for batch in batches[:-1])
+        alone += (len(batches) - 1 - alone) % self.streams
+        return slice(alone, -1)
 
 
-def _results(
-    forward: Callable[[list[int]], T], batches: list[list[int]], together: slice, streams: int
+def _run_batches(
+    forward: Callable[[list[int]], T], batches: list[list[int]], concurrent: slice, streams: int
 ) -> Generator[T]:
-    """Batches that run together share out torch's threads."""
-    forward, threads = torch.inference_mode()(forward), torch.get_num_threads()
+    """Yield each batch's output in order. The `concurrent` ones run `streams` at a time, and share torch's threads."""
+    forward = torch.inference_mode()(forward)
+    threads = torch.get_num_threads()
     if streams == 1:
         yield from map(forward, batches)
         return
-    yield from map(forward, batches[: together.start])
+    yield from map(forward, batches[: concurrent.start])
     try:
-        with ThreadPoolExecutor(streams, initializer=_take_threads, initargs=(max(1, threads // streams),)) as pool:
-            yield from pool.map(forward, batches[together])
+        with ThreadPoolExecutor(streams, initializer=_set_thread_count, initargs=(max(1, threads // streams),)) as pool:
+            yield from pool.map(forward, batches[concurrent])
     finally:
         torch.set_num_threads(threads)
-    yield from map(forward, batches[together.stop :])
+    yield from map(forward, batches[concurrent.stop :])
 
 
-def _take_threads(count: int) -> None:
+def _set_thread_count(count: int) -> None:
     torch.get_num_threads()  # a thread's first call resets its count to the process's
     torch.set_num_threads(count)
 

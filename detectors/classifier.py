@@ -7,7 +7,7 @@ from detectors.neural.attribution import explain_tokens
 from detectors.pretrained import Pretrained
 from detectors.protocol import Evidence, PrecisionOption, Scale, UnfitModelError
 
-# They differ in length and in words, since a shortcut that confuses texts with each other is right for any one text.
+# They differ in length and in words, since an optimisation that mixes texts up would pass on identical ones.
 PROBES = ["A text that goes on for longer than the others do.", "We are brief.", "Is this one in between?"]
 
 
@@ -27,8 +27,9 @@ class Classifier(Pretrained):
         base: str | None = None,
     ) -> None:
         chosen = hardware.chosen_precision(precision)
-        super().__init__(*layouts.LOADERS[layout](model, base, **hardware.loading_options(chosen)), precision=chosen)
-        self.max_tokens = getattr(self.model, "reads_tokens", self.max_tokens)
+        tokenizer, network = layouts.LOADERS[layout](model, base, **hardware.loading_options(chosen))
+        super().__init__(tokenizer, network, precision=chosen)
+        self.max_tokens = getattr(self.model, "max_input_tokens", self.max_tokens)
         config = self.model.config
         self.machine = list(machine_classes)
         self.human = [index for index in range(config.num_labels) if index not in self.machine]
@@ -39,16 +40,18 @@ class Classifier(Pretrained):
             config.problem_type == "multi_label_classification" and config.num_labels > 1
         )
         self.scale: Scale = "raw" if unnormalised else "logit"
-        with self.exactly():
+        with self.in_fp32():
             is_batched = self.pad_id is not None and not self._batching_moves_scores()
-            # fp32 takes no shortcut, so that the comparison with it vouches for them all.
-            spared = []
+            # fp32 runs every layer on every token, so that it is a sound reference for the other precisions.
+            first_token_layers = []
             if is_batched and chosen != "fp32":
-                spared = first_token.layers_that_need_one_token(self.model.base_model, self._probes_together)
+                first_token_layers = first_token.layers_that_need_one_token(
+                    self.model.base_model, self._probes_together
+                )
         if not is_batched:
             self.batcher.budget = 0  # one text at a time
         self.place()
-        first_token.run_on_first_token(self.model.base_model, spared)
+        first_token.run_on_first_token(self.model.base_model, first_token_layers)
 
     def __call__(self, texts: list[str]) -> list[float]:
         if not texts:
@@ -61,14 +64,14 @@ class Classifier(Pretrained):
         return explain_tokens(self, text, self._log_odds)
 
     def embed(self, texts: list[str]) -> list[list[float]]:
-        """The first token's state before the last layer."""
+        """Return each text's first-token state from before the last layer."""
         encoding = self.encode(texts)
-        return self.batcher.run(
-            [len(ids) for ids in encoding["input_ids"]],
-            lambda batch: (
-                self.model(**self.inputs(encoding, batch), output_hidden_states=True).hidden_states[-2][:, 0].clone()
-            ),
-        )
+
+        def forward(batch: list[int]) -> torch.Tensor:
+            output = self.model(**self.inputs(encoding, batch), output_hidden_states=True)
+            return output.hidden_states[-2][:, 0].clone()
+
+        return self.batcher.run([len(ids) for ids in encoding["input_ids"]], forward)
 
     def _log_odds(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
         logits = self.logits(inputs)
@@ -83,6 +86,6 @@ class Classifier(Pretrained):
         return torch.cat([self.logits(self.inputs(self.encode([text]), [0])) for text in PROBES])
 
     def _batching_moves_scores(self) -> bool:
-        """Some architectures read the last position or ignore the mask. Their scores would depend on the batch."""
+        """Return whether a score depends on its batch, as when a model reads the last position or ignores the mask."""
         with torch.inference_mode():
             return not torch.allclose(self._probes_alone(), self._probes_together(), rtol=1e-4, atol=1e-4)

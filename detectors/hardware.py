@@ -28,7 +28,7 @@ def best_device() -> torch.device:
 
 
 def fastest_precision(device: torch.device) -> Precision:
-    """The narrowest format that the device multiplies natively. Emulated bf16 is slower than fp32."""
+    """Return the lowest precision that the device multiplies natively. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     features = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
@@ -37,6 +37,7 @@ def fastest_precision(device: torch.device) -> Precision:
 
 
 def chosen_precision(option: PrecisionOption) -> Precision:
+    """Resolve "fastest" or "smallest" to a precision for this host. Any other option is returned as it is."""
     device = best_device()
     if option == "smallest":
         return fastest_precision(device) if device.type == "cuda" else "bf16"
@@ -44,7 +45,7 @@ def chosen_precision(option: PrecisionOption) -> Precision:
 
 
 def loading_options(precision: Precision) -> dict[str, Any]:
-    """The arguments of `from_pretrained` for a model that will run in `precision`.
+    """Return the arguments of `from_pretrained` for a model that will run in `precision`.
 
     For 16 bits the weights are loaded as they were saved, so that a large model never has to fit in fp32.
     """
@@ -56,33 +57,36 @@ def loading_options(precision: Precision) -> dict[str, Any]:
     return {"dtype": torch.float32 if precision == "fp32" else "auto"}
 
 
-def widen_all_but_products(model: Any) -> None:
-    """Put a model that was loaded in 16 bits in fp32, but for the weights of its body's products: most of its size."""
-    body = dict(model.base_model.named_modules())
-    narrow = {id(m.weight) for name, m in body.items() if isinstance(m, nn.Linear | Conv1D) and "pooler" not in name}
-    narrow |= {id(weight) for weight in model.base_model.parameters() if weight.ndim > 2}  # stacked experts
+def upcast_all_but_matmul_weights(model: Any) -> None:
+    """Cast a 16-bit model to fp32, except the weights of its body's matrix products, which are most of its size."""
+    matmul_weights = {
+        id(layer.weight)
+        for name, layer in model.base_model.named_modules()
+        if isinstance(layer, nn.Linear | Conv1D) and "pooler" not in name
+    }
+    matmul_weights |= {id(weight) for weight in model.base_model.parameters() if weight.ndim > 2}  # stacked experts
     for tensor in (*model.parameters(), *model.buffers()):
-        if tensor.dtype in SIXTEEN_BITS and id(tensor) not in narrow:
+        if tensor.dtype in SIXTEEN_BITS and id(tensor) not in matmul_weights:
             tensor.data = tensor.data.float()
 
 
 class Fp32Arithmetic(TorchFunctionMode):
-    """Within it, 16-bit weights compute exactly as fp32 copies of them would, and are copied only one at a time."""
+    """A context in which 16-bit weights compute exactly as fp32 copies would. It copies only one weight at a time."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        def widened(value: Any) -> Any:
+        def upcast(value: Any) -> Any:
             return value.float() if isinstance(value, nn.Parameter) and value.dtype in SIXTEEN_BITS else value
 
-        return func(*map(widened, args), **{name: widened(value) for name, value in (kwargs or {}).items()})
+        return func(*map(upcast, args), **{name: upcast(value) for name, value in (kwargs or {}).items()})
 
 
 def token_budget(device: torch.device) -> int:
-    """Tokens in a batch, padding included. A CPU is fastest while the activations stay in its cache."""
+    """Return the tokens in a batch, padding included. A CPU is fastest while the activations stay in its cache."""
     return 32_768 if device.type == "cuda" else 1024
 
 
 def streams(device: torch.device) -> int:
-    """Batches to run at once. Cores that share one batch wait for each other at every step, and for Python."""
+    """Return how many batches to run at once. Cores that share a batch wait for each other at every step."""
     return 2 if device.type == "cpu" and torch.get_num_threads() % 2 == 0 else 1
 
 
@@ -94,7 +98,7 @@ def place(model: Any, device: torch.device, precision: Precision) -> None:
     if precision == "nf4":  # quantised and placed as it was loaded
         return
     body = model.base_model
-    tune_layers(body, device, precision)
+    optimise_layers(body, device, precision)
     if precision != "fp32":
         _fuse_activations(body)
         body.forward = _with_autocast(body.forward, device, DTYPES[precision])
@@ -105,10 +109,11 @@ def place(model: Any, device: torch.device, precision: Precision) -> None:
                 attention.use_in(model)
     model.to(device).eval().requires_grad_(False)
     if precision == "fp32" and device.type == "cpu":
-        _unpack_unless_it_runs(body)
+        _unpack_if_forward_fails(body)
 
 
-def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -> None:
+def optimise_layers(module: nn.Module, device: torch.device, precision: Precision) -> None:
+    """Cast a module's linear layers to `precision` in place, and swap in faster equivalents where there are any."""
     pack = device.type == "cpu" and packed.is_faster() and precision in ("fp32", fastest_precision(device))
     for name, child in module.named_children():
         if name == "pooler":  # part of the head, though BERT keeps it in the body
@@ -116,7 +121,7 @@ def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -
         elif isinstance(child, NewGELUActivation):  # the same formula, as one kernel instead of eight
             setattr(module, name, GELUTanh())
         elif not isinstance(child, nn.Linear | Conv1D):
-            tune_layers(child, device, precision)
+            optimise_layers(child, device, precision)
         elif pack and type(child) in (nn.Linear, Conv1D):  # a subclass, such as Falcon's, has its own `forward`
             layer: Any = child
             weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
@@ -126,16 +131,21 @@ def tune_layers(module: nn.Module, device: torch.device, precision: Precision) -
 
 
 def _fuse_activations(body: nn.Module) -> None:
+    """Fold each GELU into the packed linear layer before it."""
     for module in list(body.modules()):
-        for first, second in FEED_FORWARD:
-            layer, activation = getattr(module, first, None), type(getattr(module, second, None))
+        for layer_name, activation_name in FEED_FORWARD:
+            layer = getattr(module, layer_name, None)
+            activation = type(getattr(module, activation_name, None))
             if isinstance(layer, packed.PackedLinear) and activation in GELUS:
                 layer.apply_gelu(GELUS[activation])
-                setattr(module, second, nn.Identity())
+                setattr(module, activation_name, nn.Identity())
 
 
-def _unpack_unless_it_runs(body: Any) -> None:
-    """A few architectures use their layers' weights directly. fp32 is the last resort, so it has to work for them."""
+def _unpack_if_forward_fails(body: Any) -> None:
+    """Restore plain linear layers if the model cannot run with packed ones.
+
+    A few architectures use their layers' weights directly. fp32 is the last resort, so it has to work for them.
+    """
     try:
         with torch.inference_mode():
             body(input_ids=torch.arange(4, 12).view(2, 4))
@@ -147,18 +157,18 @@ def _unpack_unless_it_runs(body: Any) -> None:
 
 def _with_autocast(forward: Callable[..., Any], device: torch.device, dtype: torch.dtype) -> Callable[..., Any]:
     @wraps(forward)
-    def narrow_forward(*args: Any, **kwargs: Any) -> Any:
+    def autocast_forward(*args: Any, **kwargs: Any) -> Any:
         with torch.autocast(device.type, dtype):
             output = forward(*args, **kwargs)
         output.last_hidden_state = output.last_hidden_state.float()
         return output
 
-    return narrow_forward
+    return autocast_forward
 
 
 def _in_fp32(forward: Callable[[torch.Tensor], torch.Tensor]) -> Callable[..., torch.Tensor]:
-    def wide_forward(hidden: torch.Tensor) -> torch.Tensor:
+    def fp32_forward(hidden: torch.Tensor) -> torch.Tensor:
         with torch.autocast(hidden.device.type, enabled=False):
             return forward(hidden.float())
 
-    return wide_forward
+    return fp32_forward

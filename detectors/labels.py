@@ -15,15 +15,25 @@ HEAD_WEIGHTS = (
 _FILLER = {"text", "written", "authored", "by", "content", "label", "class", "is", "likely"}
 _HUMAN = {"human", "humans", "real", "authentic"}
 _MACHINE = {
-    *("ai", "machine", "fake", "generated", "synthetic", "artificial", "llm", "gpt", "chatgpt", "bot"),
-    *("humanized", "humanised"),
+    "ai",
+    "machine",
+    "fake",
+    "generated",
+    "synthetic",
+    "artificial",
+    "llm",
+    "gpt",
+    "chatgpt",
+    "bot",
+    "humanized",
+    "humanised",
 }
 # Words that say what a machine did, but not by themselves that a machine did it.
 _MACHINE_MANNER = {"edited", "paraphrased", "rewritten", "polished", "chat", "2", "3", "4", "5"}
 
 
 def machine_classes(names: Sequence[str]) -> list[int] | None:
-    """The indices of the machine classes, or None unless every name is unmistakable.
+    """Return the indices of the machine classes, or None unless every name is unmistakable.
 
     >>> machine_classes(["Fake", "Real"]), machine_classes(["LABEL_0", "LABEL_1"]), machine_classes(["not AI", "AI"])
     ([0], None, None)
@@ -35,6 +45,7 @@ def machine_classes(names: Sequence[str]) -> list[int] | None:
 
 
 def _is_machine(name: str) -> bool | None:
+    """Return whether a class's name means machine, or None if it is unclear."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     words = set(re.findall(r"[^\W\d_]+|\d+", spaced.lower())) - _FILLER
     if words & _HUMAN and words <= _HUMAN | {"generated"}:

@@ -10,30 +10,42 @@ import transformers
 
 from detectors import hardware, pickles
 from detectors.batching import Batcher, pad
+from detectors.damage import naming_damaged_files
 from detectors.protocol import Precision, UnfitModelError, UntrainedWeightsError
 
 # For the few architectures that state no limit in either their tokenizer or their configuration.
 DEFAULT_MAX_TOKENS = 512
 UNLIMITED = 10**9
-SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+# Arguments of every `from_pretrained`: no network, and none of the checkpoint's own code.
+SAFE_LOADING: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+TOKENIZER_FILES = ("config.json", "*token*.json", "vocab.*", "merges.txt", "*.model")
+MODEL_FILES = ("config.json", "*.index.json", "*.safetensors")
 
+# The tokenizer's output: for each of the model's inputs, one unpadded row for each text.
 Encoding = dict[str, list[list[int]]]
 
 transformers.logging.disable_progress_bar()
 transformers.logging.set_verbosity_error()
 
 
+def load_config(folder: str) -> Any:
+    with naming_damaged_files(folder, "config.json"):
+        return transformers.AutoConfig.from_pretrained(folder, **SAFE_LOADING)
+
+
 def load_tokenizer(folder: str, **options: Any) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(folder, **SAFELY, **options)
+    with naming_damaged_files(folder, *TOKENIZER_FILES):
+        return transformers.AutoTokenizer.from_pretrained(folder, **SAFE_LOADING, **options)
 
 
 def load_partly(folder: str | None, auto_class: Any, *, new_head: bool = False, **options: Any) -> tuple[Any, set[str]]:
-    """A checkpoint in one of the library's own architectures, and the names of the weights that it lacks.
+    """Load a checkpoint in one of the library's own architectures. Return it with the names of the weights it lacks.
 
     With `new_head`, weights of another shape than the configuration's count as lacking. Otherwise they are an error.
     """
-    options = {"dtype": torch.float32, "attn_implementation": None} | SAFELY | options
-    with patch.object(torch, "load", pickles.load):  # transformers calls it for any weights that are not safetensors
+    options = {"dtype": torch.float32, "attn_implementation": None} | SAFE_LOADING | options
+    # transformers calls `torch.load` for any weights that are not safetensors.
+    with naming_damaged_files(folder, *MODEL_FILES), patch.object(torch, "load", pickles.load):
         model, report = auto_class.from_pretrained(
             folder, output_loading_info=True, ignore_mismatched_sizes=True, **options
         )
@@ -44,10 +56,10 @@ def load_partly(folder: str | None, auto_class: Any, *, new_head: bool = False, 
     return model, set(report["missing_keys"]) | {name for name, *_ in report["mismatched_keys"]}
 
 
-def load_whole(folder: str | None, auto_class: Any, unused: tuple[str, ...] = (), **options: Any) -> Any:
-    """`unused` holds the beginnings of the names of weights that may be absent."""
+def load_whole(folder: str | None, auto_class: Any, *, unused_prefixes: tuple[str, ...] = (), **options: Any) -> Any:
+    """Load a checkpoint, and refuse it if it lacks any weight but those whose names have `unused_prefixes`."""
     model, missing = load_partly(folder, auto_class, **options)
-    refuse_missing(name for name in missing if not name.startswith(unused))
+    refuse_missing(name for name in missing if not name.startswith(unused_prefixes))
     return model
 
 
@@ -57,34 +69,40 @@ def refuse_missing(names: Iterable[str]) -> None:
 
 
 class Pretrained:
-    """A model with its tokenizer. It was loaded with `hardware.loading_options(precision)`, and is yet to be placed."""
+    """A model with its tokenizer, which encodes texts and batches them.
+
+    The model must be loaded with `hardware.loading_options(precision)`. A subclass probes it, then calls `place`.
+    """
 
     truncated = 0
 
     def __init__(self, tokenizer: Any, model: Any, max_tokens: int = UNLIMITED, precision: Precision = "fp32") -> None:
-        self.tokenizer, self.model, self.precision = tokenizer, model, precision
-        self.known_ids: int = getattr(model.config, "vocab_size", None) or UNLIMITED
-        if tokenizer.vocab_size > self.known_ids:
+        self.tokenizer = tokenizer
+        self.model = model
+        self.precision = precision
+        self.vocab_size: int = getattr(model.config, "vocab_size", None) or UNLIMITED
+        if tokenizer.vocab_size > self.vocab_size:
             raise UnfitModelError(
-                f"Its tokenizer has {tokenizer.vocab_size:,} tokens, and the model knows only {self.known_ids:,}. "
+                f"Its tokenizer has {tokenizer.vocab_size:,} tokens, and the model knows only {self.vocab_size:,}. "
                 "Save the model with the tokenizer that it was trained with."
             )
         if precision in ("bf16", "fp16"):
-            hardware.widen_all_but_products(model)
+            hardware.upcast_all_but_matmul_weights(model)
         self.max_tokens = min(self._max_tokens(), max_tokens)
         self.pad_id: int | None = getattr(model.config, "pad_token_id", None)
-        if self.pad_id is not None and not 0 <= self.pad_id < self.known_ids:
+        if self.pad_id is not None and not 0 <= self.pad_id < self.vocab_size:
             self.pad_id = None
         self.device = hardware.best_device()
         self.on_gpu = self.device.type == "cuda"
         self.batcher = Batcher(hardware.token_budget(self.device))
 
-    def exactly(self) -> AbstractContextManager[Any]:
-        """A context in which the model, before it is placed, computes in fp32. Shortcuts are tried in it."""
-        is_narrow = any(weight.dtype in hardware.SIXTEEN_BITS for weight in self.model.parameters())
-        return hardware.Fp32Arithmetic() if is_narrow and self.precision != "nf4" else nullcontext()
+    def in_fp32(self) -> AbstractContextManager[Any]:
+        """Return a context in which the model, before it is placed, computes in fp32. Optimisations are tried in it."""
+        has_16_bit_weights = any(weight.dtype in hardware.SIXTEEN_BITS for weight in self.model.parameters())
+        return hardware.Fp32Arithmetic() if has_16_bit_weights and self.precision != "nf4" else nullcontext()
 
     def place(self) -> None:
+        """Move the model to its device and optimise it for inference there."""
         hardware.place(self.model, self.device, self.precision)
         self.batcher.streams = hardware.streams(self.device)
 
@@ -97,29 +115,35 @@ class Pretrained:
         return encoding
 
     def inputs(self, encoding: Encoding, batch: list[int]) -> dict[str, torch.Tensor]:
+        """Return the model's padded inputs for the rows of `encoding` whose indices are in `batch`."""
         return {
             name: pad([rows[i] for i in batch], (self.pad_id or 0) if name == "input_ids" else 0, self.model.device)
             for name, rows in encoding.items()
         }
 
     def logits(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
-        """A classifier's logits. BART and T5 refuse a batch in which a text spells their end mark, so it is split."""
+        """Return a classifier's logits for a batch.
+
+        BART and T5 refuse a batch in which a text spells their end-of-sequence token, so that one is run row by row.
+        """
         if getattr(self.model.config, "is_encoder_decoder", False):
-            ends = (inputs["input_ids"] == self.model.config.eos_token_id).sum(1)
-            if ends.min() != ends.max():
-                rows = ({name: rows[[row]] for name, rows in inputs.items()} for row in range(len(ends)))
+            eos_counts = (inputs["input_ids"] == self.model.config.eos_token_id).sum(1)
+            if eos_counts.min() != eos_counts.max():
+                rows = ({name: tensor[[row]] for name, tensor in inputs.items()} for row in range(len(eos_counts)))
                 return torch.cat([self.model(**row).logits for row in rows])
         return self.model(**inputs).logits
 
     def _encode(self, texts: list[str], max_tokens: int, **options: Any) -> Encoding:
         # A tokenizer that adds no special tokens would turn an empty text into no input at all.
-        stand_in = "" if self.tokenizer.num_special_tokens_to_add() else " "
-        filled = [text or stand_in for text in texts]
+        placeholder = "" if self.tokenizer.num_special_tokens_to_add() else " "
+        filled = [text or placeholder for text in texts]
         options |= {"truncation": True, "max_length": max_tokens, "return_attention_mask": True}
         encoding = dict(self.tokenizer(filled, **options))
-        if len(self.tokenizer) > self.known_ids:  # tokens were added to the tokenizer alone, and a text may spell one
+        if len(self.tokenizer) > self.vocab_size:  # tokens were added to the tokenizer alone, and a text may spell one
             unknown = self.tokenizer.unk_token_id or 0
-            encoding["input_ids"] = [[i if i < self.known_ids else unknown for i in r] for r in encoding["input_ids"]]
+            encoding["input_ids"] = [
+                [token if token < self.vocab_size else unknown for token in row] for row in encoding["input_ids"]
+            ]
         return encoding
 
     def _max_tokens(self) -> int:

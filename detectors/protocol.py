@@ -15,7 +15,7 @@ class Detector(Protocol):
     Two optional attributes say how to read the scores: `scale` (a `Scale`, by default "probability") and
     `higher_is_machine` (by default true).
 
-    Detectors that run a model on the tuned path also take a `precision` option, and report
+    Detectboard's own detectors that run a pretrained model also take a `precision` option, and report
     `precision`, `on_gpu` and `truncated`, the number of texts in the last call that were cut short.
     Those that can say why they gave a score have `explain(text) -> Evidence`.
     """
@@ -23,13 +23,13 @@ class Detector(Protocol):
     def __call__(self, texts: list[str], /) -> Sequence[float]: ...
 
 
-class RunsModel:
-    """A detector that reports on the model that it holds."""
+class UsesBackbone:
+    """A mixin for a detector that holds a model as `backbone`, and reports that model's state as its own."""
 
-    runner: Any
-    precision = property(lambda self: self.runner.precision)
-    on_gpu = property(lambda self: self.runner.on_gpu)
-    truncated = property(lambda self: self.runner.truncated)
+    backbone: Any
+    precision = property(lambda self: self.backbone.precision)
+    on_gpu = property(lambda self: self.backbone.on_gpu)
+    truncated = property(lambda self: self.backbone.truncated)
 
 
 class Evidence(NamedTuple):

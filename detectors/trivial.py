@@ -7,13 +7,13 @@ from detectors.storage import load_data, save_data
 
 
 def random(texts: list[str], seed: int = 42) -> list[float]:
-    """A probability drawn from a seeded hash, so that a text always gets the same one."""
+    """Return probabilities drawn from a seeded hash, so that a text always gets the same one."""
     digests = (hashlib.blake2b(f"{seed}:{text}".encode(errors="replace"), digest_size=8).digest() for text in texts)
     return [int.from_bytes(digest) / 2**64 for digest in digests]
 
 
 class Majority:
-    """The commonest training label, whatever the text. A tie goes to human."""
+    """Gives every text the commonest training label. A tie goes to human."""
 
     def __init__(self, folder: str) -> None:
         self.label = float(load_data(folder)["label"])

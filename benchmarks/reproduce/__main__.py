@@ -40,10 +40,10 @@ STAND_INS = {"openai-community/gpt2-xl": "openai-community/gpt2-medium"}
 def figures(detector: Any, test: Labelled) -> dict[str, Any]:
     score_scale = ScoreScale(getattr(detector, "scale", "probability"), getattr(detector, "higher_is_machine", True))
     scores, labels = np.array(direct.in_calls(detector, test.texts)), np.array(test.labels)
-    found = {"auroc": measure(labels, score_scale.oriented(scores), None, test.groups).summary()["auroc"]}
+    measured = {"auroc": measure(labels, score_scale.oriented(scores), None, test.groups).summary()["auroc"]}
     if (probabilities := score_scale.probabilities(scores)) is not None:  # with the classes weighing the same
-        found["accuracy"] = np.mean([((probabilities > 0.5) == labels)[labels == label].mean() for label in (0, 1)])
-    return found | {"tested": len(labels)}
+        measured["accuracy"] = np.mean([((probabilities > 0.5) == labels)[labels == label].mean() for label in (0, 1)])
+    return measured | {"tested": len(labels)}
 
 
 def run(name: str, data: dict[str, Corpus], *, whole: bool) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def run(name: str, data: dict[str, Corpus], *, whole: bool) -> dict[str, Any]:
             trained = direct.train(spec, examples, Path(folder), **limits.settings) if spec.trains else None
             detector = direct.build(spec, Path(folder), trained, precision)
             for cell, (origin, target) in CELLS.items():
-                if origin == source and (origin == target or (trained and member.family != "LLM judge")):
+                if origin == source and (origin == target or (trained and not member.is_judge)):
                     cells[cell] = figures(detector, data[target].within(limits).test)
                     cells[cell]["trained"] = len(examples.train.texts) if trained else 0
     return {"cells": cells, "stand_ins": stand_ins}

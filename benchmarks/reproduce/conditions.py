@@ -1,9 +1,10 @@
 """What is trained on and tested on, and how much of it a CPU gets."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow.compute as pc
 
+from detectors.builtin import Options
 from detectors.examples import Examples, Labelled
 from detectors.registry import BUILTINS
 from evaluator.release.folder import Release
@@ -25,20 +26,20 @@ class Budget(NamedTuple):
 
     train: int = ALL
     test: int = ALL
-    settings: dict[str, Any] = {}
+    settings: Options = {}
 
 
 def budget(name: str, *, whole: bool) -> Budget:
     member = BUILTINS[name]
     if whole or not member.models:
         return Budget()
-    if member.family == "LLM judge":
+    if member.is_judge:
         return Budget(test=20 if name.endswith("cot") else 60)
-    if member.family == "Likelihood":
+    if "methods" in member.variant:  # the likelihood detectors
         return Budget(test=400 if len(member.models) == 1 else 150, settings={"texts": 100} if member.trainer else {})
     if "linear_schedule" in member.settings:  # at the paper's batch size, 1,000 texts would make only 32 steps
         return Budget(1000, 400, {"batch": 8})
-    return Budget(ALL if member.family == "Embedding" else 1000, 400)
+    return Budget(ALL if member.variant.get("features") == "embedding" else 1000, 400)
 
 
 class Corpus(NamedTuple):
@@ -46,8 +47,8 @@ class Corpus(NamedTuple):
     test: Labelled
 
     def within(self, limits: Budget) -> "Corpus":
-        def cut(texts: Labelled, most: int) -> Labelled:
-            return texts if len(texts.texts) <= most else texts.balanced_sample(most // 2, SEED)
+        def cut(texts: Labelled, limit: int) -> Labelled:
+            return texts if len(texts.texts) <= limit else texts.balanced_sample(limit // 2, SEED)
 
         return Corpus(self.examples._replace(train=cut(self.examples.train, limits.train)), cut(self.test, limits.test))
 

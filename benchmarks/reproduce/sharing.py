@@ -11,7 +11,7 @@ from detectors.likelihood.tokens import TokenReader
 
 def share_work() -> None:
     known: dict[Any, Any] = {}
-    extractor, read = features.extractor, TokenReader.read
+    extractor, read = features.load_extractor, TokenReader.read
 
     def once(key: Any, texts: list[str], compute: Any) -> list[Any]:
         if new := [text for text in texts if (key, text) not in known]:
@@ -22,9 +22,13 @@ def share_work() -> None:
         extract = extractor(name, **options)
         return lambda texts: np.array(once(name, texts, extract))
 
-    def shared_read(reader: TokenReader, texts: list[str], wanted: Any, *, past_end: bool = False) -> list[Any]:
+    def shared_read(reader: TokenReader, texts: list[str], statistics: Any, *, past_end: bool = False) -> list[Any]:
         weights = tuple(Path(each.model.name_or_path, "model.safetensors").resolve() for each in reader.models)
-        wanted = wanted if reader.slide else {"likelihood", "rank", "expected", "variance", "second"}
-        return once((weights, reader.slide), texts, lambda new: read(reader, new, wanted, past_end=past_end))
+        statistics = (
+            statistics if reader.sliding_window else {"likelihood", "rank", "expected", "variance", "reference"}
+        )
+        return once(
+            (weights, reader.sliding_window), texts, lambda new: read(reader, new, statistics, past_end=past_end)
+        )
 
-    features.extractor, TokenReader.read = shared_extractor, shared_read
+    features.load_extractor, TokenReader.read = shared_extractor, shared_read

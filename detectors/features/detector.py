@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.examples import Examples, Training
 from detectors.features.estimators import ESTIMATORS, standardised
-from detectors.protocol import Evidence, RunsModel
+from detectors.protocol import Evidence, UsesBackbone
 from detectors.storage import load_arrays, save_arrays
 
 EXTRACTORS = {
@@ -18,25 +18,27 @@ EXTRACTORS = {
 TEXTS_PER_STEP = 128
 
 
-def extractor(features: str, **model_options: Any) -> Any:
-    """Imported only now, since the classical features need neither torch nor spaCy."""
+def load_extractor(features: str, **model_options: Any) -> Any:
+    """Build a feature set's extractor. It is imported only now, since the classical one needs no torch or spaCy."""
     return pkgutil.resolve_name(EXTRACTORS[features])(**model_options)
 
 
-class FeatureDetector(RunsModel):
+class FeatureDetector(UsesBackbone):
+    """Scores a text by extracting its features, standardising them and passing them to a fitted estimator."""
+
     def __init__(self, folder: str, features: str, estimator: str, **model_options: Any) -> None:
         self.arrays = load_arrays(folder)
         self.estimator = ESTIMATORS[estimator](self.arrays)
         self.scale = "probability" if estimator == "rf" else "logit"
-        self.runner = extractor(features, **model_options)
+        self.backbone = load_extractor(features, **model_options)
 
     def __call__(self, texts: list[str]) -> list[float]:
-        return self.estimator(standardised(self.runner(texts), self.arrays)).tolist() if texts else []
+        return self.estimator(standardised(self.backbone(texts), self.arrays)).tolist() if texts else []
 
     def explain(self, text: str) -> Evidence:
-        table = self.runner([text])
+        table = self.backbone([text])
         base, values = self.estimator.shap(standardised(table, self.arrays)[0])
-        return Evidence(base, [(n, n, value, table[0, n]) for n, value in enumerate(values)])
+        return Evidence(base, [(column, column, value, table[0, column]) for column, value in enumerate(values)])
 
 
 def train(
@@ -48,10 +50,12 @@ def train(
     models: list[str] | None = None,
     **settings: Any,
 ) -> Training:
+    """Extract the training texts' features, fit the estimator to them, and save its arrays."""
     from detectors.features.fitting import fit
 
-    extract = extractor(features, **({"models": models, "precision": "fastest"} if models else {}))
-    texts, tables = examples.train.texts, []
+    extract = load_extractor(features, models=models, precision="fastest") if models else load_extractor(features)
+    texts = examples.train.texts
+    tables = []
     for start in range(0, len(texts), TEXTS_PER_STEP):
         tables.append(extract(texts[start : start + TEXTS_PER_STEP]))
         yield 0.95 * min(1, (start + TEXTS_PER_STEP) / len(texts))

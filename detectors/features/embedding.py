@@ -13,13 +13,16 @@ SENTENCE_TOKENS = 256  # what sentence-transformers lets MiniLM read
 
 
 class Embedding(Pretrained):
-    """By default as sentence-transformers does it: the mean over tokens, scaled to unit length."""
+    """Turns each text into one vector.
+
+    By default it does as sentence-transformers does: the mean over tokens, scaled to unit length.
+    """
 
     def __init__(
         self, models: list[str], precision: PrecisionOption, pooling: str = "mean", tokens: int = SENTENCE_TOKENS
     ) -> None:
         chosen = hardware.chosen_precision(precision)
-        model = load_whole(models[0], AutoModel, ("pooler.",), **hardware.loading_options(chosen))
+        model = load_whole(models[0], AutoModel, unused_prefixes=("pooler.",), **hardware.loading_options(chosen))
         super().__init__(load_tokenizer(models[0]), model, tokens, chosen)
         self.pooling = pooling
         self.place()

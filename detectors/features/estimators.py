@@ -7,68 +7,101 @@ import numpy as np
 
 from detectors.storage import Arrays
 
+# The arrays that the shap library wants of a tree, each with its stored name.
+SHAP_ARRAYS = {
+    "children_left": "left",
+    "children_right": "right",
+    "children_default": "left",
+    "features": "feature",
+    "thresholds": "threshold",
+    "values": "value",
+    "node_sample_weight": "cover",
+}
+
 
 def standardised(table: np.ndarray, arrays: Arrays) -> np.ndarray:
+    """Fill in missing features with the training medians, and scale each column as it was scaled in training."""
     return (np.where(np.isnan(table), arrays["medians"], table) - arrays["centre"]) / arrays["spread"]
 
 
 class Linear:
+    """A logistic regression, which scores in logits."""
+
     def __init__(self, arrays: Arrays) -> None:
-        self.weights, self.bias = arrays["weights"], float(arrays["bias"])
+        self.weights = arrays["weights"]
+        self.bias = float(arrays["bias"])
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return (rows * self.weights).sum(1) + self.bias
 
     def shap(self, row: np.ndarray) -> tuple[float, np.ndarray]:
-        """Exact, against the training mean, which standardising has made zero."""
+        """Return the base value and exact SHAP values, against the training mean, which standardising made zero."""
         return self.bias, row * self.weights
 
 
-class Kernel:
+class RbfSvm:
     """An RBF support vector machine, with its Platt scaling folded into the weights."""
 
     def __init__(self, arrays: Arrays) -> None:
-        self.vectors, self.weights, self.background = arrays["vectors"], arrays["weights"], arrays["background"]
-        self.bias, self.gamma, self.norms = float(arrays["bias"]), float(arrays["gamma"]), (self.vectors**2).sum(1)
+        self.support_vectors = arrays["vectors"]
+        self.squared_norms = (self.support_vectors**2).sum(1)
+        self.weights = arrays["weights"]
+        self.bias = float(arrays["bias"])
+        self.gamma = float(arrays["gamma"])
+        self.background = arrays["background"]
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        distances = (rows**2).sum(1, keepdims=True) + self.norms - 2 * rows @ self.vectors.T
+        distances = (rows**2).sum(1, keepdims=True) + self.squared_norms - 2 * rows @ self.support_vectors.T
         return np.exp(-self.gamma * distances) @ self.weights + self.bias
 
     def shap(self, row: np.ndarray) -> tuple[float, np.ndarray]:
-        """Sampled: from each background row, the features are switched over in a random order and in its reverse."""
-        generator, values, size = np.random.default_rng(0), np.zeros(len(row)), len(row)
-        for start in self.background:
+        """Return the base value and SHAP values estimated by permutation sampling.
+
+        From each background row, the features are switched to `row`'s in a random order and in its reverse.
+        """
+        generator = np.random.default_rng(0)
+        size = len(row)
+        values = np.zeros(size)
+        for background_row in self.background:
             order = generator.permutation(size)
-            for turn in (order, size - 1 - order):
-                values += np.diff(self(np.where(turn < np.arange(size + 1)[:, None], row, start)))[turn]
+            for switch_step in (order, size - 1 - order):
+                is_switched = switch_step < np.arange(size + 1)[:, None]
+                values += np.diff(self(np.where(is_switched, row, background_row)))[switch_step]
         return float(self(self.background).mean()), values / (2 * len(self.background))
 
 
 class Trees:
-    """The sum of some trees' leaves. A node's children come after it, so every walk ends."""
+    """An ensemble of trees, which scores a row by the sum of the leaves that it reaches.
+
+    The arrays may come from a submitter, so it checks that a node's children come after it: then every walk ends.
+    """
 
     def __init__(self, arrays: Arrays) -> None:
-        self.arrays, sizes = arrays, arrays["sizes"]
+        self.arrays = arrays
+        sizes = arrays["sizes"]
         nodes = np.arange(len(arrays["left"]))
-        self.roots, self.leaf = np.cumsum(sizes) - sizes, arrays["left"] < 0
+        self.roots = np.cumsum(sizes) - sizes
+        self.is_leaf = arrays["left"] < 0
         if sizes.min() < 1 or sizes.sum() != len(nodes) or sizes.max() > len(nodes):
             raise ValueError("The trees are damaged.")
-        first, end = np.repeat(self.roots, sizes), np.repeat(self.roots + sizes, sizes)
-        self.children = np.where(self.leaf, nodes, first + np.stack([arrays["left"], arrays["right"]]))
-        self.feature = np.where(self.leaf, 0, arrays["feature"])
-        sound = (self.leaf | (self.children > nodes)) & (self.children < end)
-        if not (sound.all() and 0 <= self.feature.min() <= self.feature.max() < len(arrays["centre"])):
+        tree_start = np.repeat(self.roots, sizes)
+        tree_end = np.repeat(self.roots + sizes, sizes)
+        self.children = np.where(self.is_leaf, nodes, tree_start + np.stack([arrays["left"], arrays["right"]]))
+        self.feature = np.where(self.is_leaf, 0, arrays["feature"])
+        is_valid = (self.is_leaf | (self.children > nodes)) & (self.children < tree_end)
+        if not (is_valid.all() and 0 <= self.feature.min() <= self.feature.max() < len(arrays["centre"])):
             raise ValueError("The trees are damaged.")
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        rows, nodes = rows.astype(np.float32), np.tile(self.roots, (len(rows), 1))  # both libraries compare in fp32
-        while not self.leaf[nodes].all():
-            right = np.take_along_axis(rows, self.feature[nodes], 1) > self.arrays["threshold"][nodes]
-            nodes = self.children[right.astype(np.intp), nodes]
+        rows = rows.astype(np.float32)  # scikit-learn and XGBoost both compare in fp32
+        nodes = np.tile(self.roots, (len(rows), 1))
+        while not self.is_leaf[nodes].all():
+            goes_right = np.take_along_axis(rows, self.feature[nodes], 1) > self.arrays["threshold"][nodes]
+            nodes = self.children[goes_right.astype(np.intp), nodes]
         return self.arrays["value"][nodes].sum(1, dtype=np.float64)
 
     def shap(self, row: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the base value and exact SHAP values, by TreeSHAP."""
         values = self._explainer.shap_values(row[None].astype(np.float32), check_additivity=False)[0]
         return float(self(row[None])[0] - values.sum()), values
 
@@ -76,18 +109,19 @@ class Trees:
     def _explainer(self) -> Any:
         import shap
 
-        names = {"children_left": "left", "children_right": "right", "children_default": "left", "features": "feature"}
-        names |= {"thresholds": "threshold", "values": "value", "node_sample_weight": "cover"}
-        columns = {theirs: np.split(self.arrays[ours], self.roots[1:]) for theirs, ours in names.items()}
-        columns["values"] = [values[:, None].astype(np.float64) for values in columns["values"]]
-        return shap.TreeExplainer(
-            {"trees": [dict(zip(columns, t, strict=True)) for t in zip(*columns.values(), strict=True)]}
-        )
+        trees = []
+        for root, size in zip(self.roots, self.arrays["sizes"], strict=True):
+            tree = {shap_name: self.arrays[name][root : root + size] for shap_name, name in SHAP_ARRAYS.items()}
+            tree["values"] = tree["values"][:, None].astype(np.float64)
+            trees.append(tree)
+        return shap.TreeExplainer({"trees": trees})
 
 
 class Forest(Trees):
+    """A random forest, whose leaves add up to a probability."""
+
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return np.clip(super().__call__(rows), 0, 1)  # a sum of shares can round to just over one
 
 
-ESTIMATORS: dict[str, Any] = {"lr": Linear, "svm": Kernel, "rf": Forest, "xgboost": Trees}
+ESTIMATORS: dict[str, type[Linear | RbfSvm | Trees]] = {"lr": Linear, "svm": RbfSvm, "rf": Forest, "xgboost": Trees}

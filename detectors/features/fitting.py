@@ -2,9 +2,9 @@
 
 import json
 import multiprocessing
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -13,32 +13,48 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 
 from detectors.features.estimators import standardised
+from detectors.storage import Arrays
 
 PLATT_FOLDS = 5
 BACKGROUND_ROWS = 50
 
 
-def fit(estimator: str, table: np.ndarray, labels: Sequence[int], seed: int, **settings: Any) -> dict[str, Any]:
-    """Imputation and scaling are fitted with the estimator, on the training rows alone."""
+class _Tree(NamedTuple):
+    """One tree, with an entry for each node. A row goes left when its feature is at most the threshold."""
+
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    value: np.ndarray
+    cover: np.ndarray  # the weight of the training rows that reach the node
+
+
+def fit(estimator: str, table: np.ndarray, labels: Sequence[int], seed: int, **settings: object) -> Arrays:
+    """Fit an estimator, with its imputation and scaling, to the training rows. Return the arrays to store."""
     medians = np.ma.median(np.ma.masked_invalid(table), axis=0).filled(0)
-    filled = np.where(np.isnan(table), medians, table)
-    centre, spread = filled.mean(0), np.where(np.ptp(filled, axis=0) > 0, filled.std(0), 1)
-    scaling = {"medians": medians, "centre": centre, "spread": spread}
-    fitter: Any = {"lr": _logistic, "svm": _kernel, "rf": _forest, "xgboost": _boosted_apart}[estimator]
-    return scaling | fitter(standardised(table, scaling), np.array(labels), seed, **settings)
+    imputed = np.where(np.isnan(table), medians, table)
+    scaling = {
+        "medians": medians,
+        "centre": imputed.mean(0),
+        "spread": np.where(np.ptp(imputed, axis=0) > 0, imputed.std(0), 1),
+    }
+    return scaling | _FITTERS[estimator](standardised(table, scaling), np.array(labels), seed, **settings)
 
 
-def _logistic(rows: np.ndarray, labels: np.ndarray, seed: int, iterations: int, c: float, balanced: bool) -> Any:
+def _fit_logistic(rows: np.ndarray, labels: np.ndarray, seed: int, iterations: int, c: float, balanced: bool) -> Arrays:
     model = LogisticRegression(C=c, max_iter=iterations, class_weight="balanced" if balanced else None)
-    return {"weights": model.fit(rows, labels).coef_[0], "bias": model.intercept_[0]}
+    model.fit(rows, labels)
+    return {"weights": model.coef_[0], "bias": model.intercept_[0]}
 
 
-def _kernel(rows: np.ndarray, labels: np.ndarray, seed: int, c: float) -> Any:
+def _fit_svm(rows: np.ndarray, labels: np.ndarray, seed: int, c: float) -> Arrays:
+    """Fit an RBF SVM, and fold a cross-validated Platt scaling into its weights."""
     model = SVC(C=c, gamma=1 / (rows.shape[1] * (rows.var() or 1)))
     folds = StratifiedKFold(PLATT_FOLDS, shuffle=True, random_state=seed)
     margins = cross_val_predict(model, rows, labels, cv=folds, method="decision_function")
     platt = LogisticRegression().fit(margins[:, None], labels)
-    # A falling curve would flip the machine's own scores.
+    # A negative slope would flip the SVM's scores.
     slope, intercept = (platt.coef_[0, 0], platt.intercept_[0]) if platt.coef_[0, 0] > 0 else (1, 0)
     model.fit(rows, labels)
     return {
@@ -50,44 +66,81 @@ def _kernel(rows: np.ndarray, labels: np.ndarray, seed: int, c: float) -> Any:
     }
 
 
-def _forest(rows: np.ndarray, labels: np.ndarray, seed: int, trees: int, depth: int, leaf: int, balanced: bool) -> Any:
-    weights = "balanced" if balanced else None
+def _fit_forest(
+    rows: np.ndarray, labels: np.ndarray, seed: int, trees: int, depth: int, leaf: int, balanced: bool
+) -> Arrays:
     model = RandomForestClassifier(
-        trees, max_depth=depth or None, min_samples_leaf=leaf, class_weight=weights, random_state=seed, n_jobs=-1
+        n_estimators=trees,
+        max_depth=depth or None,
+        min_samples_leaf=leaf,
+        class_weight="balanced" if balanced else None,
+        random_state=seed,
+        n_jobs=-1,
     )
-    return _joined(
-        (t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0, 1] / trees, t.weighted_n_node_samples)
-        for t in (tree.tree_ for tree in model.fit(rows, labels).estimators_)
-    )
+    model.fit(rows, labels)
+    return _concatenated([_from_sklearn(estimator.tree_, trees) for estimator in model.estimators_])
 
 
-def _boosted_apart(*arguments: Any, **settings: Any) -> Any:
+def _fit_xgboost_in_subprocess(*arguments: Any, **settings: Any) -> Arrays:
     """Fit XGBoost in a new process. On macOS it crashes in one that holds torch, as each brings its own OpenMP."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_boosted, *arguments, **settings).result()
+        return pool.submit(_fit_xgboost, *arguments, **settings).result()
 
 
-def _boosted(
-    rows: np.ndarray, labels: np.ndarray, seed: int, trees: int, depth: int, rate: float, subsample: float
-) -> Any:
+def _fit_xgboost(
+    rows: np.ndarray, labels: np.ndarray, seed: int, trees: int, depth: int, learning_rate: float, subsample: float
+) -> Arrays:
     import xgboost
 
-    settings = {"max_depth": depth, "eta": rate, "subsample": subsample, "colsample_bytree": subsample, "seed": seed}
-    booster = xgboost.train(
-        settings | {"objective": "binary:logistic", "base_score": 0.5}, xgboost.DMatrix(rows, labels), trees
+    parameters = {
+        "objective": "binary:logistic",
+        "base_score": 0.5,
+        "max_depth": depth,
+        "eta": learning_rate,
+        "subsample": subsample,
+        "colsample_bytree": subsample,
+        "seed": seed,
+    }
+    booster = xgboost.train(parameters, xgboost.DMatrix(rows, labels), num_boost_round=trees)
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    return _concatenated([_from_xgboost(tree) for tree in model["trees"]])
+
+
+def _from_sklearn(tree: Any, forest_size: int) -> _Tree:
+    return _Tree(
+        left=tree.children_left,
+        right=tree.children_right,
+        feature=tree.feature,
+        threshold=tree.threshold,
+        value=tree.value[:, 0, 1] / forest_size,
+        cover=tree.weighted_n_node_samples,
     )
 
-    def arrays(tree: dict[str, Any]) -> tuple[Any, ...]:
-        # One array holds a split's threshold or a leaf's value. Rows go left when strictly under the threshold.
-        numbers = np.array(tree["split_conditions"], np.float32)
-        under = np.nextafter(numbers, np.float32(-np.inf))
-        return tree["left_children"], tree["right_children"], tree["split_indices"], under, numbers, tree["sum_hessian"]
 
-    return _joined(map(arrays, json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]))
+def _from_xgboost(tree: dict[str, list[float]]) -> _Tree:
+    # One array holds a split's threshold or a leaf's value. Rows go left when strictly under the threshold.
+    conditions = np.array(tree["split_conditions"], np.float32)
+    return _Tree(
+        left=np.array(tree["left_children"]),
+        right=np.array(tree["right_children"]),
+        feature=np.array(tree["split_indices"]),
+        threshold=np.nextafter(conditions, np.float32(-np.inf)),
+        value=conditions,
+        cover=np.array(tree["sum_hessian"]),
+    )
 
 
-def _joined(trees: Iterable[tuple[Any, ...]]) -> dict[str, Any]:
-    columns = list(zip(*trees, strict=True))
-    names = ("left", "right", "feature", "threshold", "value", "cover")
-    joined = {name: np.concatenate(column) for name, column in zip(names, columns, strict=True)}
-    return joined | {"sizes": list(map(len, columns[0]))}
+def _concatenated(trees: list[_Tree]) -> Arrays:
+    """Lay the trees' nodes end to end. `sizes` says how many belong to each tree."""
+    columns = zip(*trees, strict=True)
+    arrays = {name: np.concatenate(column) for name, column in zip(_Tree._fields, columns, strict=True)}
+    arrays["sizes"] = np.array([len(tree.left) for tree in trees])
+    return arrays
+
+
+_FITTERS: dict[str, Callable[..., Arrays]] = {
+    "lr": _fit_logistic,
+    "svm": _fit_svm,
+    "rf": _fit_forest,
+    "xgboost": _fit_xgboost_in_subprocess,
+}

@@ -3,16 +3,16 @@
 import math
 import re
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import spacy
+from spacy.tokens import Doc
 
 from detectors.features import classical, names
 from detectors.features.classical import ratio
 from detectors.features.readability import readability
 from detectors.likelihood.tokens import TokenReader
-from detectors.protocol import PrecisionOption, RunsModel
+from detectors.protocol import PrecisionOption, UsesBackbone
 
 PARSED_CHARACTERS = 5000
 SCORED_SENTENCES = 15
@@ -28,61 +28,75 @@ _FUNCTION_WORDS = (
     "a an and are as at be been being both but by can could did do does either for from had has have in is may might "
     "no nor not of on or quite rather shall should so that the these this those to was were which will with would yet"
 )
-LEXICONS = {
-    **{name: listed + _MORE_WORDS[name].split() for name, listed in classical.LEXICONS.items()},
-    **{f"rate_of_{word}": [word] for word in names.COMMON_WORDS},
-    "function_word_ratio": _FUNCTION_WORDS.split(),
-}
+LEXICONS = {name: lexicon + _MORE_WORDS[name].split() for name, lexicon in classical.LEXICONS.items()}
+LEXICONS |= {f"rate_of_{word}": [word] for word in names.COMMON_WORDS}
+LEXICONS["function_word_ratio"] = _FUNCTION_WORDS.split()
 _STOCK_PHRASE = re.compile(
     r"\b(?:(?:as an ai|generally speaking|in conclusion|in summary|it is important to|it is worth noting|note that"
     r"|to summarize)\b|(?:first|second|third|finally|overall|in general),)"
 )
-_MARK = re.compile(r"[^\w\s]|_")
+_PUNCTUATION = re.compile(r"[^\w\s]|_")
 
 
-class Stylometric(RunsModel):
+class Stylometric(UsesBackbone):
+    """Turns texts into a table with the columns of `names.STYLOMETRIC`."""
+
     truncated = 0  # what the parser and the language model see is part of those features' definitions
 
     def __init__(self, models: list[str], precision: PrecisionOption) -> None:
         self.parser = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer", "senter"])
-        self.runner = TokenReader(models, precision)
+        self.backbone = TokenReader(models, precision)
 
     def __call__(self, texts: list[str]) -> np.ndarray:
-        parsed = self.parser.pipe((text[:PARSED_CHARACTERS] for text in texts), batch_size=16)
+        documents = self.parser.pipe((text[:PARSED_CHARACTERS] for text in texts), batch_size=16)
         rows = [
-            lexical(text) | dict(zip((*names.SYNTAX, *names.PERPLEXITY), [*syntax(tree), *spread(found)], strict=True))
-            for text, tree, found in zip(texts, parsed, self._perplexities(texts), strict=True)
+            lexical_features(text) | syntax_features(document) | perplexity_features(perplexities)
+            for text, document, perplexities in zip(texts, documents, self._perplexities(texts), strict=True)
         ]
         return np.array([[row[name] for name in names.STYLOMETRIC] for row in rows], dtype=float)
 
     def _perplexities(self, texts: list[str]) -> list[list[float]]:
-        """Those of each text's first sentences, with the sentences of all the texts batched together."""
-        pieces = [(n, s) for n, text in enumerate(texts) for s in classical.sentences_of(text)[:SCORED_SENTENCES]]
-        rows = self.runner.first.tokens([sentence for _, sentence in pieces])["input_ids"] if pieces else []
-        kept = [(n, ids[:SENTENCE_TOKENS]) for (n, _), ids in zip(pieces, rows, strict=True) if len(ids) > 1]
-        found: list[list[float]] = [[] for _ in texts]
-        for (n, _), tokens in zip(kept, self.runner.read_ids([ids for _, ids in kept], ["likelihood"]), strict=True):
-            if (loss := -tokens["likelihood"].mean()) < math.log(MAX_PERPLEXITY):
-                found[n].append(math.exp(loss))
-        return found
+        """Return the perplexities of each text's first sentences. The sentences of all texts are batched together."""
+        text_indices = []
+        sentences = []
+        for index, text in enumerate(texts):
+            for sentence in classical.sentences_of(text)[:SCORED_SENTENCES]:
+                text_indices.append(index)
+                sentences.append(sentence)
+        rows = self.backbone.scoring_model.tokens(sentences)["input_ids"] if sentences else []
+        scorable = [number for number, ids in enumerate(rows) if len(ids) > 1]
+        statistics = self.backbone.read_ids([rows[number][:SENTENCE_TOKENS] for number in scorable], ["likelihood"])
+        perplexities: list[list[float]] = [[] for _ in texts]
+        for number, tokens in zip(scorable, statistics, strict=True):
+            loss = -tokens["likelihood"].mean()
+            if loss < math.log(MAX_PERPLEXITY):
+                perplexities[text_indices[number]].append(math.exp(loss))
+        return perplexities
 
 
-def lexical(text: str) -> dict[str, float]:
-    row = classical.surface(text, bare := classical.bare_words(text), LEXICONS)
+def lexical_features(text: str) -> dict[str, float]:
+    """Compute the features that need neither a parser nor a language model."""
+    word_counts = classical.bare_words(text)
+    row = classical.surface_features(text, word_counts, LEXICONS)
     row["stock_phrase_density"] = ratio(len(_STOCK_PHRASE.findall(text.lower())), row["sentence_count"])
-    row["punctuation_entropy"] = classical.entropy(Counter(_MARK.findall(text)).values())
-    return row | dict(zip(names.READABILITY, readability(bare, int(row["sentence_count"])), strict=True))
+    row["punctuation_entropy"] = classical.entropy(Counter(_PUNCTUATION.findall(text)).values())
+    return row | dict(zip(names.READABILITY, readability(word_counts, int(row["sentence_count"])), strict=True))
 
 
-def syntax(tree: Any) -> list[float]:
-    if not len(tree):
-        return [math.nan] * len(names.SYNTAX)
-    tags, depths = Counter(token.pos_ for token in tree), [sum(1 for _ in token.ancestors) for token in tree]
-    return [*(tags[tag] / len(tree) for tag in names.PARTS_OF_SPEECH), sum(depths) / len(tree), max(depths)]
+def syntax_features(document: Doc) -> dict[str, float]:
+    """Compute the share of each part of speech, and the mean and greatest depth in the dependency tree."""
+    if not len(document):
+        return dict.fromkeys(names.SYNTAX, math.nan)
+    tags = Counter(token.pos_ for token in document)
+    shares = [tags[tag] / len(document) for tag in names.PARTS_OF_SPEECH]
+    depths = [sum(1 for _ in token.ancestors) for token in document]
+    return dict(zip(names.SYNTAX, [*shares, sum(depths) / len(document), max(depths)], strict=True))
 
 
-def spread(perplexities: list[float]) -> list[float]:
+def perplexity_features(perplexities: list[float]) -> dict[str, float]:
+    """Compute the mean and the spread of a text's sentence perplexities."""
     if not perplexities:
-        return [math.nan] * len(names.PERPLEXITY)
-    mean, deviation = float(np.mean(perplexities)), float(np.std(perplexities))
-    return [mean, deviation**2, deviation, deviation / mean]
+        return dict.fromkeys(names.PERPLEXITY, math.nan)
+    mean = float(np.mean(perplexities))
+    deviation = float(np.std(perplexities))
+    return dict(zip(names.PERPLEXITY, [mean, deviation**2, deviation, deviation / mean], strict=True))

@@ -8,48 +8,55 @@ from scipy.special import expit
 from detectors.examples import Examples, Training
 from detectors.likelihood.methods import METHODS
 from detectors.likelihood.tokens import TokenReader
-from detectors.protocol import Evidence, PrecisionOption, RunsModel
+from detectors.protocol import Evidence, PrecisionOption, UsesBackbone
 from detectors.storage import load_arrays, save_arrays
 
 MAX_PERPLEXITY = 10_000
 TEXTS_PER_STEP = 64
 
 
-class Likelihood(RunsModel):
-    """`models` are the scoring model and, for some methods, a second one to set it against."""
+class Likelihood(UsesBackbone):
+    """Gives a text the raw score of a zero-shot method.
+
+    `models` are the scoring model and, for some methods, a reference model to set it against.
+    """
 
     scale = "raw"
 
     def __init__(self, models: list[str], methods: list[str], precision: PrecisionOption = "fp32") -> None:
         self.methods = [METHODS[name] for name in methods]
         self.higher_is_machine = self.methods[0].higher_is_machine
-        self.runner = TokenReader(models, precision, slide=self.methods[0].slide)
-        self.wanted = {"likelihood", *(name for method in self.methods for name in method.reads)}
+        self.backbone = TokenReader(models, precision, sliding_window=self.methods[0].sliding_window)
+        self.needs = {"likelihood", *(name for method in self.methods for name in method.needs)}
 
     def __call__(self, texts: list[str]) -> list[float]:
-        return self.measure(texts)[:, 0].tolist()
+        return self.raw_scores(texts)[:, 0].tolist()
 
-    def measure(self, texts: list[str]) -> np.ndarray:
-        """A row for each text and a column for each method."""
-        found = self.runner.read(texts, self.wanted, past_end=self.methods[0].past_end)
-        return np.reshape(
-            [method.score(tokens) for tokens in found for method in self.methods], (-1, len(self.methods))
-        )
+    def raw_scores(self, texts: list[str]) -> np.ndarray:
+        """Return a table with a row for each text and a column for each method."""
+        statistics = self.backbone.read(texts, self.needs, past_end=self.methods[0].past_end)
+        scores = [method.score(tokens) for tokens in statistics for method in self.methods]
+        return np.reshape(scores, (-1, len(self.methods)))
 
     def explain(self, text: str) -> Evidence:
-        """A token points to machine if it is likelier than expected or, in a contrast, than under the second model."""
-        encoding = self.runner.first.tokens([text], return_offsets_mapping=True)
+        """Give each token but the first its surprise and its contribution.
+
+        A token points to machine if it is likelier than expected or, in a contrast, than under the reference model.
+        """
+        encoding = self.backbone.scoring_model.tokens([text], return_offsets_mapping=True)
         spans = encoding["offset_mapping"][0][1:]
         if not spans:
             return Evidence(math.nan, [])
-        against = "second" if "second" in self.wanted else "expected"
-        (tokens,) = self.runner.read([text], {"likelihood", against})
-        signed, surprise = tokens["likelihood"] - tokens[against], -tokens["likelihood"]
-        return Evidence(math.nan, [(*span, *pair) for span, *pair in zip(spans, signed, surprise, strict=False)])
+        baseline = "reference" if "reference" in self.needs else "expected"
+        (tokens,) = self.backbone.read([text], {"likelihood", baseline})
+        contributions = tokens["likelihood"] - tokens[baseline]
+        surprises = -tokens["likelihood"]
+        parts = zip(spans, contributions, surprises, strict=False)  # a truncated text has more spans than scores
+        return Evidence(math.nan, [(*span, contribution, surprise) for span, contribution, surprise in parts])
 
 
 class Scaled(Likelihood):
-    """Each method's score, put between 0 and 1 by the scores that development texts got."""
+    """Puts each method's score between 0 and 1 by the scores that dev texts got, and averages the methods."""
 
     scale = "probability"
 
@@ -57,32 +64,41 @@ class Scaled(Likelihood):
         self, folder: str, models: list[str], methods: list[str], scaling: str, precision: PrecisionOption = "fp32"
     ) -> None:
         super().__init__(models, methods, precision)
-        self.higher_is_machine, self.scaling, self.reference = True, scaling, load_arrays(folder)["scores"]
+        self.higher_is_machine = True
+        self.scaling = scaling
+        self.dev_scores = load_arrays(folder)["scores"]
 
     def __call__(self, texts: list[str]) -> list[float]:
-        columns = zip(self.methods, self.measure(texts).T, self.reference.T, strict=True)
         shares = []
-        for method, scores, reference in columns:
+        for method, scores, dev_scores in zip(self.methods, self.raw_scores(texts).T, self.dev_scores.T, strict=True):
             if method is METHODS["perplexity"]:  # its raw score is the logarithm
-                scores, reference = (np.exp(np.minimum(s, math.log(MAX_PERPLEXITY))) for s in (scores, reference))
-            share = _scale(self.scaling, scores, reference)
+                scores = _capped_perplexity(scores)
+                dev_scores = _capped_perplexity(dev_scores)
+            share = _scale(self.scaling, scores, dev_scores)
             shares.append(share if method.higher_is_machine else 1 - share)
         return np.mean(shares, axis=0).tolist()
 
 
-def _scale(scaling: str, scores: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _capped_perplexity(losses: np.ndarray) -> np.ndarray:
+    return np.exp(np.minimum(losses, math.log(MAX_PERPLEXITY)))
+
+
+def _scale(scaling: str, scores: np.ndarray, dev_scores: np.ndarray) -> np.ndarray:
+    """Map scores to between 0 and 1 by "sigmoid", "rank" or "minmax" scaling."""
     if scaling == "sigmoid":
-        return expit((scores - np.median(reference)) / (reference.std() or 1))
-    knots = np.unique(reference) if scaling == "rank" else [reference.min(), reference.max()]
+        return expit((scores - np.median(dev_scores)) / (dev_scores.std() or 1))
+    knots = np.unique(dev_scores) if scaling == "rank" else [dev_scores.min(), dev_scores.max()]
     return np.interp(scores, knots, np.linspace(0, 1, len(knots)))
 
 
 def train(
     examples: Examples, folder: str, seed: int, models: list[str], methods: list[str], scaling: str, texts: int
 ) -> Training:
-    sample = (examples.dev or examples.train).balanced_sample(-(-texts // 2), seed).texts
-    detector, scores = Likelihood(models, methods, "fastest"), []
+    """Save the raw scores of a balanced sample of `texts` dev texts, which `Scaled` sets new scores against."""
+    sample = (examples.dev or examples.train).balanced_sample(math.ceil(texts / 2), seed).texts
+    detector = Likelihood(models, methods, "fastest")
+    scores = []
     for start in range(0, len(sample), TEXTS_PER_STEP):
         yield start / len(sample)
-        scores.append(detector.measure(sample[start : start + TEXTS_PER_STEP]))
+        scores.append(detector.raw_scores(sample[start : start + TEXTS_PER_STEP]))
     save_arrays(folder, scores=np.concatenate(scores))

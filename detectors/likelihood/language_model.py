@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoModelForCausalLM
 
 from detectors import hardware
-from detectors.pretrained import SAFELY, UNLIMITED, Pretrained, load_partly, load_tokenizer
+from detectors.pretrained import UNLIMITED, Pretrained, load_config, load_partly, load_tokenizer
 from detectors.protocol import PrecisionOption, UnfitModelError
 
 # Two texts with the same beginning and different ends.
@@ -17,19 +17,21 @@ SHARED_TOKENS = 3
 
 
 class LanguageModel(Pretrained):
-    """`whole_head()(states(ids))` gives the model's logits, up to a constant for each position.
+    """A causal language model whose hidden states and logits are computed in separate steps.
 
-    Logits for a whole batch would take tokens x vocabulary x 4 bytes, far more than anything else here.
+    `full_vocabulary_head()(states(ids))` gives its logits, up to a constant for each position. Logits for a whole batch
+    would take tokens x vocabulary x 4 bytes, far more than anything else here.
     """
 
     def __init__(self, folder: str, precision: PrecisionOption, max_tokens: int = UNLIMITED) -> None:
-        chosen, config = hardware.chosen_precision(precision), AutoConfig.from_pretrained(folder, **SAFELY)
+        chosen = hardware.chosen_precision(precision)
+        config = load_config(folder)
         if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
             raise _not_causal(config)
         model, missing = load_partly(folder, AutoModelForCausalLM, **hardware.loading_options(chosen))
         super().__init__(load_tokenizer(folder), model, max_tokens, chosen)
         self.head: nn.Module | None = self.model.get_output_embeddings()
-        with self.exactly(), torch.inference_mode():
+        with self.in_fp32(), torch.inference_mode():
             ids = torch.tensor(PROBES, device=self.model.device)
             logits = self.model(input_ids=ids).logits.float()
             if chosen != "nf4" and _sees_ahead(logits):
@@ -37,38 +39,43 @@ class LanguageModel(Pretrained):
             if missing:
                 raise UnfitModelError(f"The language model has no weights for {', '.join(sorted(missing)[:8])}.")
             if not self._head_is_plain(ids, logits):
-                self.head, self.batcher.budget = None, 0  # the model's own logits, for one text at a time
+                # Use the model's own logits, for one text at a time.
+                self.head = None
+                self.batcher.budget = 0
         self.place()
 
     def states(self, ids: torch.Tensor, **inputs: Any) -> torch.Tensor:
-        """Padding goes on the right, where a causal model cannot see it, so no mask is needed."""
+        """Return the last hidden states or, if the head cannot be run apart, the logits themselves.
+
+        Padding goes on the right, where a causal model cannot see it, so no mask is needed.
+        """
         if self.head is None:
             return self.model(input_ids=ids, **inputs).logits
         return self.model.base_model(input_ids=ids, **inputs).last_hidden_state
 
     def chosen_logits(self, states: torch.Tensor, choices: list[list[int]]) -> torch.Tensor:
-        """The highest logit among each choice's tokens, in fp32 and without the rest of the vocabulary."""
+        """Return the highest logit among each choice's tokens, in fp32 and without the rest of the vocabulary."""
         head: Any = self.head
 
-        def of(tokens: list[int]) -> torch.Tensor:
+        def logits_of(tokens: list[int]) -> torch.Tensor:
             if self.head is None:
                 return states[:, tokens].float()
             return states.float() @ head.weight[tokens].float().T + (0 if head.bias is None else head.bias[tokens])
 
-        return torch.stack([of(tokens).amax(1) for tokens in choices], 1)
+        return torch.stack([logits_of(tokens).amax(1) for tokens in choices], 1)
 
     def tokens(self, texts: list[str], **options: Any) -> Any:
-        """Whatever a text spells, even one of the model's special tokens, stays text."""
+        """Tokenise without special tokens. A text that spells one of them is still read as plain text."""
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, **options)
 
     def _head_is_plain(self, ids: torch.Tensor, logits: torch.Tensor) -> bool:
-        """Some architectures scale or cap their logits after the last layer."""
+        """Return whether the logits are just the last linear layer's output. Some architectures scale or cap them."""
         if type(self.head) is not nn.Linear:
             return False
         return torch.allclose(logits, self.head(self.states(ids)).float(), rtol=1e-5, atol=1e-5)
 
-    def whole_head(self) -> Callable[[torch.Tensor], torch.Tensor]:
-        """From states to every token's logit. It holds a copy of the head's weights, so make it once."""
+    def full_vocabulary_head(self) -> Callable[[torch.Tensor], torch.Tensor]:
+        """Build the function from states to every token's logit. It copies the head's weights, so build it once."""
         head: Any = self.head
         if head is None:
             return nn.Identity()
@@ -76,20 +83,21 @@ class LanguageModel(Pretrained):
             return head
         # GPT-2's logits lie near -100, where bf16 has steps of 0.5. Taking off their mean changes no probability.
         centred = nn.Linear(head.in_features, head.out_features, bias=False, device="meta")
-        centred.weight = nn.Parameter(head.weight - head.weight.mean(0), False)
+        centred.weight = nn.Parameter(head.weight - head.weight.mean(0), requires_grad=False)
         if head.bias is not None:
-            centred.bias = nn.Parameter(head.bias.clone(), False)
-        hardware.tune_layers(wrapped := nn.Sequential(centred), self.device, self.precision)
+            centred.bias = nn.Parameter(head.bias.clone(), requires_grad=False)
+        wrapped = nn.Sequential(centred)  # layers are replaced within their parent
+        hardware.optimise_layers(wrapped, self.device, self.precision)
 
         def logits(states: torch.Tensor) -> torch.Tensor:
-            with torch.autocast(self.device.type, hardware.DTYPES[self.precision], self.precision != "fp32"):
+            with torch.autocast(self.device.type, hardware.DTYPES[self.precision], enabled=self.precision != "fp32"):
                 return wrapped(states)
 
         return logits
 
 
 def _sees_ahead(logits: torch.Tensor) -> bool:
-    """Whether the logits for the probes' shared beginning depend on how they end, as an encoder's do."""
+    """Return whether the logits for the probes' shared beginning depend on how they end, as an encoder's do."""
     first, second = logits[:, :SHARED_TOKENS]
     return bool((first - second).abs().max() > 1e-4 * first.abs().max())
 

@@ -10,38 +10,47 @@ import numpy as np
 #   rank        its rank under p, from 1
 #   expected    the mean of ln p under q
 #   variance    the variance of ln p under q
-#   second      ln q of the token
+#   reference   ln q of the token
 Statistics = dict[str, np.ndarray]
 
-GLTR_TOP = 11  # as in RAID, which counts ranks 0 to 10
-TINY = 1e-12
+GLTR_TOP_K = 11  # as in RAID, which counts ranks 0 to 10
+EPSILON = 1e-12
 
 
 class Method(NamedTuple):
-    """`reads` names the statistics that `score` needs besides the likelihood."""
+    """A zero-shot detection method: its formula, and how the text must be read for it."""
 
     score: Callable[[Statistics], float]
-    reads: tuple[str, ...] = ()
+    # The statistics that `score` needs besides the likelihood.
+    needs: tuple[str, ...] = ()
     higher_is_machine: bool = True
-    slide: bool = False
+    # A long text is read whole, in overlapping windows, instead of being truncated.
+    sliding_window: bool = False
+    # The statistics include the position after the last token.
     past_end: bool = False
 
 
 def _binoculars(tokens: Statistics) -> float:
-    """The cross-entropy covers every position, the last included, although that one predicts no token."""
-    return tokens["likelihood"][:-1].mean() / min(tokens["expected"].mean(), -TINY)
+    """Return log-perplexity over cross-entropy.
+
+    The cross-entropy covers every position, the last included, although that one predicts no token.
+    """
+    return tokens["likelihood"][:-1].mean() / min(tokens["expected"].mean(), -EPSILON)
 
 
 def _curvature(tokens: Statistics) -> float:
-    return (tokens["likelihood"] - tokens["expected"]).sum() / np.sqrt(max(tokens["variance"].sum(), TINY))
+    """Return Fast-DetectGPT's conditional probability curvature, in its analytic form."""
+    return (tokens["likelihood"] - tokens["expected"]).sum() / np.sqrt(max(tokens["variance"].sum(), EPSILON))
 
 
 METHODS = {
-    "perplexity": Method(lambda tokens: -tokens["likelihood"].mean(), higher_is_machine=False, slide=True),
-    "log-rank": Method(lambda tokens: -np.log(tokens["rank"]).mean(), ("rank",)),
-    "gltr": Method(lambda tokens: (tokens["rank"] <= GLTR_TOP).mean(), ("rank",)),
-    "fast-detectgpt": Method(_curvature, ("expected", "variance")),
-    "binoculars": Method(_binoculars, ("expected",), higher_is_machine=False, past_end=True),
-    "contrast": Method(lambda tokens: (tokens["likelihood"] - tokens["second"]).mean(), ("second",)),
-    "contrast-variance": Method(lambda tokens: -(tokens["likelihood"] - tokens["second"]).var(), ("second",)),
+    "perplexity": Method(lambda tokens: -tokens["likelihood"].mean(), higher_is_machine=False, sliding_window=True),
+    "log-rank": Method(lambda tokens: -np.log(tokens["rank"]).mean(), needs=("rank",)),
+    "gltr": Method(lambda tokens: (tokens["rank"] <= GLTR_TOP_K).mean(), needs=("rank",)),
+    "fast-detectgpt": Method(_curvature, needs=("expected", "variance")),
+    "binoculars": Method(_binoculars, needs=("expected",), higher_is_machine=False, past_end=True),
+    "contrast": Method(lambda tokens: (tokens["likelihood"] - tokens["reference"]).mean(), needs=("reference",)),
+    "contrast-variance": Method(
+        lambda tokens: -(tokens["likelihood"] - tokens["reference"]).var(), needs=("reference",)
+    ),
 }

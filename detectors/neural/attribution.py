@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -10,48 +11,65 @@ from torch import nn
 from detectors.pretrained import Pretrained
 from detectors.protocol import Evidence
 
-FIRST_POINTS = 9
+INITIAL_POINTS = 9
 MAX_POINTS = 256
 # How far the attributions' sum may be from the change in score, as a share of that change. A change of nearly
 # nothing counts as a tenth of the score's range along the path.
 TOLERANCE = 0.02
 
 
-def integrated_gradients(
-    score: Callable[[], torch.Tensor], tables: Iterable[nn.Module], ids: torch.Tensor, blank: torch.Tensor
-) -> tuple[float, list[float]]:
-    """The score of the `blank` ids, and each token's share of the way from there to the score of the text's `ids`.
+class _Point(NamedTuple):
+    """The score at one point of the path, and its derivative with respect to each token's progress along it."""
 
-    `tables` are the embeddings that look the ids up. Most of the change usually happens in a short stretch of the path,
-    which evenly spaced points would miss. The error of each stretch is known exactly, from the scores at its ends, so
-    the worst one is halved until all are small.
+    score: float
+    gradient: torch.Tensor
+
+
+def integrated_gradients(
+    score: Callable[[], torch.Tensor], embeddings: Iterable[nn.Module], ids: torch.Tensor, baseline_ids: torch.Tensor
+) -> tuple[float, list[float]]:
+    """Return the baseline's score, and each token's attribution of the change from there to the score of `ids`.
+
+    `embeddings` are the layers that look the ids up. Most of the change usually happens in a short interval of the
+    path, which evenly spaced points would miss. The error of each interval is known exactly, from the scores at its
+    ends, so the worst one is halved until all are small.
     """
 
-    def at(share: float) -> tuple[float, torch.Tensor]:
-        shares = torch.full(ids.shape, share, device=ids.device, requires_grad=True)
+    def evaluate(alpha: float) -> _Point:
+        alphas = torch.full(ids.shape, alpha, device=ids.device, requires_grad=True)
 
-        def mix(table: nn.Module, looked_up: tuple[torch.Tensor, ...], own: torch.Tensor) -> torch.Tensor:
-            start = table.forward(_aligned(blank, ids, looked_up[0], looked_up[0])).detach()
-            weights = _aligned(shares, ids, looked_up[0], torch.ones(looked_up[0].shape, device=ids.device))
-            return start + weights[..., None] * (own.detach() - start)
+        def interpolate(embedding: nn.Module, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> torch.Tensor:
+            looked_up = inputs[0]
+            baseline = embedding.forward(_aligned(baseline_ids, ids, looked_up, looked_up)).detach()
+            weights = _aligned(alphas, ids, looked_up, torch.ones(looked_up.shape, device=ids.device))
+            return baseline + weights[..., None] * (output.detach() - baseline)
 
         with ExitStack() as hooks:
-            for table in tables:
-                hooks.enter_context(table.register_forward_hook(mix))
+            for embedding in embeddings:
+                hooks.enter_context(embedding.register_forward_hook(interpolate))
             value = score()[0]
-        return value.item(), torch.autograd.grad(value, shares)[0].flatten().double().cpu()
+        return _Point(value.item(), torch.autograd.grad(value, alphas)[0].flatten().double().cpu())
 
-    points = {share: at(share) for share in torch.linspace(0, 1, FIRST_POINTS).tolist()}
+    points = {alpha: evaluate(alpha) for alpha in torch.linspace(0, 1, INITIAL_POINTS).tolist()}
     while True:
-        stretches = {(a, b): (b - a) * (points[a][1] + points[b][1]) / 2 for a, b in pairwise(sorted(points))}
-        errors = {(a, b): parts.sum().item() - (points[b][0] - points[a][0]) for (a, b), parts in stretches.items()}
-        worst = max(errors, key=lambda stretch: abs(errors[stretch]))
-        values = [value for value, _ in points.values()]
-        allowed = TOLERANCE * max(abs(points[1][0] - points[0][0]), (max(values) - min(values)) / 10) + 1e-6
-        complete = max(abs(sum(errors.values())), abs(errors[worst])) <= allowed
-        if (middle := sum(worst) / 2) in points or complete or len(points) >= MAX_POINTS:
-            return points[0][0], torch.stack(list(stretches.values())).sum(0).tolist()
-        points[middle] = at(middle)
+        trapezoids = []
+        errors = {}
+        for start, end in pairwise(sorted(points)):
+            trapezoid = (end - start) * (points[start].gradient + points[end].gradient) / 2
+            trapezoids.append(trapezoid)
+            errors[start, end] = trapezoid.sum().item() - (points[end].score - points[start].score)
+        worst = max(errors, key=lambda interval: abs(errors[interval]))
+        midpoint = sum(worst) / 2
+        has_converged = max(abs(sum(errors.values())), abs(errors[worst])) <= _allowed_error(points)
+        if has_converged or midpoint in points or len(points) >= MAX_POINTS:
+            return points[0].score, torch.stack(trapezoids).sum(0).tolist()
+        points[midpoint] = evaluate(midpoint)
+
+
+def _allowed_error(points: dict[float, _Point]) -> float:
+    scores = [point.score for point in points.values()]
+    change = abs(points[1].score - points[0].score)
+    return TOLERANCE * max(change, (max(scores) - min(scores)) / 10) + 1e-6
 
 
 def _aligned(values: torch.Tensor, ids: torch.Tensor, looked_up: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
@@ -59,23 +77,28 @@ def _aligned(values: torch.Tensor, ids: torch.Tensor, looked_up: torch.Tensor, o
 
     Longformer pads its input to a whole window, and a decoder reads the text shifted right by one token.
     """
-    first = 0 if torch.equal(looked_up[:, : ids.shape[1]], ids) else 1
-    kept = values[:, : looked_up.shape[1] - first]
-    return torch.cat([others[:, :first], kept, others[:, first + kept.shape[1] :]], 1)
+    shift = 0 if torch.equal(looked_up[:, : ids.shape[1]], ids) else 1
+    kept = values[:, : looked_up.shape[1] - shift]
+    return torch.cat([others[:, :shift], kept, others[:, shift + kept.shape[1] :]], 1)
 
 
 def explain_tokens(
     encoder: Pretrained, text: str, score: Callable[[dict[str, torch.Tensor]], torch.Tensor]
 ) -> Evidence:
-    """The blank text keeps the special tokens, and has padding in place of the rest."""
+    """Attribute an encoder's score to the text's tokens. The baseline keeps the special tokens and pads the rest."""
     encoding = encoder.encode([text], return_offsets_mapping=True, return_special_tokens_mask=True)
     spans: list = encoding.pop("offset_mapping")[0]
-    special = encoding.pop("special_tokens_mask")[0]
+    special_mask = encoding.pop("special_tokens_mask")[0]
     inputs = encoder.inputs(encoding, [0])
     ids = inputs["input_ids"]
-    blank = ids.where(torch.tensor(special, dtype=torch.bool, device=ids.device), encoder.pad_id or 0)
+    baseline_ids = ids.where(torch.tensor(special_mask, dtype=torch.bool, device=ids.device), encoder.pad_id or 0)
     body = encoder.model.base_model
-    parts = (body.encoder, body.decoder) if getattr(body.config, "is_encoder_decoder", False) else (body,)
-    tables = {part.get_input_embeddings() for part in parts}
-    base, shares = integrated_gradients(lambda: score(inputs), tables, ids, blank)
-    return Evidence(base, [(a, b, s, 0) for (a, b), s, skip in zip(spans, shares, special, strict=True) if not skip])
+    stacks = (body.encoder, body.decoder) if getattr(body.config, "is_encoder_decoder", False) else (body,)
+    embeddings = {stack.get_input_embeddings() for stack in stacks}
+    base, attributions = integrated_gradients(lambda: score(inputs), embeddings, ids, baseline_ids)
+    parts = [
+        (start, end, attribution, 0.0)
+        for (start, end), attribution, is_special in zip(spans, attributions, special_mask, strict=True)
+        if not is_special
+    ]
+    return Evidence(base, parts)

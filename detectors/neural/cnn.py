@@ -16,26 +16,31 @@ from detectors.protocol import Evidence
 from detectors.storage import load_arrays, load_data, save_arrays, save_data
 
 PAD, UNKNOWN = 0, 1
-LENGTH, WIDTH, FILTERS, DENSE = 256, 128, 128, 256
-FILTER_WIDTHS = (2, 3, 4, 5)
+MAX_WORDS = 256
+EMBEDDING_SIZE = 128
+FILTERS = 128
+HIDDEN_SIZE = 256
+KERNEL_SIZES = (2, 3, 4, 5)
 SCORING_BATCH = 64
 
 
 class Network(nn.Module):
+    """Word embeddings, a max-pooled convolution for each kernel size, and a dense head with one logit."""
+
     def __init__(self, words: list[str]) -> None:
         super().__init__()
-        self.numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
-        self.embedding = nn.Embedding(len(words) + 2, WIDTH, PAD)
+        self.word_ids = {word: index for index, word in enumerate(words, UNKNOWN + 1)}
+        self.embedding = nn.Embedding(len(words) + 2, EMBEDDING_SIZE, padding_idx=PAD)
         self.filters = nn.ModuleList(
-            nn.Sequential(nn.Conv1d(WIDTH, FILTERS, width, padding=width // 2), nn.BatchNorm1d(FILTERS))
-            for width in FILTER_WIDTHS
+            nn.Sequential(nn.Conv1d(EMBEDDING_SIZE, FILTERS, width, padding=width // 2), nn.BatchNorm1d(FILTERS))
+            for width in KERNEL_SIZES
         )
         self.head = nn.Sequential(
             nn.Dropout(0.4),
-            nn.Linear(FILTERS * len(FILTER_WIDTHS), DENSE),
+            nn.Linear(FILTERS * len(KERNEL_SIZES), HIDDEN_SIZE),
             nn.ReLU(),
             nn.Dropout(0.2),
-            nn.Linear(DENSE, 1),
+            nn.Linear(HIDDEN_SIZE, 1),
         )
         for layer in self.modules():
             if isinstance(layer, nn.Conv1d | nn.Linear):
@@ -43,19 +48,23 @@ class Network(nn.Module):
         self.to(hardware.best_device())
 
     def encode(self, texts: list[str]) -> torch.Tensor:
-        """Every text is padded to the same length, so that its score does not depend on its batch."""
-        rows = ([self.numbers.get(word, UNKNOWN) for word in _words(text)] for text in texts)
-        return torch.tensor([row + [PAD] * (LENGTH - len(row)) for row in rows], device=self.embedding.weight.device)
+        """Turn texts into word ids. All are padded to one length, so that a score does not depend on its batch."""
+        rows = ([self.word_ids.get(word, UNKNOWN) for word in _words(text)] for text in texts)
+        return torch.tensor([row + [PAD] * (MAX_WORDS - len(row)) for row in rows], device=self.embedding.weight.device)
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         vectors = self.embedding(ids).transpose(1, 2)
-        return self.head(torch.cat([each(vectors).max(2).values for each in self.filters], 1).relu())[:, 0]
+        return self.head(torch.cat([convolution(vectors).max(2).values for convolution in self.filters], 1).relu())[
+            :, 0
+        ]
 
     def logits(self, ids: torch.Tensor) -> list[float]:
         return torch.cat([self(part) for part in ids.split(SCORING_BATCH)]).tolist()
 
 
 class Cnn:
+    """Scores texts with a trained `Network`."""
+
     scale = "logit"
     precision = "fp32"
     truncated = 0
@@ -66,15 +75,19 @@ class Cnn:
         self.on_gpu = self.network.embedding.weight.is_cuda
 
     def __call__(self, texts: list[str]) -> list[float]:
-        self.truncated = sum(len(text.split(maxsplit=LENGTH)) > LENGTH for text in texts)
+        self.truncated = sum(len(text.split(maxsplit=MAX_WORDS)) > MAX_WORDS for text in texts)
         return self.network.logits(self.network.encode(texts)) if texts else []
 
     def explain(self, text: str) -> Evidence:
         ids = self.network.encode([text])
-        blank = torch.zeros_like(ids)
-        base, shares = integrated_gradients(lambda: self.network(ids), [self.network.embedding], ids, blank)
-        words = islice(re.finditer(r"\S+", text), LENGTH)
-        return Evidence(base, [(*word.span(), share, 0) for word, share in zip(words, shares, strict=False)])
+        baseline_ids = torch.zeros_like(ids)
+        base, attributions = integrated_gradients(
+            lambda: self.network(ids), [self.network.embedding], ids, baseline_ids
+        )
+        words = islice(re.finditer(r"\S+", text), MAX_WORDS)
+        return Evidence(
+            base, [(*word.span(), attribution, 0) for word, attribution in zip(words, attributions, strict=False)]
+        )
 
 
 def train(
@@ -85,31 +98,35 @@ def train(
     words: int,
     epochs: int,
     batch: int,
-    rate: float,
-    decay: float,
+    learning_rate: float,
+    weight_decay: float,
     clip: float,
     patience: int,
 ) -> Training:
+    """Train a network on the commonest `words` words, and keep the epoch with the best validation AUROC."""
     torch.manual_seed(seed)
-    texts, dev = examples.with_validation(seed)
-    counts = Counter(word for text in texts.texts for word in text.lower().split())
+    train_split, dev = examples.with_validation(seed)
+    counts = Counter(word for text in train_split.texts for word in text.lower().split())
     vocabulary = [word for word, count in counts.most_common(words) if count >= 2]
     network = Network(vocabulary)
-    ids, dev_ids = network.encode(texts.texts), network.encode(dev.texts)
-    labels = torch.tensor(texts.labels, dtype=torch.float32, device=ids.device)
-    optimizer = torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
-    yield from TrainingLoop(
+    ids = network.encode(train_split.texts)
+    dev_ids = network.encode(dev.texts)
+    labels = torch.tensor(train_split.labels, dtype=torch.float32, device=ids.device)
+    optimizer = torch.optim.Adam(network.parameters(), lr=learning_rate, weight_decay=weight_decay, fused=True)
+    schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, mode="max", factor=0.5, patience=1)
+    loop = TrainingLoop(
         network,
         optimizer,
-        lambda rows: [nn.functional.binary_cross_entropy_with_logits(network(ids[rows]), labels[rows])],
-        clip,
+        losses=lambda rows: [nn.functional.binary_cross_entropy_with_logits(network(ids[rows]), labels[rows])],
+        max_grad_norm=clip,
         validate=lambda: roc_auc_score(dev.labels, network.logits(dev_ids)),
-        after_epoch=torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", factor=0.5, patience=1).step,
+        after_epoch=schedule.step,
         patience=patience,
-    ).run(len(labels), batch, epochs)
+    )
+    yield from loop.run(len(labels), batch_size=batch, epochs=epochs)
     save_data(folder, words=vocabulary)
     save_arrays(folder, **{name: value.cpu().numpy() for name, value in network.state_dict().items()})
 
 
 def _words(text: str) -> list[str]:
-    return text.lower().split(maxsplit=LENGTH)[:LENGTH]
+    return text.lower().split(maxsplit=MAX_WORDS)[:MAX_WORDS]

@@ -10,12 +10,12 @@ from detectors.examples import Examples, Training
 from detectors.features.embedding import Embedding
 from detectors.neural.attribution import explain_tokens
 from detectors.neural.training_loop import TrainingLoop
-from detectors.protocol import Evidence, PrecisionOption, RunsModel
+from detectors.protocol import Evidence, PrecisionOption, UsesBackbone
 from detectors.storage import load_arrays, save_arrays
 
-TOKENS = 512
+MAX_TOKENS = 512
 TEXTS_PER_STEP = 128
-LAST_RATE = 1e-6
+FINAL_LEARNING_RATE = 1e-6
 
 
 def _head(encoder: Embedding, dropout: float = 0) -> nn.Module:
@@ -24,19 +24,21 @@ def _head(encoder: Embedding, dropout: float = 0) -> nn.Module:
     return nn.Sequential(*layers).to(encoder.device)
 
 
-class Sentinel(RunsModel):
+class Sentinel(UsesBackbone):
+    """Scores a text by a trained two-layer head on the frozen encoder's first-token state."""
+
     scale = "logit"
 
     def __init__(self, folder: str, models: list[str], precision: PrecisionOption = "fp32") -> None:
-        self.runner = Embedding(models, precision, "first", TOKENS)
-        self.head = _head(self.runner).requires_grad_(False)
+        self.backbone = Embedding(models, precision, pooling="first", tokens=MAX_TOKENS)
+        self.head = _head(self.backbone).requires_grad_(False)
         self.head.load_state_dict({name: torch.from_numpy(array) for name, array in load_arrays(folder).items()})
 
     def __call__(self, texts: list[str]) -> list[float]:
-        return self._log_odds(_states(self.runner, texts)).tolist() if texts else []
+        return self._log_odds(_states(self.backbone, texts)).tolist() if texts else []
 
     def explain(self, text: str) -> Evidence:
-        return explain_tokens(self.runner, text, lambda inputs: self._log_odds(self.runner.vectors(inputs)))
+        return explain_tokens(self.backbone, text, lambda inputs: self._log_odds(self.backbone.vectors(inputs)))
 
     def _log_odds(self, states: torch.Tensor) -> torch.Tensor:
         return self.head(states).diff()[:, 0]
@@ -50,24 +52,26 @@ def train(
     *,
     epochs: int,
     batch: int,
-    rate: float,
-    decay: float,
+    learning_rate: float,
+    weight_decay: float,
     dropout: float,
 ) -> Training:
-    """The encoder never changes, so each text goes through it once rather than once an epoch."""
+    """Train the head. The encoder is frozen, so each text goes through it once rather than once an epoch."""
     torch.manual_seed(seed)
-    encoder = Embedding(models, "fastest", "first", TOKENS)
+    encoder = Embedding(models, "fastest", pooling="first", tokens=MAX_TOKENS)
     states = yield from _all_states(encoder, examples.train.texts)
-    head, labels = _head(encoder, dropout), torch.tensor(examples.train.labels, device=encoder.device)
-    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=decay)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, epochs * math.ceil(len(labels) / batch), LAST_RATE)
+    head = _head(encoder, dropout)
+    labels = torch.tensor(examples.train.labels, device=encoder.device)
+    optimizer = torch.optim.AdamW(head.parameters(), lr=learning_rate, weight_decay=weight_decay)
+    steps = epochs * math.ceil(len(labels) / batch)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, T_max=steps, eta_min=FINAL_LEARNING_RATE)
     loop = TrainingLoop(
         head,
         optimizer,
-        lambda rows: [nn.functional.cross_entropy(head(states[rows]), labels[rows])],
+        losses=lambda rows: [nn.functional.cross_entropy(head(states[rows]), labels[rows])],
         after_step=schedule.step,
     )
-    yield from (0.9 + share / 10 for share in loop.run(len(labels), batch, epochs))
+    yield from (0.9 + share / 10 for share in loop.run(len(labels), batch_size=batch, epochs=epochs))
     save_arrays(folder, **{name: value.cpu().numpy() for name, value in head.state_dict().items()})
 
 
@@ -76,6 +80,7 @@ def _states(encoder: Embedding, texts: list[str]) -> torch.Tensor:
 
 
 def _all_states(encoder: Embedding, texts: list[str]) -> Generator[float, None, torch.Tensor]:
+    """Return every text's state, and yield progress meanwhile. This is nine tenths of the training."""
     parts = []
     for start in range(0, len(texts), TEXTS_PER_STEP):
         yield 0.9 * start / len(texts)

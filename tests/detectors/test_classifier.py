@@ -83,11 +83,11 @@ def test_a_text_that_spells_the_end_mark_is_scored_as_the_library_scores_it(tmp_
 
 
 @pytest.mark.parametrize(("kind", "config"), ARCHITECTURES[:-1])
-def test_weights_saved_in_16_bits_are_never_widened_and_score_the_same(tmp_path, texts, kind, config, monkeypatch):
+def test_weights_saved_in_16_bits_are_never_upcast_and_score_the_same(tmp_path, texts, kind, config, monkeypatch):
     model = transformers.AutoModelForSequenceClassification.from_pretrained(save_model(tmp_path, texts, kind, **config))
-    model.bfloat16().save_pretrained(tmp_path / "narrow")
+    model.bfloat16().save_pretrained(tmp_path / "bf16")
     model.float().save_pretrained(tmp_path)
-    transformers.AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "narrow")
+    transformers.AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "bf16")
     expected, place, before_placing = Classifier(str(tmp_path), [1], "smallest")(texts), hardware.place, []
 
     def watched(model, *arguments):
@@ -96,7 +96,7 @@ def test_weights_saved_in_16_bits_are_never_widened_and_score_the_same(tmp_path,
         place(model, *arguments)
 
     monkeypatch.setattr(hardware, "place", watched)
-    assert Classifier(str(tmp_path / "narrow"), [1], "smallest")(texts) == pytest.approx(expected, abs=1e-5)
+    assert Classifier(str(tmp_path / "bf16"), [1], "smallest")(texts) == pytest.approx(expected, abs=1e-5)
     assert set(before_placing) == {torch.bfloat16}
 
 

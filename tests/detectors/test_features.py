@@ -15,14 +15,14 @@ from detectors.features import names
 from detectors.features.classical import Classical
 from detectors.features.estimators import ESTIMATORS
 from detectors.features.fitting import fit
-from detectors.features.stylometric import Stylometric, lexical
+from detectors.features.stylometric import Stylometric, lexical_features
 from tests.support import needs
 
 SETTINGS = {
     "lr": {"iterations": 1000, "c": 1.0, "balanced": False},
     "svm": {"c": 1.0},
     "rf": {"trees": 20, "depth": 6, "leaf": 1, "balanced": False},
-    "xgboost": {"trees": 20, "depth": 4, "rate": 0.3, "subsample": 0.8},
+    "xgboost": {"trees": 20, "depth": 4, "learning_rate": 0.3, "subsample": 0.8},
 }
 
 
@@ -53,7 +53,7 @@ def test_classical_features_of_a_text_worked_out_on_paper():
 def test_word_lists_match_whole_words():
     assert features("A mighty whenever, O'Reilly")["hedging_density"] == 0
     assert features("A mighty whenever, O'malley")["contraction_ratio"] == 0
-    assert lexical("We denote that. First, note that it is.")["stock_phrase_density"] == 1
+    assert lexical_features("We denote that. First, note that it is.")["stock_phrase_density"] == 1
 
 
 @given(st.text(max_size=200))
@@ -112,4 +112,5 @@ def test_damaged_trees_are_refused(table, column, value):
 def test_xgboost_is_never_imported_beside_torch(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
     rows = np.random.default_rng(0).normal(size=(40, 3))
-    assert fit("xgboost", rows, rows[:, 0] > 0, 0, trees=3, depth=2, rate=0.3, subsample=1)["sizes"]
+    arrays = fit("xgboost", rows, rows[:, 0] > 0, 0, trees=3, depth=2, learning_rate=0.3, subsample=1)
+    assert len(arrays["sizes"]) == 3

@@ -34,14 +34,14 @@ def test_reusing_the_prefix_changes_no_score(chat_model, starter, tmp_path, text
 def test_replies_written_in_a_batch_are_those_written_alone(examples, starter, tmp_path, texts, kind):
     model = save_chat_model(tmp_path / "model", examples[0], kind, eos_token_id=3)
     detector, plain = judge(model, "cot", starter, tmp_path), Plain([str(model)])
-    replies = detector.rubric.write(list(map(detector.cot_filling, texts)), OPTIONS["cot_tokens"])
+    replies = detector.rubric.generate(list(map(detector.rubric_content, texts)), OPTIONS["cot_tokens"])
     assert replies == [plain.reply(detector, text) for text in texts]
     assert len(set(replies)) > 1
 
 
 def test_when_yes_means_human_a_yes_lowers_the_score(chat_model, starter, tmp_path, texts):
     detector = judge(chat_model, "zero-shot", starter, tmp_path, yes_means="human", prior="none")
-    assert detector(texts) == pytest.approx(-detector.leans(texts))
+    assert detector(texts) == pytest.approx(-detector.yes_log_odds(texts))
 
 
 def test_the_task_prior_centres_training_texts(chat_model, starter, tmp_path):
@@ -58,16 +58,16 @@ def test_a_text_cannot_spell_the_models_special_tokens(chat_model, starter, tmp_
 def test_four_bit_weights_give_nearly_the_same_answers(examples, starter, tmp_path, texts):
     model = save_chat_model(tmp_path / "model", examples[0], hidden_size=64, intermediate_size=128)
     exact, small = (judge(model, "zero-shot", starter, tmp_path, precision) for precision in ("fp32", "nf4"))
-    assert small.runner.model.is_loaded_in_4bit
+    assert small.backbone.model.is_loaded_in_4bit
     assert np.corrcoef(exact(examples[0][:40]), small(examples[0][:40]))[0, 1] > 0.7
 
 
 def test_retrieval_shows_both_classes_and_the_nearest_example(starter):
-    pool = shots.pool_of(public_examples(starter).train, 250, 1)
+    pool = shots.sample_pool(public_examples(starter).train, 250, 1)
     for shot in pool[:6]:
-        found = shots.Retriever(pool)(shot[0])
-        assert shot in found
-        assert sorted(label for _, label in found) in ([0, 0, 1], [0, 1, 1])
+        retrieved = shots.Retriever(pool)(shot[0])
+        assert shot in retrieved
+        assert sorted(label for _, label in retrieved) in ([0, 0, 1], [0, 1, 1])
 
 
 def test_an_endpoint_is_reminded_once_and_never_guessed_for():

@@ -46,11 +46,11 @@ def test_a_long_text_has_each_token_scored_once(language_models, examples, lengt
 
 def test_logits_exist_for_a_few_tokens_at_a_time(language_models, examples):
     detector, sizes = Likelihood([str(language_models[0])], ["fast-detectgpt"]), []
-    logits = detector.runner.heads[0]
-    detector.runner.heads[0] = lambda states: sizes.append(len(states)) or logits(states)
+    logits = detector.backbone.heads[0]
+    detector.backbone.heads[0] = lambda states: sizes.append(len(states)) or logits(states)
     detector(examples[0][:40])
     assert sum(sizes) > 1000
-    assert max(sizes) <= tokens.CHUNKS["cpu"][0]
+    assert max(sizes) <= tokens.LOGIT_CHUNK["cpu"]
     assert detector.truncated > 0
 
 
@@ -59,8 +59,8 @@ def test_sixteen_bits_stay_close_although_the_logits_are_far_from_zero(language_
     model.lm_head.weight.data += 30 * torch.randn(model.config.hidden_size)
     model.save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(language_models[1]).save_pretrained(tmp_path)
-    exact, narrow = (Likelihood([str(tmp_path)], ["perplexity"], precision)(texts) for precision in ("fp32", "bf16"))
-    assert narrow == pytest.approx(exact, abs=0.03)
+    exact, reduced = (Likelihood([str(tmp_path)], ["perplexity"], precision)(texts) for precision in ("fp32", "bf16"))
+    assert reduced == pytest.approx(exact, abs=0.03)
 
 
 def test_models_with_different_vocabularies_are_refused(language_models, tmp_path):

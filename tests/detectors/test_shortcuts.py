@@ -20,7 +20,7 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is us
 
 
 @pytest.mark.parametrize(
-    ("kind", "config", "spared"),
+    ("kind", "config", "layer_count"),
     [
         ("bert", {}, 4),
         ("roberta", {}, 4),
@@ -30,13 +30,13 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is us
         ("llama", {}, 0),
     ],
 )
-def test_only_layers_whose_other_tokens_go_unread_are_cut_to_one(tmp_path, examples, kind, config, spared):
+def test_only_layers_whose_other_tokens_go_unread_are_cut_to_one(tmp_path, examples, kind, config, layer_count):
     folder, texts = str(save_model(tmp_path, examples[0], kind, num_hidden_layers=2, **config)), examples[0][:12]
     exact = Classifier(folder, [1])
     expected, plain = exact(texts), transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     inputs = exact.inputs(exact.encode(texts), [0])
     names = first_token.layers_that_need_one_token(plain.base_model, lambda: plain(**inputs).logits)
-    assert len(names) == spared
+    assert len(names) == layer_count
     first_token.run_on_first_token(exact.model.base_model, names)
     assert exact(texts) == pytest.approx(expected, abs=1e-4)
     assert Classifier(folder, [1], "bf16")(texts) == pytest.approx(expected, abs=0.15)

@@ -28,15 +28,15 @@ def test_validation_holds_out_whole_groups_with_both_classes(rows, seed):
 
 
 def test_a_batch_in_parts_has_the_gradient_of_the_whole_batch(encoder, examples, monkeypatch):
-    learner = finetuning.Learner(str(encoder), 64, 0.0, False)
-    encoding = learner.encode([text[: 20 * index] for index, text in enumerate(examples[0][:16])])
+    classifier = finetuning.TrainableClassifier(str(encoder), max_tokens=64, dropout=0.0, half_precision=False)
+    encoding = classifier.encode([text[: 20 * index] for index, text in enumerate(examples[0][:16])])
 
     def gradient(part_tokens):
-        monkeypatch.setitem(finetuning.PART_TOKENS, "cpu", part_tokens)
-        learner.model.zero_grad()
-        for loss in learner.losses(encoding, torch.tensor([0, 1] * 8), list(range(16))):
+        monkeypatch.setitem(finetuning.MICRO_BATCH_TOKENS, "cpu", part_tokens)
+        classifier.model.zero_grad()
+        for loss in classifier.losses(encoding, torch.tensor([0, 1] * 8), list(range(16))):
             loss.backward()
-        return torch.cat([parameter.grad.flatten() for parameter in learner.model.parameters()])
+        return torch.cat([parameter.grad.flatten() for parameter in classifier.model.parameters()])
 
     torch.testing.assert_close(gradient(100), gradient(10**6))
 
@@ -49,7 +49,8 @@ def test_the_best_epoch_is_kept_and_patience_ends_training():
         return next(ratings)
 
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
-    list(TrainingLoop(model, optimizer, lambda rows: [model.bias.sum()], validate=validate, patience=2).run(4, 2, 9))
+    loop = TrainingLoop(model, optimizer, lambda rows: [model.bias.sum()], validate=validate, patience=2)
+    list(loop.run(4, batch_size=2, epochs=9))
     assert (len(seen), model.bias.item()) == (4, seen[1])
 
 
