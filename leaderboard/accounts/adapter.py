@@ -11,9 +11,12 @@ from leaderboard.accounts import outbox
 
 
 class Adapter(DefaultAccountAdapter):
+    """allauth's hooks for signing up, signing in and sending mail."""
+
     def get_login_stages(self) -> list[str]:
-        own = "leaderboard.accounts.stages.VerifiedUnlessStaff"
-        return [own if name.endswith(".EmailVerificationStage") else name for name in super().get_login_stages()]
+        """Return allauth's steps of signing in, with a check of the address that lets staff through."""
+        ours = "leaderboard.accounts.stages.VerifiedUnlessStaff"
+        return [ours if name.endswith(".EmailVerificationStage") else name for name in super().get_login_stages()]
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         """Queue the message, so that no request waits for the mail server or fails with it."""
@@ -22,7 +25,10 @@ class Adapter(DefaultAccountAdapter):
         outbox.queue(email, message.subject, message.body)
 
     def clean_email(self, email: str) -> str:
-        """A further address that was never verified is nobody's: it blocks no sign-up, and resets no password."""
+        """Release an address that someone added to their account but never verified.
+
+        It then blocks no sign-up, and resets no password.
+        """
         if settings.ACCOUNT_EMAIL_VERIFICATION == "mandatory":
             EmailAddress.objects.filter(email__iexact=email, verified=False, primary=False).delete()
         return email

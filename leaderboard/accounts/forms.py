@@ -1,3 +1,5 @@
+"""The forms of a user's settings."""
+
 from typing import Any
 
 from allauth.account import forms as allauth_forms
@@ -9,6 +11,8 @@ from leaderboard.accounts.models import Team, User
 
 
 class TokenForm(forms.Form):
+    """Asks what a new API token is for."""
+
     label = forms.CharField(label="What it is for", max_length=50, label_suffix="")
 
     def __init__(self, user: User, *args: Any) -> None:
@@ -16,13 +20,16 @@ class TokenForm(forms.Form):
         self.user = user
 
     def clean_label(self) -> str:
-        """The page that shows a new token is the answer to this form, so reloading it sends the form again."""
-        if self.user.tokens.filter(name=(label := self.cleaned_data["label"])).exists():
+        """Refuse a label that is in use, since reloading the page that shows a new token sends this form again."""
+        label = self.cleaned_data["label"]
+        if self.user.tokens.filter(name=label).exists():
             raise forms.ValidationError("You have a token for that already. If you did not copy it, revoke it first.")
         return label
 
 
 class TeamForm(forms.ModelForm):
+    """Asks for a new team's name."""
+
     class Meta:
         model = Team
         fields = ["name"]
@@ -30,9 +37,10 @@ class TeamForm(forms.ModelForm):
 
 
 class AddEmailForm(allauth_forms.AddEmailForm):
-    """allauth lets a user add another's address unverified, and even make it their primary one."""
+    """Refuses an address that another user has. allauth would let it be added unverified, and even made primary."""
 
     def clean_email(self) -> str:
-        if filter_users_by_email(email := super().clean_email()):
+        email = super().clean_email()
+        if filter_users_by_email(email):
             raise get_adapter().validation_error("email_taken")
         return email

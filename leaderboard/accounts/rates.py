@@ -16,14 +16,19 @@ class TooOftenError(InputError):
     """Past a quota or a rate. It will work again later."""
 
 
-def count_use(request: HttpRequest, what: str, most_an_hour: int) -> None:
-    """A stranger is known by their address, which is not kept. Each use is stored before it is counted."""
+def count_use(request: HttpRequest, what: str, max_per_hour: int) -> None:
+    """Count one use of something by the request's user, and raise TooOftenError if it is past the hourly limit.
+
+    An anonymous user is known by a hash of their address. Each use is stored before it is counted, so requests that
+    arrive together cannot all slip under the limit.
+    """
     who = request.user.pk or get_adapter().get_client_ip(request)
-    key, now = salted_hmac("rates", f"{what} {who}", algorithm="sha256").hexdigest(), timezone.now()
+    key = salted_hmac("rates", f"{what} {who}", algorithm="sha256").hexdigest()
+    now = timezone.now()
     hit = Hit.objects.create(key=key, expires_at=now + timedelta(hours=1))
-    if Hit.objects.filter(key=key, expires_at__gt=now).count() > most_an_hour:
+    if Hit.objects.filter(key=key, expires_at__gt=now).count() > max_per_hour:
         hit.delete()
-        raise TooOftenError(f"You have reached the limit of {most_an_hour} {what} an hour. Try again later.")
+        raise TooOftenError(f"You have reached the limit of {max_per_hour} {what} an hour. Try again later.")
 
 
 def too_many_requests(request: HttpRequest) -> HttpResponse:
@@ -33,4 +38,5 @@ def too_many_requests(request: HttpRequest) -> HttpResponse:
 
 
 def forget_old_uses() -> None:
+    """Delete the uses that no longer count towards any limit."""
     Hit.objects.filter(expires_at__lt=timezone.now()).delete()

@@ -6,7 +6,7 @@ from allauth.account.stages import EmailVerificationStage
 
 
 class VerifiedUnlessStaff(EmailVerificationStage):
-    """Staff are made by the operator, and the first admin has no address at all."""
+    """Requires a verified address of everyone but staff, whom the operator makes. The first admin has no address."""
 
     def handle(self) -> Any:
         user = self.login.user  # there is none when a sign-up with a known address only pretends to succeed

@@ -1,6 +1,7 @@
 """The board, its entries and its releases. A token also shows its holder's private entries."""
 
-from typing import Any, Literal
+from dataclasses import asdict
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
@@ -15,19 +16,23 @@ from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import citing, comparison, ranking
+from leaderboard.results.roster import Entry
+from leaderboard.results.slices import slices_of
 from leaderboard.studies.models import Study
 from leaderboard.studies.tables import tables_of
 from leaderboard.submissions.models import Run
-from leaderboard.submissions.training_data import seen_on
+from leaderboard.submissions.training_data import training_overlap_of
 from leaderboard.web import exports
-from leaderboard.web.caching import shareable
+from leaderboard.web.caching import cache_for_anonymous
+from leaderboard.web.lookups import entry_for
 from leaderboard.web.selection import metric_of, select
-from leaderboard.web.views.entry import entry_for, slices_of
 
 router = Router()
 
 
 class BoardQuery(PageQuery):
+    """The parameters that choose a view of a board, which are those of the board's page."""
+
     release: str | None = Field(None, description="The current one by default.")
     suite: str = OVERALL
     slice: str | None = Field(None, description="A facet and its value within the suite, such as domain/medicine.")
@@ -43,97 +48,142 @@ class BoardQuery(PageQuery):
 
 
 @router.get("/leaderboard", response=schemas.Leaderboard)
-@shareable
+@cache_for_anonymous
 def leaderboard(request: HttpRequest, query: Query[BoardQuery]) -> HttpResponse:
     """The ranked entries, best first. Without `page` or `page_size`, all of them."""
-    if (selection := select(query.dict())) is None:
-        empty: dict[str, Any] = {"release": None, "suite": query.suite, "slice": "", "sort": query.sort or "auroc"}
-        return JsonResponse(empty | {"count": 0, "next": None, "entries": [], "unranked": []})
-    entries, paging = selection.entries, {"count": len(selection.entries), "next": None}
+    selection = select(query.dict())
+    if selection is None:
+        empty = schemas.Leaderboard(
+            release=None,
+            suite=query.suite,
+            slice="",
+            sort=query.sort or "auroc",
+            count=0,
+            next=None,
+            entries=[],
+            unranked=[],
+        )
+        return JsonResponse(empty.dict())
+    entries, next_address = selection.entries, None
     if query.page or query.page_size:
-        entries, paging = page_of(request, entries, query)
+        page = page_of(request, len(entries), query)
+        entries, next_address = entries[page.positions], page.next
     if selection.view == "accusations":
-        entries = ranking.with_details(entries, selection.part["key"])
+        entries = ranking.with_details(entries, selection.slice.key)
     # Validating a thousand entries against the schema would take longer than all the rest. A test does it instead.
-    rows = [entry._asdict() | {"url": f"/entries/{entry.id}/"} for entry in entries]
-    for row in rows:
-        del row["submission"], row["refusals"]
-    unranked = [
-        {name: getattr(entry, name) for name in ("id", "name", "owner", "team", "refusals")}
-        | {"url": f"/entries/{entry.id}/"}
-        for entry in selection.unranked
-    ]
-    chosen = {"suite": selection.part["suite"], "slice": query.slice or "", "sort": selection.by.key}
-    return JsonResponse(
-        {"release": _release(selection.release), **chosen, **paging, "entries": rows, "unranked": unranked},
-        json_dumps_params={"separators": (",", ":")},
-    )
+    board = {
+        "release": _release(selection.release).dict(),
+        "suite": selection.slice.suite,
+        "slice": query.slice or "",
+        "sort": selection.by.key,
+        "count": len(selection.entries),
+        "next": next_address,
+        "entries": [_ranked_row(entry) for entry in entries],
+        "unranked": [_unranked_row(entry).dict() for entry in selection.unranked],
+    }
+    return JsonResponse(board, json_dumps_params={"separators": (",", ":")})
 
 
 @router.get("/leaderboard/export")
-@shareable
-def export(request: HttpRequest, query: Query[BoardQuery], format: Literal["csv", "json", "markdown", "latex"]) -> Any:
+@cache_for_anonymous
+def export(
+    request: HttpRequest, query: Query[BoardQuery], format: Literal["csv", "json", "markdown", "latex"]
+) -> HttpResponse:
     """A view of the whole board as a table."""
-    if (selection := select(query.dict())) is None:
+    selection = select(query.dict())
+    if selection is None:
         raise InputError("No release is current.")
     return exports.download(selection, format)
 
 
 @router.get("/entries/{int:id}", response=schemas.EntryReport)
-def entry(request: HttpRequest, id: int) -> dict[str, Any]:
+def entry(request: HttpRequest, id: int) -> schemas.EntryReport:
     """Everything that the entry's page shows."""
     run = entry_for(request, id)
-    return {name: getattr(run.submission, name) for name in ("name", "description", "training_data", "flag")} | {
-        "id": run.pk,
-        "release": run.release.name,
-        **seen_on(run)._asdict(),
-        "overruled_because": run.overruled_because,
-        "standing": ranking.standing_of(run)._asdict(),
-        "slices": list(slices_of(run).values()),
-        "findings": run.findings and run.findings.to_json(),
-        "provenance": _provenance(run),
-        "command": citing.command(run),
-    }
+    assert run.findings is not None
+    submission, overlap = run.submission, training_overlap_of(run)
+    return schemas.EntryReport(
+        id=run.pk,
+        name=submission.name,
+        description=submission.description,
+        training_data=submission.training_data,
+        seen_suites=overlap.seen_suites,
+        unseen_suites=overlap.unseen_suites,
+        unseen_share=overlap.unseen_share,
+        overruled_because=run.overruled_because,
+        flag=submission.flag,
+        release=run.release.name,
+        standing=schemas.Standing.from_orm(ranking.standing_of(run)),
+        slices=[schemas.SliceResult.from_orm(result) for result in slices_of(run).values()],
+        findings=run.findings.to_json(),
+        provenance=_provenance(run, run.findings.truncated_share),
+        command=citing.command(run),
+    )
 
 
 @router.get("/compare", response=schemas.Comparison)
-def compare(request: HttpRequest, entry: Query[list[int]], metric: str = "auroc") -> dict[str, Any]:
+def compare(request: HttpRequest, entry: Query[list[int]], metric: str = "auroc") -> schemas.Comparison:
     """Paired differences from the first of two to four entries, on every slice."""
     runs = comparison.chosen_runs(Run.objects.entries(request.user), entry)
     by = metric_of({"metric": metric}, "metric")
-    return {"entries": [run.pk for run in runs], "metric": by.key, "slices": comparison.compare(runs, by)}
+    slices = [schemas.ComparedSlice.from_orm(row) for row in comparison.compare(runs, by)]
+    return schemas.Comparison(entries=[run.pk for run in runs], metric=by.key, slices=slices)
 
 
 @router.get("/releases", response=schemas.Releases)
-def releases(request: HttpRequest, query: Query[PageQuery]) -> dict[str, Any]:
+def releases(request: HttpRequest, query: Query[PageQuery]) -> schemas.Releases:
     """The published releases, latest first."""
-    found, paging = page_of(request, Release.public(), query)
-    return paging | {"releases": list(map(_release, found))}
+    published = Release.public()
+    count = published.count()
+    page = page_of(request, count, query)
+    return schemas.Releases(
+        count=count, next=page.next, releases=[_release(each) for each in published[page.positions]]
+    )
 
 
 @router.get("/releases/{name}", response=schemas.ReleaseCard)
-def release(request: HttpRequest, name: str) -> dict[str, Any]:
+def release(request: HttpRequest, name: str) -> schemas.ReleaseCard:
     """A release's slices with their sizes, and its study of generalisation."""
-    found = get_object_or_404(Release.public(), name=name)
-    study = Study.objects.filter(release=found).first()
-    return _release(found) | {
-        "description": found.manifest.description,
-        "state": found.state,
-        "sources": list(declarable_sources(found.manifest.sources)),
-        "slices": list(catalogue_of(found).values()),
-        "generalisation": tables_of(study) if study else None,
-    }
+    published = get_object_or_404(Release.public(), name=name)
+    study = Study.objects.filter(release=published).first()
+    return schemas.ReleaseCard(
+        **_release(published).dict(),
+        description=published.manifest.description,
+        state=published.state,
+        sources=list(declarable_sources(published.manifest.sources)),
+        slices=[schemas.Slice.from_orm(info) for info in catalogue_of(published).values()],
+        generalisation=asdict(tables_of(study)) if study else None,
+    )
 
 
-def _release(release: Release) -> dict[str, Any]:
+def _release(release: Release) -> schemas.Release:
     suites = [suite.name for suite in release.suites]
-    return {"name": release.name, "title": release.title, "demo": release.manifest.demo, "suites": suites}
+    return schemas.Release(name=release.name, title=release.title, demo=release.manifest.demo, suites=suites)
 
 
-def _provenance(run: Run) -> Json:
+def _ranked_row(entry: Entry) -> Json:
+    """Return an entry with the fields of `schemas.Entry`, without validating it."""
+    row = entry._asdict()
+    del row["submission"], row["refusals"]
+    row["url"] = f"/entries/{entry.id}/"
+    return row
+
+
+def _unranked_row(entry: Entry) -> schemas.UnrankedEntry:
+    return schemas.UnrankedEntry(
+        id=entry.id,
+        name=entry.name,
+        owner=entry.owner,
+        team=entry.team,
+        refusals=entry.refusals,
+        url=f"/entries/{entry.id}/",
+    )
+
+
+def _provenance(run: Run, truncated_share: float) -> Json:
     """Return a ranked run's provenance, with the two facts that are known only once it has been scored."""
     provenance = run.provenance.to_json()
     if run.is_tested:
         provenance["verified"] = True
-    provenance["truncated_share"] = run.findings.truncated_share if run.findings and run.provenance.precision else None
+    provenance["truncated_share"] = truncated_share if run.provenance.precision else None
     return provenance

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ninja import Field, Schema
 
+from evaluator.reporting.curves import Curves
 from leaderboard.api.paging import Paged
 
 
@@ -17,6 +18,8 @@ class Figure(Schema):
 
 
 class Metrics(Schema):
+    """The five metrics. One that is undefined on a slice is null."""
+
     auroc: Figure | None
     auprc: Figure | None
     eer: Figure | None
@@ -25,6 +28,8 @@ class Metrics(Schema):
 
 
 class Entry(Schema):
+    """One row of a board. `id` is its run's."""
+
     id: int
     rank: int | None
     rank_range: tuple[int, int] | None = Field(description="The best and the worst rank that the data allow.")
@@ -55,6 +60,8 @@ class Entry(Schema):
 
 
 class UnrankedEntry(Schema):
+    """An entry that was scored, but failed a test of integrity."""
+
     id: int
     name: str
     owner: str | None
@@ -64,6 +71,8 @@ class UnrankedEntry(Schema):
 
 
 class Release(Schema):
+    """A published release, with the names of its suites."""
+
     name: str
     title: str
     demo: bool
@@ -71,6 +80,8 @@ class Release(Schema):
 
 
 class Leaderboard(Paged):
+    """A release's entries on one slice, best first."""
+
     release: Release | None
     suite: str
     slice: str
@@ -80,10 +91,14 @@ class Leaderboard(Paged):
 
 
 class Releases(Paged):
+    """One page of the published releases."""
+
     releases: list[Release]
 
 
 class Slice(Schema):
+    """A suite, or the part of it with one value of one facet, and its numbers of hidden texts."""
+
     key: str
     suite: str
     facet: str
@@ -93,6 +108,8 @@ class Slice(Schema):
 
 
 class ReleaseCard(Release):
+    """A release with its slices and its study of generalisation."""
+
     description: str
     state: str
     sources: list[str] = Field(description="What a submission can give as `trained_on`.")
@@ -101,12 +118,16 @@ class ReleaseCard(Release):
 
 
 class SliceResult(Slice):
+    """A slice with one entry's figures on it."""
+
     metrics: Metrics
-    details: dict[str, Any] | None
-    curves: dict[str, Any] | None
+    details: dict[str, Any]
+    curves: Curves
 
 
 class Standing(Schema):
+    """An entry's place on the overall board."""
+
     rank: int | None
     rank_range: tuple[int, int] | None
     of: int
@@ -116,6 +137,8 @@ class Standing(Schema):
 
 
 class EntryReport(Schema):
+    """All that is published of one entry."""
+
     id: int
     name: str
     description: str
@@ -128,12 +151,14 @@ class EntryReport(Schema):
     release: str
     standing: Standing
     slices: list[SliceResult]
-    findings: dict[str, Any] | None
+    findings: dict[str, Any]
     provenance: dict[str, Any]
     command: str
 
 
 class Difference(Schema):
+    """One entry set against the first, on one slice."""
+
     figure: Figure
     difference: Figure = Field(description="This entry's figure less the first entry's.")
     verdict: Literal["better", "worse", "unclear"]
@@ -141,17 +166,23 @@ class Difference(Schema):
 
 
 class ComparedSlice(Slice):
+    """A slice with the first entry's figure on it, and each other entry's difference from that."""
+
     first: Figure
     others: list[Difference]
 
 
 class Comparison(Schema):
+    """Paired differences between entries, in one metric."""
+
     entries: list[int]
     metric: str
     slices: list[ComparedSlice]
 
 
 class Failure(Schema):
+    """Why a run failed, and what to do about it."""
+
     reason: str
     title: str
     detail: str
@@ -160,6 +191,8 @@ class Failure(Schema):
 
 
 class Submission(Schema):
+    """A submission with the state of its run."""
+
     id: int
     name: str
     team: str | None
@@ -173,10 +206,14 @@ class Submission(Schema):
 
 
 class Submissions(Paged):
+    """One page of your submissions' runs."""
+
     submissions: list[Submission]
 
 
 class SubmissionStatus(Submission):
+    """A submission with its run's progress, failure or standing."""
+
     existing: bool = Field(False, description="Whether submitting found an identical detector, and ran nothing.")
     note: str = Field("", description="If so, what became of the name, team and privacy that were asked for.")
     percent: int | None

@@ -19,9 +19,11 @@ api.add_router("/submissions", submitting.router, tags=["Submitting"])
 
 @api.exception_handler(Http404)
 def not_found(request: HttpRequest, error: Exception) -> HttpResponse:
+    """Answer 404 with the reason, which often lists the names that would have been found."""
     return api.create_response(request, {"detail": str(error)}, status=404)
 
 
 @api.exception_handler(InputError)
 def refused(request: HttpRequest, error: Exception) -> HttpResponse:
+    """Answer 400 to bad input, or 429 if it is only a quota or a rate that was exceeded."""
     return api.create_response(request, {"detail": str(error)}, status=429 if isinstance(error, TooOftenError) else 400)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from django.apps import apps
 from django.core import serializers
@@ -36,19 +36,40 @@ GENERATED = "generated.jsonl"
 SECRETS = ("secret_key", "split_key")
 # What migrations make, what is worked out again, and what is of the moment.
 LEFT_OUT = {
-    *("contenttypes.contenttype", "auth.permission", "sessions.session", "accounts.hit"),
-    *("jobs.worker", "trials.trial", "results.rankranges", "releases.cacheversion"),
+    "contenttypes.contenttype",
+    "auth.permission",
+    "sessions.session",
+    "accounts.hit",
+    "jobs.worker",
+    "trials.trial",
+    "results.rankranges",
+    "releases.cacheversion",
     "accounts.queuedmail",  # it holds links that reset passwords
 }
 
 
-class _Exact(DjangoJSONEncoder):
+class About(TypedDict):
+    """What a backup says of itself. `migrations` names the latest one of each app, which fixes the records' schema."""
+
+    format: int
+    version: str
+    migrations: list[tuple[str, str]]
+    counts: dict[str, int]
+    secrets: dict[str, str]
+
+
+class _ExactTimeEncoder(DjangoJSONEncoder):
+    """Writes times in full, so that a restored record equals the original."""
+
     def default(self, o: Any) -> Any:
         return o.isoformat() if isinstance(o, datetime) else super().default(o)  # Django's drops microseconds
 
 
 def back_up(out: Path) -> dict[str, int]:
-    """The service may be running. The file appears whole or not at all, and only its owner can read it."""
+    """Write a backup to a new file, and return its counts of users, releases and runs.
+
+    The service may be running. The file appears whole or not at all, and only its owner can read it.
+    """
     if out.exists():
         raise InputError(f"{out} already exists. A backup is never overwritten.")
     try:
@@ -72,11 +93,12 @@ def back_up(out: Path) -> dict[str, int]:
 
 
 def _write(archive: zipfile.ZipFile) -> dict[str, int]:
+    """Write the records, the files that they refer to, the generated texts and the keys. Return the counts."""
     models = [model for model in apps.get_models() if model._meta.label_lower not in LEFT_OUT]
     with _snapshot(), _text_file(archive, RECORDS) as out:
         for model in serializers.sort_dependencies([(None, models)], allow_cycles=True):
             rows = model._default_manager.order_by("pk").iterator(200)
-            serializers.serialize("jsonl", rows, stream=out, cls=_Exact, use_natural_foreign_keys=True)
+            serializers.serialize("jsonl", rows, stream=out, cls=_ExactTimeEncoder, use_natural_foreign_keys=True)
         counts = {"users": User.objects.count(), "releases": Release.objects.count(), "runs": Run.objects.count()}
         names = list(_stored_names())
     for name in names:
@@ -86,8 +108,8 @@ def _write(archive: zipfile.ZipFile) -> dict[str, int]:
         except FileNotFoundError:
             raise InputError(f"{name} is not in storage. If it has only just been removed, try again.") from None
     with _text_file(archive, GENERATED) as out:
-        out.writelines(json.dumps([key.hex(), text]) + "\n" for key, text in _generated())
-    about = {
+        out.writelines(json.dumps([key.hex(), text]) + "\n" for key, text in _generated_texts())
+    about: About = {
         "format": FORMAT,
         "version": version("detectboard"),
         "migrations": MigrationLoader(None).graph.leaf_nodes(),
@@ -99,6 +121,7 @@ def _write(archive: zipfile.ZipFile) -> dict[str, int]:
 
 
 def _text_file(archive: zipfile.ZipFile, name: str) -> io.TextIOWrapper:
+    """Open a new compressed text file within the archive."""
     entry = zipfile.ZipInfo(name)
     entry.compress_type = zipfile.ZIP_DEFLATED
     return io.TextIOWrapper(archive.open(entry, "w", force_zip64=True), "utf-8")
@@ -106,7 +129,7 @@ def _text_file(archive: zipfile.ZipFile, name: str) -> io.TextIOWrapper:
 
 @contextmanager
 def _snapshot() -> Iterator[None]:
-    """One moment's view of the database, which holds up no writer."""
+    """Read the database as it was at one moment, without holding up any writer."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("BEGIN DEFERRED")
@@ -117,17 +140,20 @@ def _snapshot() -> Iterator[None]:
             yield
         finally:
             cursor.execute("ROLLBACK")
-    if isinstance(database := connections["default"], DatabaseWrapper) and database.has_changed_unnoticed():
+    database = connections["default"]
+    if isinstance(database, DatabaseWrapper) and database.has_changed_unnoticed():
         raise InputError("The service started while its database was being read. Try again.")
 
 
-def _generated() -> Iterator[tuple[bytes, str]]:
+def _generated_texts() -> Iterator[tuple[bytes, str]]:
     """Read the journal if there is one, since opening it would make one, and the home may be full or read-only."""
-    if (folder := home_path() / "sources").is_dir() and (journal := Journal(folder)).path.exists():
+    folder = home_path() / "sources"
+    if folder.is_dir() and (journal := Journal(folder)).path.exists():
         yield from journal.everything()
 
 
 def _stored_names() -> Iterator[str]:
+    """Yield the name of each file in storage that a record refers to."""
     for release in Release.objects.all():
         yield from files.stored_names(release.digest, release.manifest)
     yield from Submission.objects.exclude(upload="").values_list("upload", flat=True)

@@ -24,7 +24,7 @@ from leaderboard.releases.models import Release
 
 
 class Finding(NamedTuple):
-    """`level` is "ok", "warning" or "error"."""
+    """The outcome of one check. `level` is "ok", "warning" or "error"."""
 
     check: str
     level: str
@@ -32,35 +32,42 @@ class Finding(NamedTuple):
 
 
 def examine() -> Iterator[Finding]:
+    """Run each check that applies to this host. Those of scoring are left out where torch is not installed."""
     scores_here = importlib.util.find_spec("torch") is not None
-    yield (schema := _try("Database", probes.migrations, "It answers, and is up to date."))
-    yield _try("Broker", probes.broker, "It answers.")
-    yield _try("Storage", probes.storage, "It can be written.")
-    yield _try("Disk", _disk)
-    if schema.level == "ok":
-        yield _try("Release", _release)
-        yield _try("Split key", _split_key, "It is the one that the releases were built with.", "warning")
-        yield _try("Workers", _workers, level="warning")
+    database = _check("Database", probes.migrations, "It answers, and is up to date.")
+    yield database
+    yield _check("Broker", probes.broker, "It answers.")
+    yield _check("Storage", probes.storage, "It can be written.")
+    yield _check("Disk", _disk)
+    if database.level == "ok":
+        yield _check("Release", _release)
+        yield _check("Split key", _split_key, "It is the one that the releases were built with.", level="warning")
+        yield _check("Workers", _workers, level="warning")
     if scores_here:
-        yield _try("Sandbox", _sandbox, "It confines code.")
-        yield _try("User", _unprivileged, "Submitted code does not run as root.", "warning")
+        yield _check("Sandbox", _sandbox, "It confines code.")
+        yield _check("User", _unprivileged, "Submitted code does not run as root.", level="warning")
         yield from _hardware()
-        yield _try("Extras", lambda: require(["pyphen", "spacy", "en_core_web_sm", "shap"]), "Installed.", "warning")
-        yield _try("Model cache", _model_cache)
+        yield _check(
+            "Extras", lambda: require(["pyphen", "spacy", "en_core_web_sm", "shap"]), "Installed.", level="warning"
+        )
+        yield _check("Model cache", _model_cache)
     if settings.PUBLIC_URL:
-        yield _try("Public settings", _deployment_checks, "Django's deployment checks pass.")
-        yield _try("Mail", _mail, "The server answers.")
+        yield _check("Public settings", _deployment_checks, "Django's deployment checks pass.")
+        yield _check("Mail", _mail, "The server answers.")
 
 
-def _try(name: str, probe: Callable[[], object], fine: str = "", level: str = "error") -> Finding:
-    said: list[object] = []
-    problem = probes.problem(lambda: said.append(probe()))
-    return Finding(name, level, problem) if problem else Finding(name, "ok", fine or str(said[0]))
+def _check(name: str, probe: Callable[[], object], ok_message: str = "", *, level: str = "error") -> Finding:
+    """Run a probe. A failure gets this `level`, and a pass says `ok_message` or what the probe returned."""
+    returned: list[object] = []
+    if problem := probes.problem(lambda: returned.append(probe())):
+        return Finding(name, level, problem)
+    return Finding(name, "ok", ok_message or str(returned[0]))
 
 
 def _disk() -> str:
-    free = f"{(size := shutil.disk_usage(home('work')).free) / 1e9:.1f} GB are free in {home()}."
-    if size < settings.MIN_FREE_BYTES:
+    free_bytes = shutil.disk_usage(home("work")).free
+    free = f"{free_bytes / 1e9:.1f} GB are free in {home()}."
+    if free_bytes < settings.MIN_FREE_BYTES:
         raise InputError(f"{free} Workers pause until there is more.")
     return free
 
@@ -96,14 +103,17 @@ def _unprivileged() -> None:
 
 
 def _hardware() -> Iterator[Finding]:
+    """Report the driver, and whether kernels run on each visible GPU."""
     gpus = devices.visible_gpus()
     if problem := nvml.driver().problem:
         yield Finding("Hardware", "warning", problem)
     if not gpus:
         yield Finding("Hardware", "ok", devices.hardware_class())
     for gpu, failed in gpu_problems(gpus).items():
-        works = f"Kernels ran on GPU {gpu.number} ({gpu.model})."
-        yield Finding("Hardware", "error", failed) if failed else Finding("Hardware", "ok", works)
+        if failed:
+            yield Finding("Hardware", "error", failed)
+        else:
+            yield Finding("Hardware", "ok", f"Kernels ran on GPU {gpu.number} ({gpu.model}).")
 
 
 def _model_cache() -> str:
@@ -111,8 +121,8 @@ def _model_cache() -> str:
 
 
 def _deployment_checks() -> None:
-    if found := checks.run_checks(include_deployment_checks=True):
-        raise InputError(" ".join(str(each.msg) for each in found))
+    if problems := checks.run_checks(include_deployment_checks=True):
+        raise InputError(" ".join(str(each.msg) for each in problems))
 
 
 def _mail() -> None:

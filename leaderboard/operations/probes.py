@@ -15,25 +15,30 @@ from leaderboard.queue.broker import app
 
 
 def database() -> None:
+    """Make one small query."""
     CacheVersion.current()
 
 
 def migrations() -> None:
+    """Check that the database has had every migration."""
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise InputError("The database is not up to date. Run `detectboard setup`.")
 
 
 def broker() -> None:
+    """Connect to the broker, without trying again."""
     with app.connection_for_write() as opened:
         opened.ensure_connection(max_retries=0)
 
 
 def storage() -> None:
+    """Write a small file to storage, and delete it."""
     default_storage.delete(default_storage.save(f"probes/{uuid.uuid4().hex}", ContentFile(b"probe")))
 
 
 def problem(probe: Callable[[], object]) -> str | None:
+    """Run a probe, and return what is wrong in words, or None if it passes."""
     try:
         probe()
     except Exception as error:

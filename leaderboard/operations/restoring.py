@@ -29,7 +29,7 @@ from evaluator.errors import InputError
 from leaderboard.accounts.models import User
 from leaderboard.cache_version import CacheVersion
 from leaderboard.home import home
-from leaderboard.operations.backups import ABOUT, FILES, FORMAT, GENERATED, RECORDS, SECRETS
+from leaderboard.operations.backups import ABOUT, FILES, FORMAT, GENERATED, RECORDS, SECRETS, About
 from leaderboard.releases.models import Release
 
 # A backup refers to these by the fields given, and not by their ids.
@@ -45,13 +45,10 @@ def restore(source: Path) -> dict[str, int]:
     """Restore a backup and return its counts. Records go in as one transaction, so a failure can be tried again."""
     try:
         with zipfile.ZipFile(source) as archive:
-            about = json.loads(archive.read(ABOUT))
+            about: About = json.loads(archive.read(ABOUT))
             _check_fits(source, about)
             _restore_files(archive)
-            for name in SECRETS:
-                (draft := home("secrets") / f".{name}").touch(0o600)  # a disk that fills must not leave half a key
-                draft.write_text(about["secrets"][name])
-                draft.replace(draft.with_name(name))
+            _restore_secrets(about["secrets"])
             try:
                 with archive.open(RECORDS) as lines:
                     _load(map(json.loads, lines), _migrate_back(dict(about["migrations"])))
@@ -63,7 +60,8 @@ def restore(source: Path) -> dict[str, int]:
     return about["counts"]
 
 
-def _check_fits(source: Path, about: dict[str, Any]) -> None:
+def _check_fits(source: Path, about: About) -> None:
+    """Refuse a backup from a later version, a deployment that is not empty, or one with another split key."""
     schema = {tuple(migration) for migration in about["migrations"]}
     if about["format"] != FORMAT or not schema <= set(MigrationLoader(None).graph.nodes):
         raise InputError(f"{source} is from a later Detectboard ({about.get('version')}). Upgrade this one first.")
@@ -80,13 +78,24 @@ def _check_fits(source: Path, about: dict[str, Any]) -> None:
 
 
 def _restore_files(archive: zipfile.ZipFile) -> None:
+    """Put the backup's files into storage, and its generated texts into the journal."""
     for name in archive.namelist():
         with archive.open(name) as file:
             if name.startswith(FILES):
-                default_storage.delete(stored := name.removeprefix(FILES))
+                stored = name.removeprefix(FILES)
+                default_storage.delete(stored)
                 default_storage.save(stored, File(file))
             elif name == GENERATED:
                 Journal(home("sources")).write({bytes.fromhex(key): text for key, text in map(json.loads, file)})
+
+
+def _restore_secrets(secrets: dict[str, str]) -> None:
+    """Write each key under another name and then rename it, so that a disk that fills cannot leave half of one."""
+    for name in SECRETS:
+        draft = home("secrets") / f".{name}"
+        draft.touch(0o600)
+        draft.write_text(secrets[name])
+        draft.replace(draft.with_name(name))
 
 
 def _migrate_back(latest_by_app: dict[str, str]) -> StateApps:
@@ -94,7 +103,8 @@ def _migrate_back(latest_by_app: dict[str, str]) -> StateApps:
     executor = MigrationExecutor(connection)
     executor.migrate([(app, latest_by_app.get(app)) for app in sorted(executor.loader.migrated_apps)])
     models = executor.loader.project_state(list(latest_by_app.items())).apps
-    emit_post_migrate_signal(0, False, connection.alias, apps=models, plan=[])  # makes that version's permissions
+    # The signal makes that version's permissions.
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias, apps=models, plan=[])
     return models
 
 

@@ -1,49 +1,96 @@
 """A release's facts and audit, laid out for its public card and for the admin."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import compress
-from typing import Any
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from evaluator.building.audit import LENGTH_BINS, LIMITS
 from evaluator.release.exposure import sealed_sources
 from evaluator.release.folder import HIDDEN
+from evaluator.release.manifest import SourceCard, SuiteAudit, SuiteCard
 from leaderboard.latex import bibtex_entry, latex_text
 from leaderboard.releases.models import Disclosure, Release
 
 # A length plot's geometry, in its SVG's units
 BIN_WIDTH, BASELINE, TALLEST = 22, 80, 72
+# A card names so many formatting marks, if the classes' shares of texts with them differ by at least so much.
+MAX_MARKS, MIN_MARK_GAP = 3, 0.02
 
 
-def card_of(release: Release, *, for_staff: bool = False) -> dict[str, Any]:
-    """Sealed sources are left out of the public's card until the release retires."""
+class Bar(NamedTuple):
+    """One bar of a length plot: the `share` of the texts of one class, or `side`, that are in one bin."""
+
+    side: str
+    share: float
+    x: int
+    y: float
+    height: float
+
+
+class Tick(NamedTuple):
+    """A count of words, and its place along a length plot."""
+
+    x: int
+    words: int
+
+
+class Mark(NamedTuple):
+    """A formatting mark, and the share of each class's texts that have it."""
+
+    name: str
+    human: float
+    machine: float
+
+    @property
+    def gap(self) -> float:
+        return abs(self.human - self.machine)
+
+
+class AuditedSuite(NamedTuple):
+    """A suite with its audit, its length plot, and the marks in which its classes differ most."""
+
+    card: SuiteCard
+    is_sealed: bool
+    audit: SuiteAudit
+    bars: list[Bar]
+    marks: list[Mark]
+
+
+class Card(NamedTuple):
+    """What the template releases/contents.html shows. `sent_out` lists the endpoints that were sent hidden text."""
+
+    suites: list[AuditedSuite]
+    sources: list[SourceCard]
+    withheld_sources: int
+    sent_out: list[Disclosure]
+    limits: Mapping[str, float]
+    ticks: list[Tick]
+
+
+def card_of(release: Release, *, for_staff: bool = False) -> Card:
+    """Lay out a release's card. The public's leaves out sealed sources until the release retires."""
     sealed = sealed_sources(release.manifest)
     withheld = set() if for_staff else sealed & _still_sealed()
     suites = []
     for suite in release.suites:
-        found = release.audit.suites[suite.name]
-        suites.append(
-            suite.to_json()
-            | {
-                "is_sealed": not sealed.isdisjoint(suite.sources),
-                "audit": found,
-                "bars": _bars(found.histogram),
-                "marks": _marks(found.marks),
-            }
-        )
-    ticks = [{"x": BIN_WIDTH * (index + 1), "words": words} for index, words in enumerate(LENGTH_BINS)][1::2]
-    return {
-        "release": release,
-        "suites": suites,
-        "sources": [source for source in release.manifest.sources if source.name not in withheld],
-        "withheld_sources": len(withheld),
-        "sent_out": _sent_out(),
-        "limits": LIMITS,
-        "ticks": ticks,
-    }
+        audit = release.audit.suites[suite.name]
+        is_sealed = not sealed.isdisjoint(suite.sources)
+        suites.append(AuditedSuite(suite, is_sealed, audit, _bars(audit.histogram), _marks(audit.marks)))
+    ticks = [Tick(BIN_WIDTH * (index + 1), words) for index, words in enumerate(LENGTH_BINS)]
+    return Card(
+        suites=suites,
+        sources=[source for source in release.manifest.sources if source.name not in withheld],
+        withheld_sources=len(withheld),
+        sent_out=_sent_out(),
+        limits=LIMITS,
+        ticks=ticks[1::2],
+    )
 
 
 def citation(release: Release, address: str) -> str:
+    """Return the BibTeX entry that cites a release."""
     return bibtex_entry(
         f"detectboard-{release.name}",
         title=latex_text(f"Detectboard release {release.name}"),
@@ -81,30 +128,35 @@ def _reached_hidden_text(release: Release, host: str, model: str) -> list[bool]:
 
 
 def _still_sealed() -> set[str]:
-    """A retired release must not give away a source that another, or a draft, still keeps sealed."""
+    """Return the sources that any draft or live release seals, which a retired release must not give away."""
     manifests = Release.objects.filter(retired_at=None).values_list("manifest", flat=True)
     return {name for manifest in manifests for name in sealed_sources(manifest)}
 
 
-def _bars(histogram: dict[str, list[int]]) -> list[dict[str, Any]]:
-    """Each class's share of its own texts in each bin, side by side."""
+def _bars(histogram: dict[str, list[int]]) -> list[Bar]:
+    """Draw each class's share of its own texts in each bin, side by side."""
     shares = {side: [count / sum(counts) for count in counts] for side, counts in histogram.items()}
     highest = max(map(max, shares.values()))
-    return [
-        {
-            "side": side,
-            "share": share,
-            "x": BIN_WIDTH * index + (2 if side == "human" else 11),
-            "y": round(BASELINE - TALLEST * share / highest, 1),
-            "height": round(TALLEST * share / highest, 1),
-        }
-        for side, values in shares.items()
-        for index, share in enumerate(values)
-        if share
-    ]
+    bars = []
+    for side, values in shares.items():
+        offset = 2 if side == "human" else 11
+        for index, share in enumerate(values):
+            if share:
+                height = TALLEST * share / highest
+                bars.append(
+                    Bar(
+                        side,
+                        share,
+                        x=BIN_WIDTH * index + offset,
+                        y=round(BASELINE - height, 1),
+                        height=round(height, 1),
+                    )
+                )
+    return bars
 
 
-def _marks(marks: dict[str, dict[str, float]]) -> list[tuple[str, float, float]]:
-    """The formatting marks in which the classes differ most."""
-    pairs = [(name, marks["human"][name], share) for name, share in marks.get("machine", {}).items()]
-    return sorted((p for p in pairs if abs(p[1] - p[2]) >= 0.02), key=lambda p: -abs(p[1] - p[2]))[:3]
+def _marks(shares: dict[str, dict[str, float]]) -> list[Mark]:
+    """Return the formatting marks in which the classes differ most."""
+    marks = [Mark(name, shares["human"][name], share) for name, share in shares.get("machine", {}).items()]
+    telling = [mark for mark in marks if mark.gap >= MIN_MARK_GAP]
+    return sorted(telling, key=lambda mark: -mark.gap)[:MAX_MARKS]

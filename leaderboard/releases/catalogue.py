@@ -1,6 +1,7 @@
-"""A release's slices with their sizes, for filters and captions."""
+"""A release's slices with their titles and sizes, for filters and captions."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import TypedDict
 
 from evaluator.metrics.names import OVERALL
 from leaderboard.releases import files
@@ -8,22 +9,73 @@ from leaderboard.releases.models import Release
 from leaderboard.unwritable import optional_write
 
 
-def catalogue_of(release: Release) -> dict[str, dict[str, Any]]:
-    """By slice key, in the order in which they are shown. It is worked out once, from the hidden split."""
+@dataclass(frozen=True)
+class SliceInfo:
+    """One line of a catalogue. A whole suite has no `facet` or `value`. `human` and `machine` count hidden texts."""
+
+    key: str
+    suite: str
+    facet: str
+    value: str
+    title: str
+    human: int
+    machine: int
+
+
+# By slice key, in the order in which the slices are shown, with the overall one first.
+Catalogue = dict[str, SliceInfo]
+
+
+class _StoredSlice(TypedDict):
+    """A slice as `Release.catalogue` holds it."""
+
+    suite: str
+    facet: str
+    value: str
+    key: str
+    human: int
+    machine: int
+
+
+def catalogue_of(release: Release) -> Catalogue:
+    """Return a release's slices. They are counted once and stored, since counting reads the hidden split."""
     if release.catalogue is None:
-        opened = files.fetch(release)
-        split = opened.split("test")
-        release.catalogue = [
-            part._asdict()
-            | {"key": part.key, "human": len(rows) - (machine := int(split.labels[rows].sum())), "machine": machine}
-            for part, rows in opened.rows_by_slice(split).items()
-        ]
+        release.catalogue = _count_slices(release)
         with optional_write():
             Release.objects.filter(pk=release.pk).update(catalogue=release.catalogue)
-    titles = {suite.name: suite.title for suite in release.suites}
-    ranked = [p for p in release.catalogue if p["key"] in [suite.name for suite in release.suites if suite.ranked]]
-    sizes = {side: sum(part[side] for part in ranked) for side in ("human", "machine")}
-    return {OVERALL: {"key": OVERALL, "suite": OVERALL, "facet": "", "value": "", "title": "Overall", **sizes}} | {
-        part["key"]: part | {"title": ", ".join(filter(None, [titles[part["suite"]], part["value"]]))}
-        for part in release.catalogue
-    }
+    suite_titles = {suite.name: suite.title for suite in release.suites}
+    slices = {}
+    for stored in release.catalogue:
+        title = ", ".join(filter(None, [suite_titles[stored["suite"]], stored["value"]]))
+        slices[stored["key"]] = SliceInfo(title=title, **stored)
+    ranked = [slices[suite.name] for suite in release.suites if suite.ranked and suite.name in slices]
+    overall = SliceInfo(
+        key=OVERALL,
+        suite=OVERALL,
+        facet="",
+        value="",
+        title="Overall",
+        human=sum(suite.human for suite in ranked),
+        machine=sum(suite.machine for suite in ranked),
+    )
+    return {OVERALL: overall} | slices
+
+
+def _count_slices(release: Release) -> list[_StoredSlice]:
+    """Count the human and the machine texts in each slice of the hidden split."""
+    opened = files.fetch(release)
+    split = opened.split("test")
+    counted = []
+    for slice_, rows in opened.rows_by_slice(split).items():
+        machine = int(split.labels[rows].sum())
+        counted.append(
+            _StoredSlice(
+                suite=slice_.suite,
+                facet=slice_.facet,
+                value=slice_.value,
+                key=slice_.key,
+                human=len(rows) - machine,
+                machine=machine,
+            )
+        )
+    return counted

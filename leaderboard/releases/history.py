@@ -8,18 +8,20 @@ from leaderboard.releases.models import Release
 
 
 def published() -> list[folder.Release]:
+    """Open every published release."""
     return [files.fetch(release) for release in Release.public()]
 
 
 def compare(release: Release) -> list[str]:
     """Find a stored release's crossings, and record them for its pages."""
-    if (found := crossings(files.fetch(release))) != release.crossings:
-        Release.objects.filter(pk=release.pk).update(crossings=found)
-    return found
+    problems = crossings(files.fetch(release))
+    if problems != release.crossings:
+        Release.objects.filter(pk=release.pk).update(crossings=problems)
+    return problems
 
 
 def crossings(built: folder.Release) -> list[str]:
-    """How the release's hidden and public texts cross with those of published ones, and what to do about it."""
+    """Say how a release's hidden and public texts cross with those of published ones, and what to do about it."""
     everything = published()
     others = [other for other in everything if other.manifest != built.manifest]
     is_published = len(others) < len(everything)

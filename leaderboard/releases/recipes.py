@@ -14,12 +14,13 @@ def context_for(
     on_stage: Callable[[str], None] = lambda stage: None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Context:
+    """Return the context for building a recipe here. Its files are in `sources`, or else beside the recipe."""
     return Context(
-        split_key(),
-        sources or recipe.parent,
-        home("sources"),
-        bool(sources),
-        history.published(),
-        on_stage,
-        on_progress,
+        key=split_key(),
+        root=sources or recipe.parent,
+        cache=home("sources"),
+        local_copies=bool(sources),
+        earlier=history.published(),
+        on_stage=on_stage,
+        on_progress=on_progress,
     )

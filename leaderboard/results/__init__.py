@@ -1,1 +1,1 @@
-"""Finished runs: their figures, their ranks and their pages."""
+"""Ranked runs: their figures, their ranks and how they compare."""

@@ -1,4 +1,4 @@
-"""What lets others cite an entry, show its rank and reproduce its public figures."""
+"""What lets others cite an entry and reproduce its public figures."""
 
 import shlex
 from pathlib import Path
@@ -9,10 +9,14 @@ from leaderboard.submissions.models import Run
 
 
 def bibtex(run: Run, address: str) -> str:
+    """Return the BibTeX entry that cites a run's page."""
     submission = run.submission
-    author = (
-        submission.team.name if submission.team else submission.owner.username if submission.owner else "Detectboard"
-    )
+    if submission.team:
+        author = submission.team.name
+    elif submission.owner:
+        author = submission.owner.username
+    else:
+        author = "Detectboard"
     return bibtex_entry(
         f"detectboard-entry-{run.pk}",
         title="{" + latex_text(f"{submission.name} on Detectboard release {run.release.name}") + "}",
@@ -23,24 +27,49 @@ def bibtex(run: Run, address: str) -> str:
 
 
 def command(run: Run) -> str:
-    """`evaluate`, on the folder that the release's public download unpacks to."""
-    spec, upload = run.submission.spec, Path(run.submission.upload.name or "").name
-    source, options = _reference(spec.repo) if spec.repo else upload, []
+    """Return the `evaluate` command that scores an entry on the unpacked public download of its release."""
+    words = ["detectboard", "evaluate", _detector_argument(run), "--release", run.release.name, *_options(run)]
+    return shlex.join(words)
+
+
+def _detector_argument(run: Run) -> str:
+    """Return the name by which the command line knows a run's detector."""
+    spec = run.submission.spec
     if spec.kind == "builtin":
-        source = f"builtin:{spec.builtin}"
-        options += [("--set", "url=URL"), ("--set", f"model={spec.options['model']}")] if spec.is_endpoint else []
+        return f"builtin:{spec.builtin}"
+    upload = Path(run.submission.upload.name or "").name
+    argument = _reference(spec.repo) if spec.repo else upload
+    if spec.kind == "code":
+        entry = spec.entry.partition(":")[2] if upload.endswith(".py") else spec.entry  # a lone file is the module
+        argument += f":{entry}"
+    return f"./{argument}" if argument.startswith("-") else argument
+
+
+def _options(run: Run) -> list[str]:
+    """Return the options that make `evaluate` run a detector as the worker did."""
+    spec = run.submission.spec
+    options = []
+    if spec.kind == "builtin":
+        if spec.is_endpoint:
+            options += ["--set", "url=URL", "--set", f"model={spec.options['model']}"]
     elif spec.kind == "code":
-        source += ":" + (spec.entry.partition(":")[2] if upload.endswith(".py") else spec.entry)
-        options += [("--model", _reference(model)) for model in spec.models if isinstance(model, Repo)]
-        options += [("--requirement", wheel) for wheel in run.provenance.wheels]
-        options += [("--scale", spec.scale)] if spec.scale else []
+        for model in spec.models:
+            if isinstance(model, Repo):
+                options += ["--model", _reference(model)]
+        for wheel in run.provenance.wheels:
+            options += ["--requirement", wheel]
+        if spec.scale:
+            options += ["--scale", spec.scale]
     elif spec.machine_classes is not None:
-        options += [("--machine-class", str(index)) for index in spec.machine_classes] or [("--machine-class", "none")]
-    options += [("--precision", "fp32")] * (spec.tuned and run.provenance.precision == "fp32")
-    flags = ["--lower-is-machine"] * (spec.higher_is_machine is False) + ["--sandbox"] * (spec.kind == "code")
-    source = f"./{source}" if source.startswith("-") else source
-    words = [word for option in options for word in option]
-    return shlex.join(["detectboard", "evaluate", source, "--release", run.release.name, *words, *flags])
+        for machine_class in list(map(str, spec.machine_classes)) or ["none"]:
+            options += ["--machine-class", machine_class]
+    if spec.tuned and run.provenance.precision == "fp32":
+        options += ["--precision", "fp32"]
+    if spec.higher_is_machine is False:
+        options.append("--lower-is-machine")
+    if spec.kind == "code":
+        options.append("--sandbox")
+    return options
 
 
 def _reference(repo: Repo) -> str:

@@ -1,3 +1,5 @@
+"""The stored figures of ranked runs, and the rank ranges that are worked out from them."""
+
 from typing import Self
 
 import numpy as np
@@ -29,6 +31,7 @@ class Result(PublicModel):
 
     @classmethod
     def of(cls, run: Run, key: str, report: SliceReport) -> Self:
+        """Return the unsaved result that holds a slice's report."""
         return cls(
             run=run,
             slice=key,
@@ -41,7 +44,13 @@ class Result(PublicModel):
 
 
 def read_replicates(stored: bytes | memoryview) -> np.ndarray:
+    """Decode `Result.replicates` into a row for each resample and a column for each metric."""
     return np.frombuffer(stored, "<f8").reshape(-1, len(METRICS))
+
+
+def read_placements(stored: bytes | memoryview) -> np.ndarray:
+    """Decode `Result.placements`, which has a value for each text."""
+    return np.frombuffer(stored, "<f4")
 
 
 class RankRanges(models.Model):

@@ -18,8 +18,14 @@ from leaderboard.submissions.models import Run
 
 
 def texts_of(run: Run, stage: str) -> list[str]:
-    """The distinct texts that a stage's jobs are cut from. Hidden ones, with any reserve, have a secret order."""
-    splits = ("dev",) if stage == Stage.DEV else HIDDEN_SPLITS if run.is_tested else ("test",)
+    """Return the distinct texts that a stage's jobs are cut from. Hidden ones, and any reserve, have a secret order."""
+    splits: tuple[str, ...]
+    if stage == Stage.DEV:
+        splits = ("dev",)
+    elif run.is_tested:
+        splits = HIDDEN_SPLITS
+    else:
+        splits = ("test",)
     return _texts(run.release, run.release.order_secret, splits)
 
 
@@ -30,21 +36,23 @@ def score_by_text(run: Run, stage: Stage) -> dict[str, float]:
 
 
 def scores_of(run: Run, stage: Stage) -> np.ndarray:
+    """Return the scores that a stage's jobs have stored, in the order of its texts."""
     stored = run.jobs.filter(stage=stage).order_by("start").values_list("scores", flat=True)
     return np.frombuffer(b"".join(bytes(scores or b"") for scores in stored), SCORE_TYPE)
 
 
 def results_of(run: Run) -> tuple[list[Result], Findings]:
-    """Its results by slice, and the findings about the run as a whole."""
+    """Compute a scored run's results by slice, and the findings about it as a whole. Nothing is saved."""
     release, score_scale = files.fetch(run.release), run.score_scale
     shards = list(run.jobs.filter(stage=Stage.SHARD).defer("scores"))
     score_of, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
     findings = public_findings(release, dev, score_scale)
     split = release.split("test")
     scores = np.array([score_of[text] for text in split.texts])
-    found = report(release, split, scores, score_scale, findings.threshold, dev)
-    estimates = {key: each.estimate for key, each in found.items()}
-    seconds, scored = sum(s.seconds for s in shards), len(score_of) - sum(s.reused for s in shards)
+    reports = report(release, split, scores, score_scale, findings.threshold, dev)
+    estimates = {key: each.estimate for key, each in reports.items()}
+    seconds = sum(shard.seconds for shard in shards)
+    scored = len(score_of) - sum(shard.reused for shard in shards)
     findings = findings.replace(
         exposure=exposure_gap(release.manifest.ranked_suites, estimates),
         protected_gap=protected_gap(release, estimates),
@@ -54,11 +62,12 @@ def results_of(run: Run) -> tuple[list[Result], Findings]:
         reused_share=round(1 - scored / len(score_of), HIDDEN_DECIMALS),
         truncated_share=round(sum(shard.truncated for shard in shards) / len(score_of), HIDDEN_DECIMALS),
     )
-    return [Result.of(run, key, each) for key, each in found.items()], findings
+    return [Result.of(run, key, each) for key, each in reports.items()], findings
 
 
 @lru_cache(maxsize=4)
 def _texts(release: Release, secret: str, splits: tuple[str, ...]) -> list[str]:
+    """Read the distinct texts of some splits. They are cached, since every job of a run needs them."""
     opened = files.fetch(release)
     if splits == ("dev",):
         return opened.examples("dev")[0]

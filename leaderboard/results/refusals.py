@@ -10,14 +10,17 @@ BLIND_BASELINES = ("random", "majority")
 
 
 def baseline_gaps(release: int) -> list[Interval]:
-    """Baselines may finish after an entry does, so entries are set against them whenever a board is worked out."""
+    """Return each baseline's gap in AUROC between the public suites and the protected ones.
+
+    Baselines may finish after an entry does, so entries are set against them whenever a board is worked out.
+    """
     baselines = Run.objects.filter(release=release, state=State.RANKED, submission__owner=None)
     gaps = baselines.exclude(submission__builtin__in=BLIND_BASELINES).values_list("findings__protected_gap", flat=True)
     return [gap for gap in gaps if gap]
 
 
 def failed_tests(integrity: Outcomes, gap: Interval | None, baselines: list[Interval]) -> list[str]:
-    """The reason for each test that was failed, whether or not staff have overruled it."""
+    """Return the reason for each test that was failed, whether or not staff have overruled it."""
     failed = {test for test, outcome in integrity.by_test().items() if not outcome.passed}
     if is_far_beyond(gap, baselines):
         failed.add("exposure")
@@ -25,6 +28,6 @@ def failed_tests(integrity: Outcomes, gap: Interval | None, baselines: list[Inte
 
 
 def failed_tests_of(run: Run) -> list[str]:
-    return failed_tests(
-        run.integrity, run.findings.protected_gap if run.findings else None, baseline_gaps(run.release_id)
-    )
+    """Return the reason for each test of integrity that a ranked run failed."""
+    assert run.findings is not None
+    return failed_tests(run.integrity, run.findings.protected_gap, baseline_gaps(run.release_id))

@@ -1,14 +1,15 @@
 """Who is on a release's board, apart from their figures."""
 
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from evaluator.metrics.bootstrap import Summary
+from evaluator.metrics.operating import Details
 from leaderboard.releases.models import Release
 from leaderboard.results import refusals
 from leaderboard.results.versions import Attempts
 from leaderboard.submissions.models import KINDS, Run, State, Visibility
-from leaderboard.submissions.training_data import Seen, seen_by
+from leaderboard.submissions.training_data import TrainingOverlap, training_overlap
 
 # Each size's label and its fewest parameters.
 SIZES = {
@@ -21,9 +22,10 @@ UNKNOWN = "unknown"
 
 
 class Entry(NamedTuple):
-    """`id` is the run's. `rank` is None where the metric that orders the board is undefined.
+    """One row of a board. `id` is the run's.
 
-    An entry with `refusals` has no rank. `removed` marks a row that is there only because its board is frozen.
+    `rank` is None where the metric that orders the board is undefined, and for an entry with `refusals`. `removed`
+    marks a row that is there only because its board is frozen. The API's `Entry` schema describes the other fields.
     """
 
     id: int
@@ -50,12 +52,13 @@ class Entry(NamedTuple):
     device: str
     texts_per_second: float | None
     metrics: Summary = {}
-    details: dict[str, Any] | None = None
+    details: Details | None = None
     rank: int | None = None
     rank_range: list[int] | None = None
     previous_rank: int | None = None
 
 
+# The name by which `roster` reads each column of a run.
 _FIELDS = {
     "id": "pk",
     "submission": "submission_id",
@@ -80,54 +83,72 @@ _FIELDS = {
     "visibility": "submission__visibility",
     "hidden": "submission__hidden_because",
 }
-# What of a row its owner could change.
-_FROZEN = ("name", "team", "family", "licence", "attempts", "owner_attempts", *Seen._fields)
+# The fields of a row that could still change, and so are recorded when its release retires.
+_FROZEN_FIELDS = ("name", "team", "family", "licence", "attempts", "owner_attempts", *TrainingOverlap._fields)
 
 
 @lru_cache(maxsize=4)
 def roster(release: int, every_version: bool, cache_version: str) -> dict[int, Entry]:
-    """By run: the latest version of each detector, or every version. Those that are refused a rank are here too."""
+    """Return a board's entries by run, without figures or ranks: each detector's latest version, or every version.
+
+    Those that are refused a rank are here too. `cache_version` makes the cached answer lapse when anything changes.
+    """
     attempts = Attempts(Release.objects.get(pk=release))
-    is_frozen, manifest = attempts.release.retired_at is not None, attempts.release.manifest
-    on_board, baselines, entries = attempts.on_board(), refusals.baseline_gaps(release), {}
-    for values in Run.objects.filter(release=release, state=State.RANKED).order_by("pk").values_list(*_FIELDS.values()):
-        row: dict[str, Any] = dict(zip(_FIELDS, values, strict=True))
-        run, frozen = row["id"], row.pop("frozen") or {}
+    is_frozen = attempts.release.retired_at is not None
+    on_board = attempts.on_board()
+    baseline_gaps = refusals.baseline_gaps(release)
+    runs = Run.objects.filter(release=release, state=State.RANKED).order_by("pk")
+    entries = {}
+    for values in runs.values_list(*_FIELDS.values()):
+        row = dict(zip(_FIELDS, values, strict=True))
+        run = row["id"]
+        frozen = row.pop("frozen") or {}
         is_latest = frozen.pop("is_latest", None) if is_frozen else on_board.get(run)
         if is_latest is None or not (is_latest or every_version):
             continue
-        failed = refusals.failed_tests(row.pop("integrity"), row.pop("gap"), baselines)
-        visibility, is_hidden = row.pop("visibility"), row.pop("hidden")
-        seen = seen_by(row.pop("trained_on"), row.pop("not_trained_on"), manifest, is_baseline=row["owner"] is None)
-        row |= seen._asdict() | {
-            "kind": KINDS[row["kind"]],
-            "calibrated": row.pop("scale") == "raw",
-            "size": _size(row["parameters"]),
-            "licence": row["licence"] or UNKNOWN,
-            "attempts": attempts.under_its_name(run),
-            "owner_attempts": attempts.under_every_name(run),
-            "refusals": [] if row["overruled"] else failed,
-            "overruled": bool(row["overruled"] and failed),
-            "removed": "" if visibility == Visibility.PUBLIC else "withdrawn",
-        }
+        failed = refusals.failed_tests(row.pop("integrity"), row.pop("gap"), baseline_gaps)
+        overlap = training_overlap(
+            row.pop("trained_on"),
+            row.pop("not_trained_on"),
+            attempts.release.manifest,
+            is_baseline=row["owner"] is None,
+        )
+        row |= overlap._asdict()
+        row.update(
+            kind=KINDS[row["kind"]],
+            calibrated=row.pop("scale") == "raw",
+            size=_size(row["parameters"]),
+            licence=row["licence"] or UNKNOWN,
+            attempts=attempts.under_its_name(run),
+            owner_attempts=attempts.under_every_name(run),
+            refusals=[] if row["overruled"] else failed,
+            overruled=bool(row["overruled"] and failed),
+            removed="" if row.pop("visibility") == Visibility.PUBLIC else "withdrawn",
+        )
         if is_frozen:
             row |= frozen
-        if is_hidden:
-            row |= {"removed": "hidden", "name": "Removed by staff", "owner": None, "team": None, "flag": ""}
+        if row.pop("hidden"):
+            row.update(removed="hidden", name="Removed by staff", owner=None, team=None, flag="")
         entries[run] = Entry(**row)
     return entries
 
 
 def freeze(release: Release) -> None:
     """Record the rows of a release that is about to retire."""
-    latest, everyone = (roster.__wrapped__(release.pk, every_version, "") for every_version in (False, True))
+    uncached_roster = roster.__wrapped__
+    latest = uncached_roster(release.pk, every_version=False, cache_version="")
+    everyone = uncached_roster(release.pk, every_version=True, cache_version="")
     release.runs.update(frozen_row=None)
     rows = (
-        Run(pk=run, frozen_row={"is_latest": run in latest} | {name: getattr(entry, name) for name in _FROZEN})
+        Run(pk=run, frozen_row={"is_latest": run in latest} | {name: getattr(entry, name) for name in _FROZEN_FIELDS})
         for run, entry in everyone.items()
     )
     Run.objects.bulk_update(rows, ["frozen_row"], batch_size=200)
 
 
 def _size(parameters: int | None) -> str:
-    return UNKNOWN if parameters is None else [name for name, (_, least) in SIZES.items() if parameters >= least][-1]
+    """Return the key in `SIZES` of a model with so many parameters."""
+    if parameters is None:
+        return UNKNOWN
+    reached = [name for name, (_, fewest) in SIZES.items() if parameters >= fewest]
+    return reached[-1]

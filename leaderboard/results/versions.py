@@ -12,9 +12,18 @@ from leaderboard.submissions.models import Run, Runs, State, Visibility
 Detector = tuple[int | None, int | None, str]
 
 
+# The columns of a run that make an `Attempt`, in its order.
 _FIELDS = (
-    *("pk", "release", "state", "submission", "submission__owner", "submission__team", "submission__name"),
-    *("submission__visibility", "submission__hidden_because", "submission__taken_down"),
+    "pk",
+    "release",
+    "state",
+    "submission",
+    "submission__owner",
+    "submission__team",
+    "submission__name",
+    "submission__visibility",
+    "submission__hidden_because",
+    "submission__taken_down",
 )
 
 
@@ -45,43 +54,51 @@ class Attempts:
     """The attempts on a release, and on those before it, which hold many of the same hidden texts."""
 
     def __init__(self, release: Release) -> None:
-        rows = _so_far(release).values_list(*_FIELDS)
-        self.release, self.everywhere = release, [Attempt(*row) for row in rows]
-        self.here = {attempt.run: attempt for attempt in self.everywhere if attempt.release == release.pk}
-        self._by_detector = Counter(attempt.detector for attempt in self.here.values())
-        self._by_owner, self._by_team = defaultdict[int | None, set[int]](set), defaultdict[int | None, set[int]](set)
-        for attempt in (attempt for attempt in self.everywhere if attempt.owner):
+        rows = _attempted_runs(release).values_list(*_FIELDS)
+        self.release = release
+        self.on_any_release = [Attempt(*row) for row in rows]
+        self.on_this_release = {
+            attempt.run: attempt for attempt in self.on_any_release if attempt.release == release.pk
+        }
+        self._by_detector = Counter(attempt.detector for attempt in self.on_this_release.values())
+        self._by_owner = defaultdict[int | None, set[int]](set)
+        self._by_team = defaultdict[int | None, set[int]](set)
+        for attempt in self.on_any_release:
+            if not attempt.owner:
+                continue
             self._by_owner[attempt.owner].add(attempt.submission)
             if attempt.team:
                 self._by_team[attempt.team].add(attempt.submission)
 
     def under_its_name(self, run: int) -> int:
-        return self._by_detector[self.here[run].detector]
+        """Count the attempts on this release by the run's detector."""
+        return self._by_detector[self.on_this_release[run].detector]
 
     def under_every_name(self, run: int) -> int:
-        """The submissions of its submitter and of its team, on this release or an earlier one. 0 for a baseline."""
-        attempt = self.here[run]
-        own, teams = self._by_owner[attempt.owner], self._by_team[attempt.team]
-        return len(own) + len(teams) - len(own & teams)
+        """Count the submissions of its submitter and its team, on this release or an earlier one. A baseline has 0."""
+        attempt = self.on_this_release[run]
+        of_owner, of_team = self._by_owner[attempt.owner], self._by_team[attempt.team]
+        return len(of_owner) + len(of_team) - len(of_owner & of_team)
 
     def on_board(self) -> dict[int, bool]:
-        """The runs that have a row, each with whether it is its detector's latest version.
+        """Return the runs that have a row, each with whether it is its detector's latest version.
 
         The latest stands rather than the best, so that trying many variants does not pay. One that has been taken down
         or hidden is still the latest, and so is one that ranked on an earlier release and not yet on this.
         """
         latest = defaultdict[Detector, int](int)
-        for attempt in self.everywhere:
+        for attempt in self.on_any_release:
             if attempt.is_published or attempt.taken_down:
                 latest[attempt.detector] = max(latest[attempt.detector], attempt.submission)
         return {
             run: attempt.submission == latest[attempt.detector]
-            for run, attempt in self.here.items()
+            for run, attempt in self.on_this_release.items()
             if attempt.is_published and not attempt.hidden_because
         }
 
 
-def _so_far(release: Release) -> Runs:
+def _attempted_runs(release: Release) -> Runs:
+    """Return the runs that met hidden text on a release or on an earlier one. A draft has only its own."""
     runs = Run.objects.filter(attempted=True)
     if release.is_draft:
         return runs.filter(release=release)

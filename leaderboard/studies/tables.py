@@ -1,71 +1,152 @@
 """A study's findings, arranged as the page and the API show them."""
 
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Literal, TypedDict
 
 from detectors.registry import BUILTINS
-from evaluator.studies.shift import correlation
+from evaluator.metrics.bootstrap import Interval
+from evaluator.studies.shift import Correlation, correlation
 from evaluator.studies.steps import EMBEDDINGS
 from leaderboard.studies.models import Study
 
-DISTANCES = {"kl": "KL", "wasserstein": "Wasserstein-2", "frechet": "Fréchet"}
+Distance = Literal["kl", "wasserstein", "frechet"]
+DISTANCES: dict[Distance, str] = {"kl": "KL", "wasserstein": "Wasserstein-2", "frechet": "Fréchet"}
 
 
-def tables_of(study: Study) -> dict[str, Any]:
-    """A matrix's rows are what was trained on, and its columns what was tested on."""
-    titles = {suite.name: suite.title for suite in study.release.suites if suite.ranked}
-    found = {step: outcome for step, outcome in study.outcomes.items() if "failed" not in outcome}
-    domains = [
-        _matrix(
-            BUILTINS[name].title, {s: found[f"{name}/{s}"]["suites"] for s in titles if f"{name}/{s}" in found}, titles
-        )
-        for name in study.baselines
-    ]
-    generators = [
-        _matrix(BUILTINS[f"embedding-{estimator}"].title, rows, {})
-        for estimator, rows in sorted(found.get(EMBEDDINGS, {}).get("matrix", {}).items())
-    ]
-    return {
-        "steps_left": len(study.steps_left),
-        "failed": {step: outcome["failed"] for step, outcome in study.outcomes.items() if step not in found},
-        "domains": [matrix for matrix in domains if matrix["rows"]],
-        "generators": [matrix for matrix in generators if matrix["rows"]],
-        "shift": _shift(study, found, *next(iter(titles.items()))),
-    }
+# AUROCs by what was trained on, and then by what was tested on.
+Aurocs = dict[str, dict[str, Interval]]
 
 
-def _matrix(title: str, rows: dict[str, dict[str, Any]], titles: dict[str, str]) -> dict[str, Any]:
-    columns = list(titles) or sorted({name for row in rows.values() for name in row}, key=str.lower)
-    return {
-        "title": title,
-        "columns": [titles.get(name, name) for name in columns],
-        "rows": [
-            {"name": titles.get(name, name), "cells": [rows[name][column] for column in columns]}
-            for name in (rows if titles else sorted(rows, key=str.lower))
-        ],
-    }
+class _Outcome(TypedDict, total=False):
+    """What one step of a study stored. A baseline's step has `suites`, and that of the embeddings has `matrix`."""
+
+    suites: dict[str, Interval]
+    generators: dict[str, Interval]
+    shift: dict[str, dict[Distance, float]]
+    matrix: dict[str, Aurocs]
 
 
-def _shift(study: Study, found: dict[str, Any], source: str, title: str) -> dict[str, Any] | None:
-    """The drop is from each baseline's own AUROC on the source suite, and is averaged over the baselines."""
-    trained = {
-        name: found[step] for name in study.baselines if "generators" in found.get(step := f"{name}/{source}", {})
-    }
-    spaces = [(BUILTINS[name].title, outcome["shift"]) for name, outcome in trained.items() if "shift" in outcome]
-    space, distances = spaces[-1] if spaces else ("MiniLM", found.get(EMBEDDINGS, {}).get("shift"))
+@dataclass(frozen=True)
+class MatrixRow:
+    """The AUROC in each column of a baseline that was trained on `name`."""
+
+    name: str
+    cells: list[Interval | None]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """One baseline's AUROCs. Its rows are what it was trained on, and its columns what it was tested on."""
+
+    title: str
+    columns: list[str]
+    rows: list[MatrixRow]
+
+
+class ShiftRow(TypedDict):
+    """One generator's `drop` in AUROC, and how far its texts lie from the source suite's by each distance."""
+
+    generator: str
+    drop: float
+    kl: float
+    wasserstein: float
+    frechet: float
+
+
+@dataclass(frozen=True)
+class ShiftTable:
+    """Distances from the `source` suite in one embedding `space`, against the mean drop in AUROC of `detectors`."""
+
+    source: str
+    space: str
+    detectors: list[str]
+    rows: list[ShiftRow]
+    spearman: dict[Distance, Correlation | None]
+
+
+@dataclass(frozen=True)
+class StudyTables:
+    """All that a study has found so far. `failed` gives the reason for each step that failed."""
+
+    steps_left: int
+    failed: dict[str, str]
+    domains: list[Matrix]
+    generators: list[Matrix]
+    shift: ShiftTable | None
+
+
+def tables_of(study: Study) -> StudyTables:
+    """Arrange the outcomes of a study's steps as tables, leaving out any table that has no row yet."""
+    suite_titles = {suite.name: suite.title for suite in study.release.suites if suite.ranked}
+    failed = {step: outcome["failed"] for step, outcome in study.outcomes.items() if "failed" in outcome}
+    outcomes: dict[str, _Outcome] = {step: outcome for step, outcome in study.outcomes.items() if step not in failed}
+    domains = [_suite_matrix(name, outcomes, suite_titles) for name in study.baselines]
+    by_estimator = outcomes.get(EMBEDDINGS, _Outcome()).get("matrix", {})
+    generators = [_generator_matrix(estimator, aurocs) for estimator, aurocs in sorted(by_estimator.items())]
+    source, source_title = next(iter(suite_titles.items()))
+    return StudyTables(
+        steps_left=len(study.steps_left),
+        failed=failed,
+        domains=[matrix for matrix in domains if matrix.rows],
+        generators=[matrix for matrix in generators if matrix.rows],
+        shift=_shift_table(study, outcomes, source, source_title),
+    )
+
+
+def _suite_matrix(baseline: str, outcomes: dict[str, _Outcome], suite_titles: dict[str, str]) -> Matrix:
+    """Return a baseline's AUROC on each ranked suite, after training on each."""
+    rows = []
+    for trained_on, title in suite_titles.items():
+        if outcome := outcomes.get(f"{baseline}/{trained_on}"):
+            rows.append(MatrixRow(title, [outcome["suites"][tested_on] for tested_on in suite_titles]))
+    return Matrix(BUILTINS[baseline].title, list(suite_titles.values()), rows)
+
+
+def _generator_matrix(estimator: str, aurocs: Aurocs) -> Matrix:
+    """Return an embedding classifier's AUROC on each generator, after training on each."""
+    columns = sorted({name for row in aurocs.values() for name in row}, key=str.lower)
+    rows = [MatrixRow(name, [aurocs[name][column] for column in columns]) for name in sorted(aurocs, key=str.lower)]
+    return Matrix(BUILTINS[f"embedding-{estimator}"].title, columns, rows)
+
+
+def _shift_table(study: Study, outcomes: dict[str, _Outcome], source: str, source_title: str) -> ShiftTable | None:
+    """Set each generator's distance from the source suite against the drop in AUROC on it, once both are known.
+
+    The drop is from each baseline's own AUROC on the source suite, and is averaged over the baselines. Distances are
+    in the space of the last baseline that has an encoder, or else in MiniLM's.
+    """
+    space, distances = "MiniLM", outcomes.get(EMBEDDINGS, _Outcome()).get("shift")
+    trained = {}
+    for name in study.baselines:
+        outcome = outcomes.get(f"{name}/{source}", _Outcome())
+        if "generators" in outcome:
+            trained[name] = outcome
+            if "shift" in outcome:
+                space, distances = BUILTINS[name].title, outcome["shift"]
     if not (trained and distances):
         return None
 
-    def drop(generator: str) -> float:
-        return fmean(o["suites"][source]["value"] - o["generators"][generator]["value"] for o in trained.values())
-
-    rows = [{"generator": name, "drop": round(drop(name), 4), **each} for name, each in distances.items()]
+    rows = []
+    for generator, distance in distances.items():
+        drop = fmean(
+            each["suites"][source]["value"] - each["generators"][generator]["value"] for each in trained.values()
+        )
+        rows.append(
+            ShiftRow(
+                generator=generator,
+                drop=round(drop, 4),
+                kl=distance["kl"],
+                wasserstein=distance["wasserstein"],
+                frechet=distance["frechet"],
+            )
+        )
     rows.sort(key=lambda row: row["wasserstein"])
     drops = [row["drop"] for row in rows]
-    return {
-        "source": title,
-        "space": space,
-        "detectors": [BUILTINS[name].title for name in trained],
-        "rows": rows,
-        "spearman": {key: correlation([row[key] for row in rows], drops) for key in DISTANCES},
-    }
+    return ShiftTable(
+        source=source_title,
+        space=space,
+        detectors=[BUILTINS[name].title for name in trained],
+        rows=rows,
+        spearman={key: correlation([row[key] for row in rows], drops) for key in DISTANCES},
+    )

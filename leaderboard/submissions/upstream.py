@@ -9,21 +9,23 @@ from evaluator.errors import Failure, InputError
 from evaluator.hub import repos
 from leaderboard.submissions.models import Submission, Upstream
 
-EVERY = timedelta(days=1)
+CHECK_INTERVAL = timedelta(days=1)
 
 
 def due() -> QuerySet[Submission]:
-    return Submission.objects.filter(upstream_checked_at__lt=timezone.now() - EVERY).exclude(owner=None)
+    """Return the users' submissions that have not been checked for a day."""
+    return Submission.objects.filter(upstream_checked_at__lt=timezone.now() - CHECK_INTERVAL).exclude(owner=None)
 
 
 def check(submission: Submission) -> None:
-    one, spec = Submission.objects.filter(pk=submission.pk), submission.spec
-    one.update(upstream_checked_at=timezone.now())
+    """Ask the Hub whether a submission's models have changed or gone, and record the answer."""
+    row, spec = Submission.objects.filter(pk=submission.pk), submission.spec
+    row.update(upstream_checked_at=timezone.now())
     try:
         pinned = (model for model in (spec.repo, *spec.models) if isinstance(model, repos.Repo))
-        found = Upstream.CHANGED if [repo for repo in pinned if repos.has_moved(repo)] else ""
+        upstream = Upstream.CHANGED if [repo for repo in pinned if repos.has_moved(repo)] else ""
     except InputError:
-        found = Upstream.GONE
+        upstream = Upstream.GONE
     except Failure:  # the Hub is down, which says nothing about the model
         return
-    one.exclude(upstream=found).update(upstream=found)
+    row.exclude(upstream=upstream).update(upstream=upstream)

@@ -1,4 +1,4 @@
-"""Strangers all see the same pages, so each process renders one once and reuses it until anything changes."""
+"""The page cache. Anonymous readers all see the same pages, so each process reuses one until anything changes."""
 
 import hashlib
 import re
@@ -13,38 +13,48 @@ from django.http import HttpRequest, HttpResponse
 from leaderboard.cache_version import CacheVersion
 
 MAX_PAGE_BYTES = 2**20
-# Where it is worth asking. Other addresses are spared the query.
-SHAREABLE = re.compile(r"/($|entries/|releases/|compare/|api/v1/)")
+# Where marked views are. Other addresses are spared the query for the cache version.
+CACHEABLE_PATHS = re.compile(r"/($|entries/|releases/|compare/|api/v1/)")
 
 View = Callable[[HttpRequest], HttpResponse]
 AnyView = TypeVar("AnyView", bound=Callable[..., HttpResponse])
 
 
-def shareable(view: AnyView) -> AnyView:
-    """Marks a view whose answer to a stranger depends only on its address and the edition."""
+def cache_for_anonymous(view: AnyView) -> AnyView:
+    """Mark a view whose answer to an anonymous request depends only on its address and the cache version."""
 
     @wraps(view)
     def marked(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
-        request.is_shareable = True
+        request.is_cacheable = True
         return view(request, *args, **kwargs)
 
     return cast(AnyView, marked)
 
 
 def reuse_pages(get_response: View) -> View:
+    """Answer anonymous requests for the marked views from the cache, rendering a page only if it is not there."""
+
     def middleware(request: HttpRequest) -> HttpResponse:
-        known = {settings.SESSION_COOKIE_NAME, "messages"} & set(
-            request.COOKIES
-        ) or "HTTP_AUTHORIZATION" in request.META
-        if request.method != "GET" or known or not SHAREABLE.match(request.path):
+        if request.method != "GET" or not _is_anonymous(request) or not CACHEABLE_PATHS.match(request.path):
             return get_response(request)
-        # The edition is read first. A page may then be newer than its key, but never older.
+        # The version is read first. A page may then be newer than its key, but never older.
         key = hashlib.sha256(f"{CacheVersion.current()} {request.build_absolute_uri()}".encode()).hexdigest()
-        if (response := caches["pages"].get(key)) is None:
+        response = caches["pages"].get(key)
+        if response is None:
             response = get_response(request)
-            plain = response.status_code == 200 and not response.streaming and not response.cookies
-            if plain and getattr(request, "is_shareable", False) and len(response.content) <= MAX_PAGE_BYTES:
+            if getattr(request, "is_cacheable", False) and _can_be_stored(response):
                 caches["pages"].set(key, response)
         return response
 
     return middleware
+
+
+def _is_anonymous(request: HttpRequest) -> bool:
+    """Say whether a request has no session, no message waiting for it and no token."""
+    has_cookie = settings.SESSION_COOKIE_NAME in request.COOKIES or "messages" in request.COOKIES
+    return not has_cookie and "HTTP_AUTHORIZATION" not in request.META
+
+
+def _can_be_stored(response: HttpResponse) -> bool:
+    is_plain = response.status_code == 200 and not response.streaming and not response.cookies
+    return is_plain and len(response.content) <= MAX_PAGE_BYTES

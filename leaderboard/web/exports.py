@@ -5,111 +5,170 @@ import io
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 from django.http import HttpResponse
 
+from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.names import METRICS, TARGET_FPRS
+from evaluator.metrics.operating import AtThreshold, Rate
 from leaderboard.latex import latex_text
 from leaderboard.results import ranking
 from leaderboard.results.roster import Entry
-from leaderboard.web.charts.plots import suite_figures
 from leaderboard.web.selection import Selection
 
-Row = dict[str, Any]
 
-_BOUNDS = {"value": "", "low": "_low", "high": "_high"}
+class Figure(NamedTuple):
+    """A cell that holds a value with its interval. An empty one still takes its three columns."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+Scalar = str | float | None
+Row = dict[str, Scalar | Figure]
+
+
+class Format(NamedTuple):
+    """A kind of download, with the function that writes it."""
+
+    label: str
+    suffix: str
+    content_type: str
+    write: Callable[[list[Row]], str]
+
+
+# The headings of a table that has no rows.
+EMPTY_HEADINGS = ["rank", "name"]
 
 
 def rows_of(selection: Selection) -> list[Row]:
-    """A value is text, a number or a figure with its interval."""
+    """Return a row for each entry, with the columns of the chosen view."""
     entries = selection.entries
     if selection.view == "accusations":
-        return [_who(e) | _accusations(e, selection) for e in ranking.with_details(entries, selection.part["key"])]
+        entries = ranking.with_details(entries, selection.slice.key)
+        return [_identity_cells(entry) | _accusation_cells(entry, selection.threshold) for entry in entries]
     if selection.view == "plots":
-        suites = suite_figures(selection, entries)
-        return [_who(e) | {"texts_per_second": e.texts_per_second, "device": e.device} | suites[e.id] for e in entries]
-    return [
-        _who(e)
-        | {"attempts": e.attempts}
-        | {m.key: e.metrics[m.key] or {} for m in METRICS}
-        | {"owner_attempts": e.owner_attempts, "unseen_share": e.unseen_share}
-        for e in entries
-    ]
+        by_suite = selection.suite_figures(entries)
+        return [_identity_cells(entry) | _plot_cells(entry, by_suite[entry.id]) for entry in entries]
+    return [_identity_cells(entry) | _ranking_cells(entry) for entry in entries]
 
 
-def download(selection: Selection, form: str) -> HttpResponse:
-    suffix, content_type, write = FORMATS[form]
-    name = re.sub(
-        r"[^\w.-]+", "-", f"{selection.release.name}-{selection.part['key']}-{selection.view}", flags=re.ASCII
+def download(selection: Selection, format_name: str) -> HttpResponse:
+    """Answer with a view of the board as a file, in one of `FORMATS`."""
+    chosen = FORMATS[format_name]
+    stem = f"{selection.release.name}-{selection.slice.key}-{selection.view}"
+    safe_stem = re.sub(r"[^\w.-]+", "-", stem, flags=re.ASCII)
+    return HttpResponse(
+        chosen.write(rows_of(selection)),
+        content_type=f"{chosen.content_type}; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{safe_stem}.{chosen.suffix}"'},
     )
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{suffix}"'}
-    return HttpResponse(write(rows_of(selection)), content_type=f"{content_type}; charset=utf-8", headers=headers)
 
 
 def markdown_text(text: str) -> str:
+    """Escape text for a cell of a Markdown table, on one line."""
     return re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _who(entry: Entry) -> Row:
-    best, worst = entry.rank_range or (None, None)
-    rank = {} if entry.rank is None else {"value": entry.rank, "low": best, "high": worst}
+def _identity_cells(entry: Entry) -> Row:
+    """Return the cells that every view starts with."""
+    rank = Figure() if entry.rank is None else Figure(entry.rank, *entry.rank_range or ())
     name = f"{entry.name} (withdrawn)" if entry.removed == "withdrawn" else entry.name
     return {"rank": rank, "name": name, "by": entry.team or entry.owner, "kind": entry.kind, "flag": entry.flag}
 
 
-def _accusations(entry: Entry, selection: Selection) -> Row:
-    details = entry.details or {}
-    at, row = details.get(selection.threshold) or {}, Row()
-    for name, key in (("flagged", "flagged"), ("worst_flagged", "most_flagged"), ("non_native_flagged", "non_native")):
-        row[f"{name}_per_1000"] = {bound: round(1000 * at[key][bound], 1) for bound in _BOUNDS} if at.get(key) else {}
-    for name, key in (("caught", "caught"), ("worst_caught", "least_caught")):
-        row[name] = {bound: at[key][bound] for bound in _BOUNDS} if at.get(key) else {}
-    for name, key in (("worst_flagged_slice", "most_flagged"), ("worst_caught_slice", "least_caught")):
-        row[name] = (at.get(key) or {}).get("slice")
-    return row | {f"tpr_at_{rate}_fpr": details.get("tpr", {}).get(rate) for rate in TARGET_FPRS}
+def _ranking_cells(entry: Entry) -> Row:
+    row: Row = {"attempts": entry.attempts}
+    for metric in METRICS:
+        row[metric.key] = _figure(entry.metrics[metric.key])
+    return row | {"owner_attempts": entry.owner_attempts, "unseen_share": entry.unseen_share}
 
 
-def _flat(rows: list[Row]) -> list[Row]:
-    """A column for each figure and for each end of its interval."""
+def _plot_cells(entry: Entry, by_suite: dict[str, Interval | None]) -> Row:
+    row: Row = {"texts_per_second": entry.texts_per_second, "device": entry.device}
+    return row | {suite: _figure(interval) for suite, interval in by_suite.items()}
 
-    def cells(name: str, value: Any) -> Row:
-        return {name + end: value.get(b) for b, end in _BOUNDS.items()} if isinstance(value, dict) else {name: value}
 
-    return [{key: cell for pair in row.items() for key, cell in cells(*pair).items()} for row in rows]
+def _accusation_cells(entry: Entry, threshold: str) -> Row:
+    """Return an entry's rates at one of the two thresholds. Only a whole suite has worst cases."""
+    assert entry.details is not None
+    rates = entry.details["dev" if threshold == "dev" else "half"] or AtThreshold(flagged=None, caught=None)
+    most_flagged, least_caught = rates.get("most_flagged"), rates.get("least_caught")
+    row: Row = {
+        "flagged_per_1000": _per_thousand(rates["flagged"]),
+        "worst_flagged_per_1000": _per_thousand(most_flagged),
+        "non_native_flagged_per_1000": _per_thousand(rates.get("non_native")),
+        "caught": _figure(rates["caught"]),
+        "worst_caught": _figure(least_caught),
+        "worst_flagged_slice": most_flagged["slice"] if most_flagged else None,
+        "worst_caught_slice": least_caught["slice"] if least_caught else None,
+    }
+    return row | {f"tpr_at_{rate}_fpr": entry.details["tpr"][rate] for rate in TARGET_FPRS}
+
+
+def _figure(interval: Interval | Rate | None) -> Figure:
+    return Figure(interval["value"], interval["low"], interval["high"]) if interval else Figure()
+
+
+def _per_thousand(rate: Rate | None) -> Figure:
+    if rate is None:
+        return Figure()
+    return Figure(*(round(1000 * share, 1) for share in (rate["value"], rate["low"], rate["high"])))
+
+
+def _flatten(row: Row) -> dict[str, Scalar]:
+    """Give a figure's value and each end of its interval a column of its own, for programs to read."""
+    flat: dict[str, Scalar] = {}
+    for name, cell in row.items():
+        if isinstance(cell, Figure):
+            flat |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}
+        else:
+            flat[name] = cell
+    return flat
+
+
+def _json(rows: list[Row]) -> str:
+    return json.dumps([_flatten(row) for row in rows], indent=1) + "\n"
 
 
 def _csv(rows: list[Row]) -> str:
-    def inert(value: Any) -> Any:  # a spreadsheet would run these as formulas
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value) else value
-
-    flat, out = _flat(rows), io.StringIO()
-    table = [[*flat[0]], *(row.values() for row in flat)] if flat else [["rank", "name"]]
-    csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, line) for line in table)
+    flat = [_flatten(row) for row in rows]
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_escape_formula, flat[0] if flat else EMPTY_HEADINGS))
+    writer.writerows(map(_escape_formula, row.values()) for row in flat)
     return out.getvalue()
 
 
-def _written(rows: list[Row], text: Callable[[str], str], dash: str) -> list[list[str]]:
-    """For print: a figure and its interval share a cell, and a column with nothing in it is left out."""
+def _escape_formula(cell: Scalar) -> Scalar:
+    """Put a quote before any text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
 
-    def cell(value: Any) -> str:
-        if not isinstance(value, dict):
-            return "" if value is None else text(str(value))
-        if value.get("low") is None:
-            return str(value.get("value", ""))
-        return f"{value['value']} ({value['low']}{dash}{value['high']})"
 
-    names = [name for name in rows[0] if any(cell(row[name]) for row in rows)] if rows else ["rank", "name"]
-    return [[text(name.replace("_", " ")) for name in names], *([cell(row[name]) for name in names] for row in rows)]
+def _for_print(rows: list[Row], escape: Callable[[str], str], dash: str) -> list[list[str]]:
+    """Return the headings and rows as text. A figure shares a cell with its interval, and empty columns are dropped."""
+
+    def text_of(cell: Scalar | Figure) -> str:
+        if not isinstance(cell, Figure):
+            return "" if cell is None else escape(str(cell))
+        if cell.value is None:
+            return ""
+        return str(cell.value) if cell.low is None else f"{cell.value} ({cell.low}{dash}{cell.high})"
+
+    names = [name for name in rows[0] if any(text_of(row[name]) for row in rows)] if rows else EMPTY_HEADINGS
+    headings = [escape(name.replace("_", " ")) for name in names]
+    return [headings, *([text_of(row[name]) for name in names] for row in rows)]
 
 
 def _markdown(rows: list[Row]) -> str:
-    headings, *body = _written(rows, markdown_text, "\N{EN DASH}")
+    headings, *body = _for_print(rows, markdown_text, "\N{EN DASH}")
     return "".join(f"| {' | '.join(line)} |\n" for line in (headings, ["---"] * len(headings), *body))
 
 
 def _latex(rows: list[Row]) -> str:
-    table = _written(rows, latex_text, "--")
+    table = _for_print(rows, latex_text, "--")
     first, *rest = (" & ".join(line) + r" \\" for line in table)
     lines = [
         rf"\begin{{tabular}}{{{'l' * len(table[0])}}}",
@@ -123,9 +182,9 @@ def _latex(rows: list[Row]) -> str:
     return "\n".join(lines) + "\n"
 
 
-FORMATS: dict[str, tuple[str, str, Callable[[list[Row]], str]]] = {
-    "csv": ("csv", "text/csv", _csv),
-    "json": ("json", "application/json", lambda rows: json.dumps(_flat(rows), indent=1) + "\n"),
-    "markdown": ("md", "text/markdown", _markdown),
-    "latex": ("tex", "application/x-tex", _latex),
+FORMATS = {
+    "csv": Format("CSV", "csv", "text/csv", _csv),
+    "json": Format("JSON", "json", "application/json", _json),
+    "markdown": Format("Markdown", "md", "text/markdown", _markdown),
+    "latex": Format("LaTeX", "tex", "application/x-tex", _latex),
 }

@@ -16,6 +16,7 @@ from leaderboard.accounts.models import Token
 
 logger = logging.getLogger(__name__)
 
+# The room allowed for a form's fields, apart from any upload.
 FORM_BYTES = 10**6
 CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -55,6 +56,8 @@ def finish_reading(get_response: View) -> View:
 
 
 def restrict_content(get_response: View) -> View:
+    """Give every response a content security policy that allows only the site's own scripts, styles and images."""
+
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response["Content-Security-Policy"] = CONTENT_POLICY
@@ -64,7 +67,7 @@ def restrict_content(get_response: View) -> View:
 
 
 def accept_tokens(get_response: View) -> View:
-    """The API knows users by their tokens alone. A browser's cookie counts for nothing there, so it needs no CSRF."""
+    """Sign in API requests by their bearer tokens alone. A cookie counts for nothing there, so it needs no CSRF."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path.startswith("/api/"):
@@ -79,16 +82,15 @@ def accept_tokens(get_response: View) -> View:
 
 
 def limit_request_size(get_response: View) -> View:
+    """Answer 413, before reading its body, to a request that is larger than its user may send."""
+
     def middleware(request: HttpRequest) -> HttpResponse:
         if "\0" in request.path:  # no name holds one, and PostgreSQL cannot even look for it
             return HttpResponse(status=404)
         length = request.META.get("CONTENT_LENGTH") or ""
         size = int(length) if length.isdecimal() else 0
         if size > FORM_BYTES:
-            upload = settings.MAX_UPLOAD_BYTES if "/code" in request.path else settings.MAX_WEIGHTS_BYTES
-            limit = upload if request.user.is_authenticated else 0
-            if request.user.has_perm("releases.add_build"):
-                limit = settings.MAX_RELEASE_BYTES
+            limit = _max_upload_bytes(request)
             if size > limit + FORM_BYTES:
                 if request.path.startswith("/api/"):
                     return JsonResponse({"detail": f"The upload is larger than {limit / 1e6:g} MB."}, status=413)
@@ -96,6 +98,15 @@ def limit_request_size(get_response: View) -> View:
         return get_response(request)
 
     return middleware
+
+
+def _max_upload_bytes(request: HttpRequest) -> float:
+    """Return the size of the largest upload that this user may send to this address."""
+    if request.user.has_perm("releases.add_build"):
+        return settings.MAX_RELEASE_BYTES
+    if not request.user.is_authenticated:
+        return 0
+    return settings.MAX_UPLOAD_BYTES if "/code" in request.path else settings.MAX_WEIGHTS_BYTES
 
 
 class ExplainRefusedWrites(MiddlewareMixin):

@@ -3,28 +3,33 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from django.http import Http404
 
+from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.names import METRICS, OVERALL, THRESHOLDS, Metric
-from leaderboard.releases.catalogue import catalogue_of
+from leaderboard.releases.catalogue import Catalogue, SliceInfo, catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
+from leaderboard.results.models import Result
 from leaderboard.results.roster import UNKNOWN, Entry
+from leaderboard.web.lookups import release_named
 
 VIEWS = {"ranking": "Ranking", "accusations": "False accusations", "plots": "Plots"}
 FILTERS = ("family", "size", "licence", "training")
 TRAINING = {"unseen": "Unseen", "seen": "Seen", UNKNOWN: "Undeclared"}
 
+# A request's parameters, by name.
+Query = Mapping[str, str | None]
+
 
 @dataclass(frozen=True)
 class Selection:
-    """`part` is the slice's line in the release's catalogue."""
+    """One view of a board: its release and slice, the metric that it is ordered `by`, and the reader's filters."""
 
     release: Release
-    catalogue: dict[str, dict[str, Any]]
-    part: dict[str, Any]
+    catalogue: Catalogue
+    slice: SliceInfo
     by: Metric
     view: str
     threshold: str
@@ -33,71 +38,88 @@ class Selection:
     filters: dict[str, str]
 
     @cached_property
-    def everyone(self) -> list[Entry]:
-        return ranking.board(self.release, self.part["key"], self.by, every_version=self.every_version)
+    def all_entries(self) -> list[Entry]:
+        """The ranked entries, before the search and the filters."""
+        return ranking.board(self.release, self.slice.key, self.by, every_version=self.every_version)
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Those that pass the search and the filters. They keep their ranks on the whole board."""
-        return self._filtered(self.everyone)
+        """The ranked entries that pass the search and the filters. They keep their ranks on the whole board."""
+        return self._filtered(self.all_entries)
 
     @cached_property
     def unranked(self) -> list[Entry]:
+        """The entries that failed a test of integrity, and pass the search and the filters."""
         return self._filtered(ranking.unranked(self.release, every_version=self.every_version))
 
+    def suite_figures(self, entries: list[Entry]) -> dict[int, dict[str, Interval | None]]:
+        """Return each entry's figure on each suite, in the metric that orders the board."""
+        suites = [suite.name for suite in self.release.suites]
+        figures: dict[int, dict[str, Interval | None]] = {entry.id: dict.fromkeys(suites) for entry in entries}
+        results = Result.objects.filter(run__in=figures, slice__in=suites)
+        for run, suite, metrics in results.values_list("run", "slice", "metrics"):
+            figures[run][suite] = metrics[self.by.key]
+        return figures
+
     def value_for(self, name: str, entry: Entry) -> str:
-        """What a filter knows an entry by. Training data is set against the suite chosen, or all the ranked ones."""
-        if name != "training":
-            return getattr(entry, name)
-        if (suite := self.part["suite"]) == OVERALL:
-            return UNKNOWN if entry.unseen_share is None else "unseen" if entry.unseen_share == 1 else "seen"
-        return "seen" if suite in entry.seen_suites else "unseen" if suite in entry.unseen_suites else UNKNOWN
+        """Return the value that the filter called `name` sees in an entry."""
+        return self._training_status(entry) if name == "training" else getattr(entry, name)
+
+    def _training_status(self, entry: Entry) -> str:
+        """Say whether an entry was trained on a source of the chosen suite or, overall, of any ranked suite."""
+        if self.slice.suite == OVERALL:
+            if entry.unseen_share is None:
+                return UNKNOWN
+            return "unseen" if entry.unseen_share == 1 else "seen"
+        if self.slice.suite in entry.seen_suites:
+            return "seen"
+        return "unseen" if self.slice.suite in entry.unseen_suites else UNKNOWN
 
     def _filtered(self, entries: list[Entry]) -> list[Entry]:
         for name, value in self.filters.items():
             entries = [entry for entry in entries if self.value_for(name, entry).casefold() == value.casefold()]
         for word in self.search.casefold().split():
-            entries = [e for e in entries if word in f"{e.name} {e.owner or ''} {e.team or ''}".casefold()]
+            entries = [entry for entry in entries if word in _searchable_text(entry)]
         return entries
 
 
-def release_named(name: str | None) -> Release | None:
-    """A published release, by default the current one."""
-    if not name:
-        return Release.current()
-    if (release := Release.public().filter(name=name.replace("\0", "")).first()) is None:
-        raise Http404(f"There is no release called {name!r:.60}.")
-    return release
-
-
-def select(query: Mapping[str, Any], release_name: str | None = None) -> Selection | None:
-    """None while no release is current. A name that means nothing is a 404 that lists the ones that do."""
-    if (release := release_named(release_name or query.get("release"))) is None:
+def select(query: Query, release_name: str | None = None) -> Selection | None:
+    """Read a request's parameters as a view of a board. Return None while no release is current."""
+    release = release_named(release_name or query.get("release"))
+    if release is None:
         return None
     catalogue = catalogue_of(release)
-    suite = one_of(query, "suite", [key for key, part in catalogue.items() if not part["facet"]], OVERALL)
-    within = [key.partition("/")[2] for key, part in catalogue.items() if part["suite"] == suite and part["facet"]]
-    part = catalogue["/".join(filter(None, [suite, one_of(query, "slice", within, "")]))]
-    one_of(query, "training", TRAINING, "")
+    suite = one_of(query, "suite", [key for key, info in catalogue.items() if not info.facet], OVERALL)
+    within = [key.partition("/")[2] for key, info in catalogue.items() if info.suite == suite and info.facet]
+    facet_and_value = one_of(query, "slice", within, "")
+    chosen = catalogue[f"{suite}/{facet_and_value}" if facet_and_value else suite]
+    one_of(query, "training", TRAINING, "")  # the other filters take any value
     return Selection(
-        release,
-        catalogue,
-        part,
-        metric_of(query, "sort", "auroc" if part["machine"] else "brier"),
-        one_of(query, "view", VIEWS, "ranking"),
-        one_of(query, "threshold", THRESHOLDS, "dev"),
-        one_of(query, "versions", ["latest", "all"], "latest") == "all",
-        (query.get("q") or "")[:100],
-        {name: value for name in FILTERS if (value := query.get(name))},
+        release=release,
+        catalogue=catalogue,
+        slice=chosen,
+        by=metric_of(query, "sort", "auroc" if chosen.machine else "brier"),
+        view=one_of(query, "view", VIEWS, "ranking"),
+        threshold=one_of(query, "threshold", THRESHOLDS, "dev"),
+        every_version=one_of(query, "versions", ["latest", "all"], "latest") == "all",
+        search=(query.get("q") or "")[:100],
+        filters={name: value for name in FILTERS if (value := query.get(name))},
     )
 
 
-def metric_of(query: Mapping[str, Any], name: str, default: str = "auroc") -> Metric:
+def metric_of(query: Query, name: str, default: str = "auroc") -> Metric:
+    """Return the metric that a parameter names."""
     metrics = {metric.key: metric for metric in METRICS}
     return metrics[one_of(query, name, metrics, default)]
 
 
-def one_of(query: Mapping[str, Any], name: str, known: Collection[str], default: str) -> str:
-    if (value := query.get(name)) and value not in known:
+def one_of(query: Query, name: str, known: Collection[str], default: str) -> str:
+    """Return a parameter's value, or the default. An unknown value is a 404 that lists the known ones."""
+    value = query.get(name)
+    if value and value not in known:
         raise Http404(f"The {name} must be one of: {', '.join(known)}." if known else f"Choose a suite with a {name}.")
     return value or default
+
+
+def _searchable_text(entry: Entry) -> str:
+    return f"{entry.name} {entry.owner or ''} {entry.team or ''}".casefold()

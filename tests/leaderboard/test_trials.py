@@ -32,7 +32,7 @@ def ask(client, text=TEXT, **fields):
 def test_evidence_is_highlighted_and_the_text_is_not_stored(stranger, trials):
     response = ask(stranger)
     (answer,) = response.context["answers"]
-    assert "".join(piece for piece, *_ in answer["pieces"]) == TEXT.replace("\r", "")
+    assert "".join(piece for piece, *_ in answer.pieces) == TEXT.replace("\r", "")
     assert ("government</mark>" in response.text, "<b>" in response.text) == (True, False)
     assert "government" not in str(Trial.objects.values())
 

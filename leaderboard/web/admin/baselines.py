@@ -15,8 +15,11 @@ from leaderboard.workflows import baselines
 
 
 class EndpointForm(forms.Form):
+    """Names a model behind an endpoint, and confirms that it may be sent the hidden text."""
+
     member = forms.ChoiceField(
-        label="Prompting", choices=[(name, b.title.partition(", ")[2]) for name, b in baselines.ENDPOINTS.items()]
+        label="Prompting",
+        choices=[(name, builtin.title.partition(", ")[2]) for name, builtin in baselines.ENDPOINTS.items()],
     )
     url = forms.CharField(
         label="Address", max_length=300, help_text="Ending in /v1. Workers read its key from DETECTBOARD_JUDGE_KEY."
@@ -30,6 +33,7 @@ class EndpointForm(forms.Form):
 
 
 def context_for(request: HttpRequest) -> dict[str, Any]:
+    """Return what the template admin/releases/baselines.html needs."""
     posted = request.POST if request.POST.get("action") == "endpoint" else None
     return {
         "builtins": baselines.LOCAL,
@@ -40,6 +44,7 @@ def context_for(request: HttpRequest) -> dict[str, Any]:
 
 
 def enter_chosen(request: HttpRequest, release: Release) -> str:
+    """Queue the baselines that are ticked, and return the message to show."""
     queued, problems = baselines.enter_chosen(release, request.POST.getlist("baseline"))
     for problem in problems:
         messages.warning(request, f"Not entered. {problem}")
@@ -47,14 +52,17 @@ def enter_chosen(request: HttpRequest, release: Release) -> str:
 
 
 def request_study(request: HttpRequest, release: Release) -> str:
+    """Queue the generalisation study of the baselines that are ticked, and return the message to show."""
     Study.request(release, [name for name in LEARNERS if name in request.POST.getlist("learner")])
     return "The study is queued. Workers take its steps when no run is waiting."
 
 
 def enter_endpoint(request: HttpRequest, release: Release) -> str:
+    """Queue a model behind an endpoint, and return the message to show."""
     if not request.user.has_perm("releases.view_hidden_text"):
         raise PermissionDenied("Sending hidden text elsewhere needs the permission to view it.")
-    if not (form := EndpointForm(request.POST)).is_valid():
+    form = EndpointForm(request.POST)
+    if not form.is_valid():
         raise InputError("Nothing was sent. Correct the endpoint's form below.")
     data = form.cleaned_data
     run = baselines.enter_endpoint(release, data["member"], data["url"], data["model"], cast(User, request.user))

@@ -1,3 +1,5 @@
+"""The admin's pages for building a release."""
+
 from typing import Any, cast
 
 from django.contrib import admin
@@ -14,23 +16,27 @@ from leaderboard.workflows.builds import request_build
 
 
 class BuildAdmin(ReadOnlyAdmin):
+    """Starts builds, and follows them."""
+
     list_display = ["__str__", "state", "release", "created_by", "created_at"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return admin.ModelAdmin.has_add_permission(self, request)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        """Take a recipe or a built release, and queue its build."""
         if not self.has_add_permission(request):
             raise PermissionDenied
         form = BuildForm(request.POST, request.FILES) if request.method == "POST" else BuildForm()
         if form.is_valid():
-            made = request_build(cast(User, request.user), form.cleaned_data["shipped"], form.cleaned_data["uploads"])
-            return redirect("admin:releases_build_change", made.pk)
+            build = request_build(cast(User, request.user), form.cleaned_data["shipped"], form.cleaned_data["uploads"])
+            return redirect("admin:releases_build_change", build.pk)
         return self.page(request, "admin/releases/new_build.html", "Build a release", form=form)
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
+        """Show a build's progress or, on a POST, cancel it."""
         build = self.viewable(request, object_id)
         if request.method != "POST":
             return self.page(request, "admin/releases/build.html", f"{build}: {build.state}", build=build)

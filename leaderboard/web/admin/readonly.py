@@ -9,6 +9,8 @@ from django.shortcuts import render
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):
+    """The base of the admin's pages, with Django's own adding, changing and deleting turned off."""
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -19,13 +21,16 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         return False
 
     def viewable(self, request: HttpRequest, object_id: str) -> Any:
+        """Return the record with this id, or answer 403 or 404."""
         if not self.has_view_permission(request):
             raise PermissionDenied
-        if (found := self.get_object(request, object_id)) is None:
+        record = self.get_object(request, object_id)
+        if record is None:
             raise Http404
-        return found
+        return record
 
     def page(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+        """Render one of our own templates within the admin's layout."""
         return render(
             request, template, self.admin_site.each_context(request) | {"title": title, "opts": self.opts} | context
         )

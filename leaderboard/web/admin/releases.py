@@ -1,3 +1,5 @@
+"""The admin's pages of a release: its audit, its runs, its sample texts, and what can be done to it."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -20,6 +22,8 @@ from leaderboard.workflows.baselines import enter_first
 
 
 class ReleaseAdmin(ReadOnlyAdmin):
+    """Reviews, publishes and retires releases."""
+
     list_display = ["name", "title", "state", "audit_result", "hidden_texts", "published_at"]
 
     def audit_result(self, release: Release) -> str:
@@ -28,43 +32,42 @@ class ReleaseAdmin(ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         texts = self.admin_site.admin_view(self.texts_view)
         return [
-            path("<int:pk>/texts/<str:suite>/", texts, {"hidden": False}, "releases_release_texts"),
-            path("<int:pk>/hidden/<str:suite>/", texts, {"hidden": True}, "releases_release_hidden"),
+            path("<int:pk>/texts/<str:suite>/", texts, {"hidden": False}, name="releases_release_texts"),
+            path("<int:pk>/hidden/<str:suite>/", texts, {"hidden": True}, name="releases_release_hidden"),
             *super().get_urls(),
         ]
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
+        """Show a release with its runs. On a POST, first do what the button pressed asks."""
         release = self.viewable(request, object_id)
         if request.method == "POST":
             if not request.user.has_perm("releases.change_release"):
                 raise PermissionDenied
             try:
-                done = _act(request, release)
+                message = _act(request, release)
             except InputError as error:
                 messages.error(request, str(error))
             else:
-                messages.success(request, done)
-                self.log_change(request, release, done)
-                return redirect(
-                    request.path if Release.objects.filter(pk=release.pk) else "admin:releases_release_changelist"
-                )
+                messages.success(request, message)
+                self.log_change(request, release, message)
+                still_exists = Release.objects.filter(pk=release.pk).exists()
+                return redirect(request.path if still_exists else "admin:releases_release_changelist")
         pending = release.runs.exclude(state=State.RANKED).select_related("submission").defer("log", "staff_log")
-        context = (
-            card_of(release, for_staff=True)
-            | baselines.context_for(request)
-            | {
-                "entries": board(release),
-                "unranked": unranked(release),
-                "metrics": METRICS,
-                "pending": pending[:100],
-                "working": pending.filter(state__in=WORKING).exists(),
-            }
-        )
+        context = baselines.context_for(request) | {
+            "release": release,
+            "card": card_of(release, for_staff=True),
+            "entries": board(release),
+            "unranked": unranked(release),
+            "metrics": METRICS,
+            "pending": pending[:100],
+            "working": pending.filter(state__in=WORKING).exists(),
+        }
         return self.page(request, "admin/releases/release.html", f"{release.title}: {release.state}", **context)
 
     def texts_view(self, request: HttpRequest, pk: int, suite: str, hidden: bool) -> HttpResponse:
+        """Show a few of a suite's public or hidden texts."""
         release = self.viewable(request, str(pk))
         if suite not in release.audit.suites:
             raise Http404
@@ -74,6 +77,7 @@ class ReleaseAdmin(ReadOnlyAdmin):
 
 
 def _act(request: HttpRequest, release: Release) -> str:
+    """Do to a release what the button pressed asks, and return the message to show."""
     action = request.POST.get("action")
     queued = f"{release} is the current release. The baselines and every live entry are queued on it."
     if (action, release.state) in (("publish", "draft"), ("make-current", "published")):
@@ -98,4 +102,4 @@ def _act(request: HttpRequest, release: Release) -> str:
     if action == "discard":
         publishing.discard(release)
         return f"The draft {release} is discarded."
-    raise InputError(f"That cannot be done to a {release.state} release.")
+    raise InputError(f"That cannot be message to a {release.state} release.")

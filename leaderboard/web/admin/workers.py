@@ -1,3 +1,5 @@
+"""The admin's page of workers and queues."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -13,14 +15,17 @@ from leaderboard.web.admin.readonly import ReadOnlyAdmin
 
 @admin.register(Worker)
 class WorkerAdmin(ReadOnlyAdmin):
+    """Shows what each worker is doing and what is waiting, in place of Django's list."""
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        held = {work.worker: work for kind in kinds_of_work() for work in kind.leased()}
+        work_by_worker = {work.worker: work for kind in kinds_of_work() for work in kind.leased()}
         alive = set(Worker.alive(*Queue.values))
         context = {
             "workers": [
-                (each, each in alive, held.get(each.name)) for each in Worker.objects.order_by("-seen_at")[:200]
+                (worker, worker in alive, work_by_worker.get(worker.name))
+                for worker in Worker.objects.order_by("-seen_at")[:200]
             ],
             "queues": queues(),
             "trials": Trial.queued().count(),

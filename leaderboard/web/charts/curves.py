@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from evaluator.data.facets import MIXED_ATTACKS
-from leaderboard.web.charts.graphs import DIAGONAL, Axis, Series, graph, shares, unit
-
-Curves = dict[str, list[list[float]]]
+from evaluator.reporting.curves import Curves
+from leaderboard.results.slices import SliceResult, SuiteResult
+from leaderboard.web.charts.graphs import DIAGONAL, Axis, Graph, Series, Style, graph, percent_axis, unit_axis
 
 FLAGGED, CAUGHT = "Human texts flagged", "Machine texts caught"
-LOG_FLAGGED = Axis(FLAGGED, [(0.001, "0.1%"), (0.01, "1%"), (0.1, "10%"), (1, "100%")], 0.001, 1, log=True)
+LOG_FLAGGED = Axis(FLAGGED, [(0.001, "0.1%"), (0.01, "1%"), (0.1, "10%"), (1, "100%")], low=0.001, high=1, log=True)
+# More levels of rewriting than this would not fit along an axis.
+MAX_LEVELS = 6
 
 
-def trade_offs(named: Sequence[tuple[str, Curves]]) -> list[dict[str, Any]]:
-    def lines(key: str, style: str = "line") -> list[Series]:
+def trade_offs(named: Sequence[tuple[str, Curves]]) -> list[Graph]:
+    """Draw the ROC, precision and calibration curves of some named runs, a line for each."""
+
+    def lines(key: str, style: Style = "line") -> list[Series]:
         return [Series(name, curves.get(key, []), tone, style) for tone, (name, curves) in enumerate(named)]
 
     if not any("roc" in curves for _, curves in named):
@@ -24,87 +27,96 @@ def trade_offs(named: Sequence[tuple[str, Curves]]) -> list[dict[str, Any]]:
         graph(
             "ROC",
             "Nearer the top left is better. The dotted line is guessing.",
-            shares(FLAGGED),
-            shares(CAUGHT),
+            percent_axis(FLAGGED),
+            percent_axis(CAUGHT),
             [DIAGONAL, *lines("roc")],
         ),
         graph(
             "ROC where false alarms are rare",
             "The same curve, with the false alarms on a log scale.",
             LOG_FLAGGED,
-            shares(CAUGHT),
+            percent_axis(CAUGHT),
             [chance, *lines("roc")],
         ),
         graph(
             "Precision and recall",
             "How often a flag is right, if half of all texts are machine-written.",
-            shares(CAUGHT),
-            shares("Flags that are right"),
+            percent_axis(CAUGHT),
+            percent_axis("Flags that are right"),
             [DIAGONAL._replace(points=[(0, 0.5), (1, 0.5)]), *lines("precision")],
         ),
         graph(
             "Calibration",
             "On the dotted line, its probabilities mean what they say.",
-            unit("Probability that it gives"),
-            shares("Texts that are machine-written"),
+            unit_axis("Probability that it gives"),
+            percent_axis("Texts that are machine-written"),
             [DIAGONAL, *lines("calibration", "marked")],
         ),
     ]
 
 
-def distribution(curves: Curves) -> list[dict[str, Any]]:
-    sides = [(side, tone) for tone, side in enumerate(("human", "machine")) if side in curves]
-    if not sides:
+def distribution(curves: Curves) -> list[Graph]:
+    """Draw the histogram of each class's probabilities, or nothing if the slice has none."""
+    tones = {name: tone for tone, name in enumerate(("human", "machine")) if name in curves}
+    if not tones:
         return []
-    top = next(t for t in (0.1, 0.2, 0.4, 0.6, 0.8, 1) if all(y <= t for side, _ in sides for _, y in curves[side]))
-    half = curves[sides[0][0]][0][0]  # the first bin's middle is half a bin's width
-    series = [
-        Series(side.title(), [(x + edge, y) for x, y in curves[side] for edge in (-half, half)], tone, "area")
-        for side, tone in sides
-    ]
-    height = Axis("Share of the class", [(top * n / 2, f"{top * n / 2:.0%}") for n in range(3)], 0, top)
-    return [graph("Scores", "The less the two overlap, the better.", unit("Probability that it gives"), height, series)]
+    tallest = max(share for name in tones for _, share in curves[name])
+    top = next(limit for limit in (0.1, 0.2, 0.4, 0.6, 0.8, 1) if tallest <= limit)
+    series = []
+    for name, tone in tones.items():
+        half_bin = curves[name][0][0]  # the first bin's middle is half a bin's width
+        steps = [(middle + edge, share) for middle, share in curves[name] for edge in (-half_bin, half_bin)]
+        series.append(Series(name.title(), steps, tone, style="area"))
+    x = unit_axis("Probability that it gives")
+    y = Axis("Share of the class", [(tick, f"{tick:.0%}") for tick in (0, top / 2, top)], low=0, high=top)
+    return [graph("Scores", "The less the two overlap, the better.", x, y, series)]
 
 
-def degradation(suites: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A curve for each suite whose attacks are levels of rewriting, or shares of human text mixed in."""
-    drawn = []
+def degradation(suites: list[SuiteResult]) -> list[Graph]:
+    """Draw a graph for each suite whose attacks are shares of human text mixed in, or levels of rewriting."""
+    graphs = []
     for suite in suites:
-        levels = [part for part in suite["slices"] if part["facet"] == "attack" and part["details"]]
+        levels = [result for result in suite.slices if result.facet == "attack"]
         if len(levels) < 2:
             continue
-        if all(part["value"] in MIXED_ATTACKS for part in levels[1:]):
-            points = [(_mixed(part["value"]), part["details"]["machine_mean"]) for part in levels]
-            note = "Machine texts whose ending is replaced by human text."
-            drawn.append(
-                graph(
-                    suite["title"],
-                    note,
-                    shares("Human share"),
-                    unit("Mean probability"),
-                    [Series("", points, 0, "marked")],
-                )
-            )
-        elif suite["ranked"] and len(levels) <= 6:
-            steps = Axis(
-                "Rewriting", [(n, part["value"][:9]) for n, part in enumerate(levels)], -0.4, len(levels) - 0.6
-            )
-            aurocs = [(n, part["metrics"]["auroc"]["value"]) for n, part in enumerate(levels)]
-            caught = [(n, at["caught"]["value"]) for n, part in enumerate(levels) if (at := part["details"]["dev"])]
-            style = "marked" if all(re.fullmatch(r"L\d", part["value"]) for part in levels) else "dots"  # if in order
-            series = [Series("AUROC", aurocs, 0, style), Series("Share caught", caught, 1, style)]
-            drawn.append(
-                graph(
-                    suite["title"],
-                    "The same machine texts, before and after rewriting.",
-                    steps,
-                    unit("AUROC, or share"),
-                    series,
-                )
-            )
-    return drawn
+        if all(level.value in MIXED_ATTACKS for level in levels[1:]):
+            graphs.append(_mixing_graph(suite.card.title, levels))
+        elif suite.card.ranked and len(levels) <= MAX_LEVELS:
+            graphs.append(_rewriting_graph(suite.card.title, levels))
+    return graphs
 
 
-def _mixed(value: str) -> float:
-    share = value.partition("%")[0]
-    return int(share) / 100 if share.isdecimal() else 0
+def _mixing_graph(title: str, levels: list[SliceResult]) -> Graph:
+    """Plot the machine texts' mean probability against their share of human text, of which the reference has none."""
+    points = []
+    for level in levels:
+        mean = level.details.get("machine_mean")
+        if mean is not None:
+            points.append((MIXED_ATTACKS.get(level.value, 0) / 100, mean))
+    return graph(
+        title,
+        "Machine texts whose ending is replaced by human text.",
+        percent_axis("Human share"),
+        unit_axis("Mean probability"),
+        [Series("", points, style="marked")],
+    )
+
+
+def _rewriting_graph(title: str, levels: list[SliceResult]) -> Graph:
+    """Plot AUROC and the share caught under each attack. Lines join the dots if the attacks are numbered levels."""
+    ticks, aurocs, caught = [], [], []
+    for step, level in enumerate(levels):
+        ticks.append((step, level.value[:9]))
+        aurocs.append((step, level.auroc))
+        at_threshold = level.details["dev"]
+        if at_threshold and at_threshold["caught"]:
+            caught.append((step, at_threshold["caught"]["value"]))
+    are_ordered = all(re.fullmatch(r"L\d", level.value) for level in levels)
+    style: Style = "marked" if are_ordered else "dots"
+    return graph(
+        title,
+        "The same machine texts, before and after rewriting.",
+        Axis("Rewriting", ticks, low=-0.4, high=len(levels) - 0.6),
+        unit_axis("AUROC, or share"),
+        [Series("AUROC", aurocs, tone=0, style=style), Series("Share caught", caught, tone=1, style=style)],
+    )

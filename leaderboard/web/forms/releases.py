@@ -1,3 +1,5 @@
+"""The admin's form for building a release."""
+
 from typing import Any
 
 from django import forms
@@ -6,10 +8,14 @@ from evaluator import fixtures
 
 
 class SeveralFiles(forms.FileInput):
+    """A file input that takes several files at once."""
+
     allow_multiple_selected = True
 
 
 class FilesField(forms.FileField):
+    """A field whose value is a list of uploaded files."""
+
     widget = SeveralFiles
 
     def clean(self, data: Any, initial: Any = None) -> list[Any]:
@@ -17,6 +23,8 @@ class FilesField(forms.FileField):
 
 
 class BuildForm(forms.Form):
+    """Takes a recipe with its files, a built release, or the name of a shipped recipe."""
+
     uploads = FilesField(
         label="Files",
         required=False,

@@ -25,7 +25,10 @@ from leaderboard.releases.models import Release
 from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
 from leaderboard.submissions.training_data import declaration
 
-HUMAN_LOGIT = NO_SOURCE = "none"
+# The machine class of a model whose one output rises for human text.
+HUMAN_LOGIT = "none"
+# The choice that declares training on none of the release's sources.
+NO_SOURCE = "none"
 # Naming a repository ticks the sources that its card lists.
 TICKS_SOURCES = {
     "hx-get": reverse_lazy("training-data"),
@@ -34,19 +37,24 @@ TICKS_SOURCES = {
     "hx-target": "#id_trained_on",
     "hx-swap": "outerHTML",
 }
+# The fields that a submission stores just as the form shows them.
 KEPT_AS_TYPED = ("name", "description", "training_data", "family", "licence", "needs")
 
 
 def _as_named(repo: Repo) -> str:
+    """Write a repository as its submitter did, and not as the commit that it was pinned to."""
     return repo.named if repo.revision == "main" else f"{repo.named}@{repo.revision}"
 
 
-def _lines(rows: int) -> forms.Textarea:
-    return forms.Textarea({"rows": rows, "spellcheck": "false"})
+def _code_box() -> forms.Textarea:
+    return forms.Textarea({"rows": 2, "spellcheck": "false"})
 
 
 class SourcesField(forms.MultipleChoiceField):
+    """The release's sources that a detector was trained on, or none of them."""
+
     def offer(self, sources: list[SourceCard]) -> None:
+        """Make the choices those of a release's sources that can be declared."""
         credits = {source.name: source.credit for source in sources}
         labels = {name: f"{name}: {credits[name]}" if credits[name] else name for name in declarable_sources(sources)}
         self.choices = [*labels.items(), (NO_SOURCE, "None of these")]
@@ -60,6 +68,8 @@ class SourcesField(forms.MultipleChoiceField):
 
 
 class SubmissionForm(forms.Form):
+    """The fields that every submission has. Once valid, it holds the unsaved `submission` and its pinned `spec`."""
+
     name = forms.CharField(
         max_length=100,
         required=False,
@@ -90,15 +100,17 @@ class SubmissionForm(forms.Form):
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.label_suffix, self.user = "", user
+        self.label_suffix = ""
+        self.user = user
         cast(Any, self.fields["team"]).queryset = user.teams.all()
         self.sources = _current_sources()
         cast(SourcesField, self.fields["trained_on"]).offer(self.sources)
 
     @classmethod
     def values_of(cls, submission: Submission) -> dict[str, Any]:
-        """What to fill the form with, to submit it again. A file has to be chosen anew."""
-        spec, values = submission.spec, {name: getattr(submission, name) for name in KEPT_AS_TYPED}
+        """Return what to fill the form with, to submit a detector again. A file has to be chosen anew."""
+        spec = submission.spec
+        values = {name: getattr(submission, name) for name in KEPT_AS_TYPED}
         reference = _as_named(spec.repo) if spec.repo else ""
         sources = _current_sources()
         denies_all = set(submission.not_trained_on) >= set(declarable_sources(sources))
@@ -117,18 +129,21 @@ class SubmissionForm(forms.Form):
 
     @property
     def given(self) -> list[str]:
-        """The fields that were filled in."""
+        """The names of the submission's fields that were filled in."""
         given = [name for name, value in self.cleaned_data.items() if value]
         return [*given, "not_trained_on"] if "trained_on" in given else given
 
     def clean(self) -> None:
+        """Make the submission, and pin its detector. Pinning may ask the Hub, so it waits until all else is valid."""
         if self.errors:
             return
         fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
-        fields |= {"visibility": Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC, "owner": self.user}
-        fields |= {"name": " ".join(fields["name"].split()), "licence": fields["licence"].lower()}
+        fields["visibility"] = Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC
+        fields["name"] = " ".join(fields["name"].split())
+        fields["licence"] = fields["licence"].lower()
+        fields["needs"] = fields["needs"] or Needs.ANY
         fields |= declaration(fields["trained_on"], self.sources)
-        self.submission = Submission(**fields | {"needs": fields["needs"] or Needs.ANY})
+        self.submission = Submission(owner=self.user, **fields)
         try:
             self.spec = self.pin()
         except (InputError, Failure) as error:
@@ -140,30 +155,37 @@ class SubmissionForm(forms.Form):
             self.submission.name = self.submission.name or default_name[:200]
 
     def pin(self) -> Spec:
+        """Fix exactly which files the detector consists of, and return its spec."""
         raise NotImplementedError
 
     def pin_upload(self, upload: UploadedFile, max_bytes: float, pin: Callable[[Path], Spec]) -> Spec:
+        """Attach an upload to the submission under a safe name, and return what `pin` makes of a copy of it."""
         if (upload.size or 0) > max_bytes:
             raise InputError(f"The upload is larger than {max_bytes / 1e6:g} MB.")
         upload.name = re.sub(r"[^\w.-]", "_", str(upload.name), flags=re.ASCII)
         with tempfile.TemporaryDirectory() as folder:
-            with (path := Path(folder, upload.name)).open("wb") as file:
+            path = Path(folder, upload.name)
+            with path.open("wb") as file:
                 file.writelines(upload.chunks())
-            self.submission.upload, self.submission.upload_sha256 = upload, file_hash(path)
+            self.submission.upload = upload
+            self.submission.upload_sha256 = file_hash(path)
             return pin(path)
 
     def refuse(self, error: Exception) -> None:
+        """Show on the form why the detector could not be pinned."""
         self.add_error(None, str(error))
 
 
 class ClassesField(forms.MultipleChoiceField):
-    """Its choices are a model's classes, which are known only once the model is pinned, and are checked there."""
+    """The classes that mean machine. A model's classes are known only once it is pinned, and are checked there."""
 
     def valid_value(self, value: str) -> bool:
         return value == HUMAN_LOGIT or bool(re.fullmatch(r"[0-9]{1,4}", value))
 
 
 class ModelForm(SubmissionForm):
+    """Submits weights that our own code runs: a model on the Hub, or a zip of one."""
+
     model = forms.CharField(
         label="Hub model",
         max_length=500,
@@ -185,8 +207,9 @@ class ModelForm(SubmissionForm):
     field_order = ["model", "upload", "machine_classes"]
 
     def pin(self) -> Spec:
-        model, picked = self.cleaned_data["model"], self.cleaned_data["machine_classes"]
-        if bool(model) == bool(upload := self.cleaned_data["upload"]):
+        model, upload = self.cleaned_data["model"], self.cleaned_data["upload"]
+        picked = self.cleaned_data["machine_classes"]
+        if bool(model) == bool(upload):
             raise InputError("Either name a Hub model or upload a zip.")
         if self.cleaned_data["classes_of"] not in ("", model):  # the model was changed after the classes were picked
             picked = []
@@ -197,6 +220,7 @@ class ModelForm(SubmissionForm):
         return self.pin_upload(upload, settings.MAX_WEIGHTS_BYTES, pin) if upload else pin(model)
 
     def refuse(self, error: Exception) -> None:
+        """Show why the model could not be pinned. If its machine class is unclear, offer its classes to pick from."""
         if not isinstance(error, UnclearClassesError):
             self.add_error("upload" if self.cleaned_data["upload"] else "model", str(error))
             return
@@ -216,6 +240,8 @@ class ModelForm(SubmissionForm):
 
 
 class CodeForm(SubmissionForm):
+    """Submits a Python entry point, uploaded or in a Hub repository."""
+
     upload = forms.FileField(
         label="Code",
         max_length=150,
@@ -255,13 +281,13 @@ class CodeForm(SubmissionForm):
         label="Hub models it loads",
         max_length=2000,
         required=False,
-        widget=_lines(2),
+        widget=_code_box(),
         help_text="One on each line. They are fetched beforehand, since the sandbox has no network.",
     )
     requirements = forms.CharField(
         max_length=5000,
         required=False,
-        widget=_lines(2),
+        widget=_code_box(),
         help_text="One on each line, wheels only. torch, transformers, scikit-learn and xgboost are there already.",
     )
     field_order = ["upload", "repository", "entry", "scale", "direction", "models", "requirements"]

@@ -7,8 +7,10 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from evaluator.metrics.bootstrap import Interval
+from evaluator.metrics.bootstrap import Interval, Summary
 from evaluator.metrics.names import METRICS, Metric
+from evaluator.metrics.operating import Rate
+from leaderboard.releases.catalogue import Catalogue
 
 register = template.Library()
 
@@ -19,18 +21,20 @@ CHANCE = {"auroc": 0.5, "auprc": 0.5, "eer": 0.5, "brier": 0.25, "fpr_at_95_tpr"
 
 @register.filter
 def figure(interval: Interval | None) -> SafeString:
+    """Write a metric's value over its interval."""
     return _stacked(interval, "{:.4f}".format, "{:.3f}".format)
 
 
 @register.filter
 def heading(metric: Metric) -> SafeString:
+    """Write a metric's label, with an arrow for which way is better."""
     arrow, better = ("↑", "higher") if metric.higher_is_better else ("↓", "lower")
     return format_html('{}&nbsp;<span role="img" aria-label="{} is better">{}</span>', metric.label, better, arrow)
 
 
 @register.filter
 def plot(interval: Interval | None) -> SafeString | str:
-    """The value as a dot and its interval as a bar, on an axis from 0 to 1."""
+    """Draw the value as a dot and its interval as a bar, on an axis from 0 to 1."""
     if interval is None or interval["low"] is None or interval["high"] is None:
         return ""
     low, value, high = (f"{share:.2%}" for share in (interval["low"], interval["value"], interval["high"]))
@@ -45,17 +49,21 @@ def plot(interval: Interval | None) -> SafeString | str:
 
 
 @register.filter
-def percent(share: Any) -> str:
+def percent(share: object) -> str:
+    """Write a share as a percentage, or n/a for anything that is not a number."""
     return f"{share:.1%}" if isinstance(share, int | float) else "n/a"
 
 
 @register.filter
 def item(mapping: Any, key: str) -> Any:
+    """Look up a key that is held in a variable, which a template cannot do itself."""
     return mapping.get(key) if mapping else None
 
 
 @register.filter
-def per_thousand(rate: Any) -> SafeString:
+def per_thousand(rate: Rate | None) -> SafeString:
+    """Write a rate as a count in every thousand, over its interval."""
+
     def count(share: float) -> str:
         return f"{1000 * share:.1f}" if 0 < share < 0.001 else f"{1000 * share:,.0f}"
 
@@ -63,56 +71,69 @@ def per_thousand(rate: Any) -> SafeString:
 
 
 @register.filter
-def share(rate: Any) -> SafeString:
+def share(rate: Rate | None) -> SafeString:
+    """Write a rate as a percentage, over its interval."""
     return _stacked(rate, percent, lambda bound: f"{100 * bound:.0f}")
 
 
 @register.filter
-def difference(gap: Any) -> SafeString:
-    return _stacked(gap, lambda value: _signed(value, 4), lambda bound: _signed(bound, 3), " to ")
+def difference(gap: Interval | None) -> SafeString:
+    """Write a signed difference over its interval."""
+    return _stacked(gap, lambda value: _signed(value, 4), lambda bound: _signed(bound, 3), between=" to ")
 
 
 @register.filter
-def heat(value: Any, metric: Metric = METRICS[0]) -> str:
-    """A cell's class: from `heat-0` at guessing to `heat-5` at perfect, or `heat-under` if worse than guessing."""
-    if not value:
+def heat(interval: Interval | None, metric: Metric = METRICS[0]) -> str:
+    """Return a cell's class: `heat-0` at guessing up to `heat-5` at perfect, or `heat-under` if worse than guessing."""
+    if not interval:
         return ""
     chance = CHANCE[metric.key]
-    merit = (value["value"] - chance) / (int(metric.higher_is_better) - chance)
+    perfect = 1 if metric.higher_is_better else 0
+    merit = (interval["value"] - chance) / (perfect - chance)
     return "heat-under" if merit < -0.1 else f"heat-{min(5, max(0, int(merit * 6)))}"
 
 
 @register.filter
-def heat_cell(found: Any, metric: Metric = METRICS[0]) -> SafeString:
-    if not found:
+def heat_cell(interval: Interval | None, metric: Metric = METRICS[0]) -> SafeString:
+    """Write one cell of a heat map, with its interval as a tooltip."""
+    if not interval:
         return mark_safe('<td class="none">n/a</td>')
-    bounds = f"{found['low']:.3f} to {found['high']:.3f}"
-    return mark_safe(f'<td class="{heat(found, metric)}" title="{bounds}">{found["value"]:.3f}</td>')
+    bounds = f"{interval['low']:.3f} to {interval['high']:.3f}"
+    return mark_safe(f'<td class="{heat(interval, metric)}" title="{bounds}">{interval["value"]:.3f}</td>')
 
 
 @register.filter
-def cells(found: dict[str, Any], by: Metric | None = None) -> SafeString:
-    """The five metrics, of which `by` orders the table."""
-    return mark_safe("".join(f'<td class="number{" sorted" * (m == by)}">{figure(found[m.key])}</td>' for m in METRICS))
+def cells(summary: Summary, by: Metric | None = None) -> SafeString:
+    """Write a table cell for each of the five metrics, marking the one that the table is ordered `by`."""
+    html = ""
+    for metric in METRICS:
+        classes = "number sorted" if metric == by else "number"
+        html += f'<td class="{classes}">{figure(summary[metric.key])}</td>'
+    return mark_safe(html)
 
 
 @register.filter
-def place(found: Any, catalogue: dict[str, Any]) -> str:
-    """The title of the slice that a worst case is from."""
-    return catalogue[found["slice"]]["title"] if found else ""
+def slice_title(worst_case: Rate | None, catalogue: Catalogue) -> str:
+    """Return the title of the slice that a worst case is from."""
+    return catalogue[worst_case["slice"]].title if worst_case else ""
 
 
 @register.filter
 def span(ranks: list[int] | None) -> str:
+    """Write a rank range, or nothing if it is a single rank."""
     return f"{ranks[0]}{DASH}{ranks[1]}" if ranks and ranks[0] != ranks[1] else ""
 
 
 @register.filter
 def millions(count: int | None) -> str:
+    """Write a count of parameters in short, such as 1.5B or 125M."""
     if not count:
         return ""
-    size, unit = next((size, unit) for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1, "")) if count >= size)
-    return f"{count / size:.{int(count < 10 * size and size > 1)}f}{unit}"
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size:
+            decimals = 1 if count < 10 * size else 0
+            return f"{count / size:.{decimals}f}{suffix}"
+    return str(count)
 
 
 def _signed(value: float, decimals: int) -> str:
@@ -120,10 +141,14 @@ def _signed(value: float, decimals: int) -> str:
 
 
 def _stacked(
-    found: Any, value: Callable[[float], str], bound: Callable[[float], str], between: str = DASH
+    interval: Interval | Rate | None,
+    write_value: Callable[[float], str],
+    write_bound: Callable[[float], str],
+    between: str = DASH,
 ) -> SafeString:
-    """A figure over its interval."""
-    if not found:
+    """Write a value over its interval, or n/a if there is none."""
+    if not interval:
         return mark_safe('<span class="value none">n/a</span>')
-    bounds = "" if found["low"] is None else f"{bound(found['low'])}{between}{bound(found['high'])}"
-    return mark_safe(f'<span class="value">{value(found["value"])}</span> <span class="interval">{bounds}</span>')
+    value, low, high = write_value(interval["value"]), interval["low"], interval["high"]
+    bounds = "" if low is None or high is None else f"{write_bound(low)}{between}{write_bound(high)}"
+    return mark_safe(f'<span class="value">{value}</span> <span class="interval">{bounds}</span>')

@@ -1,5 +1,7 @@
+"""The board's page."""
+
 from collections import Counter
-from typing import Any
+from typing import NamedTuple
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -12,52 +14,67 @@ from leaderboard.results import ranking
 from leaderboard.results.roster import SIZES
 from leaderboard.submissions.models import WORKING, Visibility
 from leaderboard.web import exports
-from leaderboard.web.caching import shareable
+from leaderboard.web.caching import cache_for_anonymous
 from leaderboard.web.charts.plots import plots_of
 from leaderboard.web.selection import FILTERS, TRAINING, VIEWS, Selection, one_of, select
 
 ENTRIES_PER_PAGE = 50
 
 
-@shareable
+class FilterMenu(NamedTuple):
+    """One filter's drop-down. Each option is a value, its label, and how many entries have it."""
+
+    name: str
+    label: str
+    chosen: str
+    options: list[tuple[str, str, int]]
+
+
+@cache_for_anonymous
 def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
-    if (selection := select(request.GET, name)) is None:
+    """Show one view of a release's board, by default the current release's, or download it."""
+    selection = select(request.GET, name)
+    if selection is None:
         return render(request, "results/no_release.html")
-    if form := one_of(request.GET, "format", exports.FORMATS, ""):
-        return exports.download(selection, form)
-    release, part = selection.release, selection.part
+    if format_name := one_of(request.GET, "format", exports.FORMATS, ""):
+        return exports.download(selection, format_name)
+    release, suite_name = selection.release, selection.slice.suite
     page = Paginator(selection.entries, ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
-    context: dict[str, Any] = {
+    protected = protected_suites(release.manifest)
+    context = {
         "selection": selection,
         "release": release,
         "releases": Release.public().values("name", "manifest__title"),
-        "suite": next((suite for suite in release.suites if suite.name == part["suite"]), None),
-        "slices": [p for p in selection.catalogue.values() if p["suite"] == part["suite"] and p["facet"]],
-        "filters": [_choices(selection, name) for name in FILTERS],
+        "suite": next((suite for suite in release.suites if suite.name == suite_name), None),
+        "slices": [info for info in selection.catalogue.values() if info.suite == suite_name and info.facet],
+        "filters": [_filter_menu(selection, name) for name in FILTERS],
         "by": selection.by,
         "page": page,
         "working": release.runs.filter(state__in=WORKING, submission__visibility=Visibility.PUBLIC).count(),
-        "protected_suites": [s for s in release.suites if s.name in protected_suites(release.manifest)],
-        "formats": {"csv": "CSV", "json": "JSON", "markdown": "Markdown", "latex": "LaTeX"},
-        **{"metrics": METRICS, "views": VIEWS, "thresholds": THRESHOLDS, "rates": TARGET_FPRS},
+        "protected_suites": [suite for suite in release.suites if suite.name in protected],
+        "formats": {key: each.label for key, each in exports.FORMATS.items()},
+        "metrics": METRICS,
+        "views": VIEWS,
+        "thresholds": THRESHOLDS,
+        "rates": TARGET_FPRS,
     }
     if selection.view == "accusations":
-        context["entries"] = ranking.with_details(list(page), part["key"])
+        context["entries"] = ranking.with_details(list(page), selection.slice.key)
     elif selection.view == "plots":
-        context |= plots_of(selection, list(page), request.GET.get("device"))
+        context["plots"] = plots_of(selection, list(page), request.GET.get("device"))
     return render(request, "results/board.html", context)
 
 
-def _choices(selection: Selection, name: str) -> dict[str, Any]:
-    counts = Counter(selection.value_for(name, entry) for entry in selection.everyone)
+def _filter_menu(selection: Selection, name: str) -> FilterMenu:
+    """Offer each value that the board's entries have for one filter."""
+    counts = Counter(selection.value_for(name, entry) for entry in selection.all_entries)
     chosen = selection.filters.get(name, "")
-    counts[chosen[:50]] += 0
-    labels = {"size": {key: label for key, (label, _) in SIZES.items()}, "training": TRAINING}.get(name, {})
+    counts.setdefault(chosen[:50], 0)  # it stays in the menu even if no entry has it
+    title, labels = name.title(), {}
+    if name == "size":
+        labels = {key: label for key, (label, _) in SIZES.items()}
+    elif name == "training":
+        title, labels = "Seen in training", TRAINING
     order = [*labels, *sorted(set(counts) - set(labels))]
     options = [(value, labels.get(value, value), counts[value]) for value in order if value and value in counts]
-    return {
-        "name": name,
-        "label": "Seen in training" if name == "training" else name.title(),
-        "chosen": chosen,
-        "options": options,
-    }
+    return FilterMenu(name, title, chosen, options)

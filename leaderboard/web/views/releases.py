@@ -1,3 +1,5 @@
+"""The list of releases, each release's card, and its public download."""
+
 from django.core.files.storage import default_storage
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -9,19 +11,24 @@ from leaderboard.releases.models import Release
 
 
 def index(request: HttpRequest) -> HttpResponse:
+    """List the published releases."""
     return render(request, "releases/index.html", {"releases": Release.public()})
 
 
 def card(request: HttpRequest, name: str) -> HttpResponse:
+    """Show a release's suites, audit, sources and hashes."""
     release = get_object_or_404(Release.public(), name=name)
     context = {
+        "release": release,
+        "card": card_of(release),
         "citation": citation(release, request.build_absolute_uri(release.get_absolute_url())),
         "shared": shareable_suites(release.manifest),
     }
-    return render(request, "releases/card.html", card_of(release) | context)
+    return render(request, "releases/card.html", context)
 
 
 def download(request: HttpRequest, name: str) -> FileResponse:
+    """Send the public splits of the suites whose licences allow it."""
     release = get_object_or_404(Release.public(), name=name)
     if not shareable_suites(release.manifest):
         raise Http404

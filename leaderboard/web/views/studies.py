@@ -1,28 +1,35 @@
+"""The page of a release's generalisation study."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from leaderboard.releases.models import Release
 from leaderboard.studies.models import Study
-from leaderboard.studies.tables import DISTANCES, tables_of
-from leaderboard.web.caching import shareable
+from leaderboard.studies.tables import DISTANCES, Distance, ShiftRow, tables_of
+from leaderboard.web.caching import cache_for_anonymous
 from leaderboard.web.charts import graphs
 
 
-@shareable
+@cache_for_anonymous
 def generalisation(request: HttpRequest, name: str) -> HttpResponse:
+    """Show how baselines trained on one suite or generator do on the others."""
     release = get_object_or_404(Release.public(), name=name)
     study = Study.objects.filter(release=release).first()
-    context = {"release": release, "distances": DISTANCES, "study": study, **(tables_of(study) if study else {})}
-    if shift := context.get("shift"):
-        rows = shift["rows"]
-        context["graphs"] = [
-            graphs.graph(
-                f"{DISTANCES[key]} shift against the drop in AUROC",
-                "Each dot is a generator.",
-                graphs.spanning(DISTANCES[key], (row[key] for row in rows)),
-                graphs.spanning("Drop in AUROC", (row["drop"] for row in rows)),
-                [graphs.Series("", [(r[key], r["drop"]) for r in rows], 0, "dots", [r["generator"] for r in rows])],
-            )
-            for key in ("kl", "wasserstein")
-        ]
+    tables = tables_of(study) if study else None
+    shift_graphs = []
+    if tables and tables.shift:
+        shift_graphs = [_shift_graph(tables.shift.rows, "kl"), _shift_graph(tables.shift.rows, "wasserstein")]
+    context = {"release": release, "distances": DISTANCES, "study": tables, "graphs": shift_graphs}
     return render(request, "studies/generalisation.html", context)
+
+
+def _shift_graph(rows: list[ShiftRow], distance: Distance) -> graphs.Graph:
+    """Plot each generator's drop in AUROC against one measure of its distance from the source suite."""
+    points = [(row[distance], row["drop"]) for row in rows]
+    return graphs.graph(
+        f"{DISTANCES[distance]} shift against the drop in AUROC",
+        "Each dot is a generator.",
+        graphs.linear_axis(DISTANCES[distance], (x for x, _ in points)),
+        graphs.linear_axis("Drop in AUROC", (y for _, y in points)),
+        [graphs.Series("", points, style="dots", labels=[row["generator"] for row in rows])],
+    )

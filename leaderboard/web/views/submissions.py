@@ -1,3 +1,5 @@
+"""Submitting a detector, and following and managing one's submissions."""
+
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, cast
@@ -26,10 +28,15 @@ from leaderboard.submissions.models import Run, State, Submission, belongs_to
 from leaderboard.web.forms.submissions import NO_SOURCE, CodeForm, ModelForm, SubmissionForm
 from leaderboard.workflows import managing, quotas, submitting
 
+RUNS_PER_PAGE = 50
+
 
 @login_required
 def submit(request: HttpRequest, kind: str) -> HttpResponse:
-    user, form_class, refusal = cast(User, request.user), CodeForm if kind == "code" else ModelForm, None
+    """Show the form for a model or for code. When a valid one is sent, enter the detector and go to its page."""
+    user = cast(User, request.user)
+    form_class = CodeForm if kind == "code" else ModelForm
+    refusal = None
     if request.method == "POST":
         form = form_class(user, request.POST, request.FILES)
     else:
@@ -46,9 +53,8 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
             run, note = submitting.enter(form.submission, form.spec, form.given)
             if note:
                 messages.info(request, note)
-            return redirect(
-                run.submission if managing.own_runs(user).filter(pk=run.pk).exists() else f"/entries/{run.pk}/"
-            )
+            is_own = managing.own_runs(user).filter(pk=run.pk).exists()  # someone else may have entered it first
+            return redirect(run.submission if is_own else f"/entries/{run.pk}/")
     except InputError as error:
         refusal = str(error)
         if form.is_bound:  # keeps what was typed, without asking the Hub about it
@@ -59,8 +65,9 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
 
 @login_required
 def training_data(request: HttpRequest) -> HttpResponse:
-    """The form's choice of sources, with those ticked that the card of the repository just named lists."""
-    form, ticked = ModelForm(cast(User, request.user)), request.GET.getlist("trained_on")
+    """Render the form's choice of sources again, ticking those that the named repository's Hub card lists."""
+    form = ModelForm(cast(User, request.user))
+    ticked = request.GET.getlist("trained_on")
     with suppress(InputError, Failure):  # submitting will say what is wrong
         count_use(request, "look-ups", settings.ATTEMPTS_PER_HOUR)
         datasets = repos.card_datasets(request.GET.get("model") or request.GET.get("repository", ""))
@@ -71,6 +78,7 @@ def training_data(request: HttpRequest) -> HttpResponse:
 
 
 def example(request: HttpRequest, name: str) -> FileResponse:
+    """Send the code of one of the example detectors."""
     if name not in EXAMPLES:
         raise Http404
     return FileResponse(EXAMPLES[name].open("rb"), content_type="text/plain; charset=utf-8")
@@ -78,7 +86,8 @@ def example(request: HttpRequest, name: str) -> FileResponse:
 
 @login_required
 def index(request: HttpRequest) -> HttpResponse:
-    page = Paginator(managing.own_runs(request.user), 50).get_page(request.GET.get("page"))
+    """List the runs of the user's submissions and their teams', with each one's AUROC and rank."""
+    page = Paginator(managing.own_runs(request.user), RUNS_PER_PAGE).get_page(request.GET.get("page"))
     figures = dict(Result.objects.filter(run__in=list(page), slice=OVERALL).values_list("run", "metrics"))
     listed = {entry.id: entry for release in {run.release for run in page} for entry in ranking.board(release)}
     context = {
@@ -91,6 +100,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a submission's run: its progress, its failure or its standing."""
     run = managing.run_of(request.user, pk, request.GET.get("run", ""))
     context = {
         "run": run,
@@ -107,6 +117,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @login_required
 def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
+    """Confirm, cancel, publish or withdraw a submission, and go back to its page."""
     run = managing.run_of(request.user, pk, request.GET.get("run", ""), to_change=True)
     try:
         managing.act(request.user, run, action)
@@ -116,16 +127,18 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
 
 
 def _submitted_before(user: User, pk: str) -> dict[str, Any]:
-    """The values of one of the user's submissions, so that a fix keeps its name, its team and its privacy."""
+    """Return the form's values for one of the user's submissions, so that a fix keeps its name, team and privacy."""
     if not pk.isdecimal():
         return {}
     return SubmissionForm.values_of(get_object_or_404(Submission.objects.filter(belongs_to(user)), pk=pk[:18]))
 
 
-def _quota(user: User) -> dict[str, Any]:
+def _quota(user: User) -> dict[str, int]:
+    """Return what the template submissions/quota.html needs."""
     daily, weekly = quotas.quotas_of(owner=user)
     return {"left": min(daily.left, weekly.left), "weekly_limit": weekly.limit}
 
 
 def _is_refused(run: Run, listed: Collection[int]) -> bool:
+    """Say whether a run was scored, but has no rank because it failed a test of integrity."""
     return run.state == State.RANKED and run.pk not in listed and bool(ranking.standing_of(run).refusals)
