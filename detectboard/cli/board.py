@@ -1,11 +1,11 @@
-"""`detectboard board`."""
+"""`detectboard board`: show or export a server's board."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from detectboard.cli import options
-from detectboard.cli.output import print_json, print_table, printable
+from detectboard.cli import answers, options
+from detectboard.cli.output import metric_headings, print_json, print_table, printable
 from detectboard.cli.server import LOCAL, Server, ServerOption
 from evaluator.metrics.names import METRICS
 
@@ -13,7 +13,7 @@ from evaluator.metrics.names import METRICS
 def board(
     release: Annotated[str | None, typer.Option(help="By default, the current one.")] = None,
     suite: str | None = None,
-    part: Annotated[str | None, typer.Option("--slice", help="Within the suite, such as domain/medicine.")] = None,
+    slice_: Annotated[str | None, typer.Option("--slice", help="Within the suite, such as domain/medicine.")] = None,
     sort: Annotated[str | None, typer.Option(help=", ".join(metric.key for metric in METRICS))] = None,
     search: str | None = None,
     family: str | None = None,
@@ -24,34 +24,48 @@ def board(
     ] = None,
     view: Annotated[Literal["ranking", "accusations", "plots"], typer.Option()] = "ranking",
     threshold: Annotated[Literal["dev", "half"], typer.Option(help="For false accusations.")] = "dev",
-    form: Annotated[Literal["csv", "json", "markdown", "latex"] | None, typer.Option("--format")] = None,
+    format_name: Annotated[Literal["csv", "json", "markdown", "latex"] | None, typer.Option("--format")] = None,
     server: ServerOption = LOCAL,
     as_json: options.Json = False,
 ) -> None:
     """Show a server's board, or export it."""
-    given = {"release": release, "suite": suite, "slice": part, "sort": sort, "q": search, "family": family}
-    given |= {"size": size, "licence": licence, "training": training, "view": view, "threshold": threshold}
-    query, site = {name: value for name, value in given.items() if value}, Server(server)
-    if not as_json and (form or view != "ranking"):
-        print(site.text("leaderboard/export", params=query | {"format": form or "markdown"}), end="")
+    given = {
+        "release": release,
+        "suite": suite,
+        "slice": slice_,
+        "sort": sort,
+        "q": search,
+        "family": family,
+        "size": size,
+        "licence": licence,
+        "training": training,
+        "view": view,
+        "threshold": threshold,
+    }
+    query = {name: value for name, value in given.items() if value}
+    site = Server(server)
+    if not as_json and (format_name or view != "ranking"):
+        print(site.text("leaderboard/export", params=query | {"format": format_name or "markdown"}), end="")
         return
-    found = site.json("leaderboard", params=query)
+    answer = site.json("leaderboard", params=query)
     if as_json:
-        print_json(found)
+        print_json(answer)
         return
-    rows = (
-        [entry["rank"] or "", "{}-{}".format(*entry["rank_range"]) if entry["rank_range"] else ""]
-        + [_marked(entry), entry["team"] or entry["owner"] or "baseline"]
-        + [f"{figure['value']:.4f}" if (figure := entry["metrics"][metric.key]) else "n/a" for metric in METRICS]
-        for entry in found["entries"]
-    )
-    print_table(
-        ["Rank", "Range", "Detector", "By", *(m.label + (" ↑" if m.higher_is_better else " ↓") for m in METRICS)], rows
-    )
-    for entry in found["unranked"]:
+    print_table(["Rank", "Range", "Detector", "By", *metric_headings()], map(_row, answer["entries"]))
+    for entry in answer["unranked"]:
         print(printable(f"Not ranked: {entry['name']}. {' '.join(entry['refusals'])}"))
 
 
-def _marked(entry: dict[str, Any]) -> str:
+def _row(entry: answers.Entry) -> list[object]:
+    """Return the cells of an entry's row."""
+    rank_range = "{}-{}".format(*entry["rank_range"]) if entry["rank_range"] else ""
+    by = entry["team"] or entry["owner"] or "baseline"
+    figures = [entry["metrics"][metric.key] for metric in METRICS]
+    values = [f"{figure['value']:.4f}" if figure else "n/a" for figure in figures]
+    return [entry["rank"] or "", rank_range, _marked_name(entry), by, *values]
+
+
+def _marked_name(entry: answers.Entry) -> str:
+    """Return an entry's name, followed by anything that its page would warn of."""
     marks = {"flagged": entry["flag"], "overruled": entry["overruled"], "withdrawn": entry["removed"] == "withdrawn"}
     return entry["name"] + "".join(f" ({mark})" for mark, applies in marks.items() if applies)

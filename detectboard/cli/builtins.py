@@ -1,7 +1,7 @@
-"""`detectboard detectors` and `detectboard train`."""
+"""`detectboard detectors` and `detectboard train`: list the built-ins, and train one."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,17 +14,28 @@ from evaluator.errors import InputError
 
 def detectors(as_json: options.Json = False) -> None:
     """List the built-in detectors. Each is evaluated as builtin:NAME. With --json, their settings too."""
-    rows: list[dict[str, Any]] = [
-        {"name": name, "title": b.title, "description": b.description, "family": b.family}
-        | {"model": next(iter(b.models), None), "models": b.models, "trainable": bool(b.trainer)}
-        | {"needs_training": b.must_train({}), "settings": b.settings | b.options}
-        for name, b in BUILTINS.items()
+    if not as_json:
+        rows = (
+            [name, builtin.family, "yes" if builtin.must_train({}) else "", builtin.description]
+            for name, builtin in BUILTINS.items()
+        )
+        print_table(["Name", "Family", "Trained", ""], rows)
+        return
+    described = [
+        {
+            "name": name,
+            "title": builtin.title,
+            "description": builtin.description,
+            "family": builtin.family,
+            "model": next(iter(builtin.models), None),
+            "models": builtin.models,
+            "trainable": bool(builtin.trainer),
+            "needs_training": builtin.must_train({}),
+            "settings": builtin.settings | builtin.options,
+        }
+        for name, builtin in BUILTINS.items()
     ]
-    if as_json:
-        print_json(rows)
-    else:
-        cells = ([r["name"], r["family"], "yes" if r["needs_training"] else "", r["description"]] for r in rows)
-        print_table(["Name", "Family", "Trained", ""], cells)
+    print_json(described)
 
 
 def train(
@@ -45,8 +56,9 @@ def train(
     from evaluator.release.folder import Release
     from evaluator.scoring.training import Training, public_examples
 
-    member = member_named(name := name.removeprefix("builtin:"))
-    if not member.trainer:
+    name = name.removeprefix("builtin:")
+    builtin = member_named(name)
+    if not builtin.trainer:
         raise InputError(f"{name} has nothing to learn. Evaluate it as builtin:{name}.")
     if data and not release:
         examples = Examples(DataFile(data).labelled())
@@ -54,14 +66,15 @@ def train(
         examples = public_examples(Release.open(release))
     else:
         raise InputError("Give either --data FILE or --release DIR.")
-    chosen = configured(name, member.settings | member.options, assignments(settings or []))
+    chosen = configured(name, builtin.settings | builtin.options, assignments(settings or []))
     with explaining_paths(*model or []):
-        own_options = {key: value for key, value in chosen.items() if key in member.options}
-        spec = pin_builtin(name, list(map(source_of, model or [])), own_options)
+        scoring_options = {key: value for key, value in chosen.items() if key in builtin.options}
+        spec = pin_builtin(name, list(map(source_of, model or [])), scoring_options)
     check_destination(out, replaced=True)
     with progress_bar(lines=True) as bar:
-        own = {key: value for key, value in chosen.items() if key in member.settings}
-        record = Training(spec, own, seed, bar.stage, bar.progress, bar.log).write(examples, out.resolve())
+        training_settings = {key: value for key, value in chosen.items() if key in builtin.settings}
+        training = Training(spec, training_settings, seed, on_stage=bar.stage, on_progress=bar.progress, on_log=bar.log)
+        record = training.write(examples, out.resolve())
     if as_json:
         print_json({"name": name, "out": str(out), **record.to_json()})
     else:

@@ -1,8 +1,8 @@
-"""`detectboard evaluate`."""
+"""`detectboard evaluate`: check and score a detector on this machine."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -35,10 +35,8 @@ def evaluate(
 ) -> None:
     """Check and score a detector on this machine, with the code that workers use."""
     from detectboard.cli.naming import pin_detector
-    from evaluator.integrity.outcomes import REASONS
     from evaluator.local.run import LocalRun
     from evaluator.local.targets import DataFile, ReleaseSplit
-    from evaluator.scoring.check import INVERTED_ADVICE
 
     if data and not release:
         target: DataFile | ReleaseSplit = DataFile(data)
@@ -68,37 +66,49 @@ def evaluate(
         )
         outcome = run.score(target.texts, target.labels, target.release)
     score_scale = outcome.check.score_scale
+    _warn_of_problems(outcome)
+    if scores:
+        _write_scores(scores, target.labels, score_scale.oriented(outcome.scores))
+    (name, overall), *breakdown = target.measure(outcome.scores, score_scale).items()
+    suites = {key: summary for key, summary in breakdown if "/" not in key}
+    if not as_json:
+        print_summaries({name: overall, **suites})
+        print(_describe(outcome, target.split_name))
+        return
+    print_json(
+        {
+            "detector": detector,
+            "commit": spec.repo and spec.repo.commit,
+            "texts": len(target.texts),
+            "split": target.split_name,
+            "scale": score_scale.scale,
+            **outcome.provenance.to_json(),
+            "truncated_share": outcome.truncated_share,
+            "integrity": {test: result.to_json() for test, result in outcome.integrity.items()},
+            "metrics": overall,
+            "suites": suites,
+            "slices": {key: summary for key, summary in breakdown if key not in suites},
+        }
+    )
+
+
+def _warn_of_problems(outcome: "LocalOutcome") -> None:
+    """Warn of whatever would hold up a submission of this detector, or leave it without a rank."""
+    from evaluator.integrity.outcomes import REASONS
+    from evaluator.scoring.check import INVERTED_ADVICE
+
     if outcome.check.inverted:
         note(
             f"Warning: the polarity looks inverted, so a submission would wait for your confirmation. {INVERTED_ADVICE}"
         )
-    for test, found in outcome.integrity.items():
-        if not found.passed:
-            evidence = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in found.evidence.items())
+    for test, result in outcome.integrity.items():
+        if not result.passed:
+            evidence = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in result.evidence.items())
             note(f"Warning: it fails the {test} test, so it would get no rank. {REASONS[test]} ({evidence})")
-    if scores:
-        _write_scores(scores, target.labels, score_scale.oriented(outcome.scores))
-    (name, overall), *parts = target.measure(outcome.scores, score_scale).items()
-    suites = {key: summary for key, summary in parts if "/" not in key}
-    if as_json:
-        facts: dict[str, Any] = {
-            "detector": detector,
-            "commit": spec.repo and spec.repo.commit,
-            "texts": len(target.texts),
-        }
-        facts |= {"split": target.split_name, "scale": score_scale.scale, **outcome.provenance.to_json()}
-        facts["truncated_share"] = outcome.truncated_share
-        facts["integrity"] = {test: found.to_json() for test, found in outcome.integrity.items()}
-        print_json(
-            facts | {"metrics": overall, "suites": suites, "slices": {k: s for k, s in parts if k not in suites}}
-        )
-    else:
-        print_summaries({name: overall, **suites})
-        print(_describe(outcome, target.split_name))
 
 
 def _check_writable(scores: Path, data: Path | None) -> None:
-    """Before scoring, so that a slip here does not cost the run."""
+    """Refuse a path that the scores could not go to. It is checked first, so that a slip does not cost the run."""
     if scores.is_dir() or not os.access(scores if scores.exists() else scores.parent, os.W_OK):
         raise InputError(f"{scores} cannot be written.")
     if data and scores.exists() and scores.samefile(data):
@@ -112,8 +122,10 @@ def _write_scores(path: Path, labels: "np.ndarray", scores: "np.ndarray") -> Non
 
 
 def _describe(outcome: "LocalOutcome", split: str | None) -> str:
+    """Say in a sentence where and how the texts were scored."""
     provenance = outcome.provenance
-    sentence = f"Scored{f' the {split} split' if split else ''} on {provenance.device}"
+    scored = f"Scored the {split} split" if split else "Scored"
+    sentence = f"{scored} on {provenance.device}"
     if provenance.precision:
         sentence += f", in {provenance.precision}, with {outcome.truncated_share:.1%} of texts truncated"
     if not provenance.fits_in_fp32:

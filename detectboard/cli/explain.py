@@ -1,8 +1,8 @@
-"""`detectboard explain`."""
+"""`detectboard explain`: show the evidence for a detector's scores."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +11,10 @@ from detectboard.cli.output import print_json, print_table, printable, progress_
 from evaluator.errors import InputError
 
 if TYPE_CHECKING:
-    from evaluator.scoring.explaining import Explanation
+    from evaluator.scoring.explaining import Explanation, TopFeature, TopWord
+
+# In a terminal, a token is coloured if its attribution reaches the first of these, and reversed at the second.
+NOTABLE, STRONG = 0.15, 0.5
 
 
 def explain(
@@ -47,33 +50,33 @@ def explain(
         texts = shuffled(opened.examples("dev")[0])[:limit]
     else:
         raise InputError("Give either a text or --data FILE.")
-    spec, found = pin_detector(detector, machine_class or [], model or [], settings or []), []
-    with (
-        progress_bar() as bar,
-        LocalRun(spec, False, False, bar.stage, bar.progress, bar.log).started(opened) as scorer,
-    ):
-        bar.stage("Explaining")
-        scorer.load_widest()
-        for each in texts:
-            found.append(explaining.explain(scorer, each))
-            bar.progress(len(found) / len(texts))
-    if text is not None:
-        result = found[0].to_json()
-    else:
-        words = explaining.top_words(zip(texts, found, strict=True), top)
-        result = {"method": spec.explanation, "texts": len(texts), "words": words}
-        result["features"] = explaining.top_features(found, top)
-    if as_json:
-        print_json(result)
-        return
-    print(explaining.MEANINGS[spec.explanation])
+    spec = pin_detector(detector, machine_class or [], model or [], settings or [])
+    explanations = []
+    with progress_bar() as bar:
+        run = LocalRun(spec, may_reduce=False, on_stage=bar.stage, on_progress=bar.progress, on_log=bar.log)
+        with run.started(opened) as scorer:
+            bar.stage("Explaining")
+            scorer.load_widest()
+            for each in texts:
+                explanations.append(explaining.explain(scorer, each))
+                bar.progress(len(explanations) / len(texts))
+    if not as_json:
+        print(explaining.MEANINGS[spec.explanation])
     if text is None:
-        _print_corpus(result)
+        words = explaining.top_words(zip(texts, explanations, strict=True), top)
+        features = explaining.top_features(explanations, top)
+        if as_json:
+            print_json({"method": spec.explanation, "texts": len(texts), "words": words, "features": features})
+        else:
+            _print_corpus(len(texts), words, features)
+    elif as_json:
+        print_json(explanations[0].to_json())
     else:
-        _print_one(texts[0], found[0], top)
+        _print_one(texts[0], explanations[0], top)
 
 
 def _read(text: str) -> str:
+    """Return the text given or, for "-", that of standard input, once it is seen to be valid."""
     from evaluator.data.tables import MAX_TEXT_CHARACTERS, as_text
 
     try:
@@ -84,48 +87,70 @@ def _read(text: str) -> str:
         raise InputError(f"The text must be {error}.") from None
 
 
-def _print_one(text: str, found: "Explanation", top: int) -> None:
+def _print_one(text: str, explanation: "Explanation", top: int) -> None:
+    """Print one text's score, and its strongest features or tokens."""
+    chance = "" if explanation.probability is None else f", a probability of {explanation.probability:.3f}"
+    print(f"Score {explanation.score:.4f}{chance}. Higher means machine.\n")
+    if explanation.features:
+        _print_features(explanation, top)
+        return
+    if sys.stdout.isatty():
+        _print_highlighted(text, explanation)
+    _print_tokens(explanation, top)
+
+
+def _print_features(explanation: "Explanation", top: int) -> None:
+    rows = []
+    for feature in explanation.features[:top]:
+        value = "none" if feature.value is None else f"{feature.value:.4g}"
+        rows.append([feature.name, value, f"{feature.contribution:+.3f}", _side(feature.contribution)])
+    print_table(["Feature", "Value", "SHAP", "Towards"], rows)
+
+
+def _print_highlighted(text: str, explanation: "Explanation") -> None:
+    """Print as much of the text as the detector read, with each token coloured by the class that it points to."""
     from rich.console import Console
     from rich.text import Text
 
-    chance = "" if found.probability is None else f", a probability of {found.probability:.3f}"
-    print(f"Score {found.score:.4f}{chance}. Higher means machine.\n")
-    if found.features:
-        rows = (
-            [f.name, "none" if f.value is None else f"{f.value:.4g}", f"{f.contribution:+.3f}", _side(f.contribution)]
-            for f in found.features[:top]
-        )
-        print_table(["Feature", "Value", "SHAP", "Towards"], rows)
-        return
-    if sys.stdout.isatty():
-        marked = Text(printable(text[: max((token.end for token in found.tokens), default=0)]))
-        for token in (token for token in found.tokens if abs(token.attribution) >= 0.15):
-            colour = "dark_orange" if token.attribution > 0 else "dodger_blue1"
-            marked.stylize(colour + (" reverse" if abs(token.attribution) >= 0.5 else ""), token.start, token.end)
-        Console().print(marked, "\n")
-    strongest = sorted(found.tokens, key=lambda token: -abs(token.attribution))[:top]
-    surprise = found.method == "surprise"
-    print_table(
-        ["Text", "At", "Attribution", "Towards", *["Surprise"] * surprise],
-        (
-            [f"{t.text.strip()!r:.60}", t.start, f"{t.attribution:+.3f}", _side(t.attribution)]
-            + ([] if t.surprise is None else [f"{t.surprise:.2f}"])
-            for t in strongest
-        ),
-    )
+    end = max((token.end for token in explanation.tokens), default=0)
+    marked = Text(printable(text[:end]))
+    for token in explanation.tokens:
+        if abs(token.attribution) >= NOTABLE:
+            style = "dark_orange" if token.attribution > 0 else "dodger_blue1"
+            if abs(token.attribution) >= STRONG:
+                style += " reverse"
+            marked.stylize(style, token.start, token.end)
+    Console().print(marked, "\n")
 
 
-def _print_corpus(result: dict[str, Any]) -> None:
-    print(f"Over {result['texts']:,} texts.\n")
-    if result["features"]:
-        rows = ([r["feature"], f"{r['importance']:.3f}", r["higher_means"] or ""] for r in result["features"])
+def _print_tokens(explanation: "Explanation", top: int) -> None:
+    headings = ["Text", "At", "Attribution", "Towards"]
+    if explanation.method == "surprise":
+        headings.append("Surprise")
+    rows = []
+    for token in sorted(explanation.tokens, key=lambda token: -abs(token.attribution))[:top]:
+        row = [f"{token.text.strip()!r:.60}", token.start, f"{token.attribution:+.3f}", _side(token.attribution)]
+        if token.surprise is not None:
+            row.append(f"{token.surprise:.2f}")
+        rows.append(row)
+    print_table(headings, rows)
+
+
+def _print_corpus(count: int, words: dict[str, list["TopWord"]], features: list["TopFeature"]) -> None:
+    """Print the features that matter most over a corpus, and the words that point furthest to each class."""
+    print(f"Over {count:,} texts.\n")
+    if features:
+        rows = ([row["feature"], f"{row['importance']:.3f}", row["higher_means"] or ""] for row in features)
         print_table(["Feature", "Mean |SHAP|", "Higher means"], rows)
-    for side, words in result["words"].items():
-        if words:
-            rows = ([printable(r["word"]), r["count"], f"{r['total']:+.2f}", f"{r['mean']:+.3f}"] for r in words)
-            print_table([f"Towards {side}", "Count", "Total", "Mean"], rows)
+    for side, top_words in words.items():
+        if top_words:
+            cells = ([row["word"], row["count"], f"{row['total']:+.2f}", f"{row['mean']:+.3f}"] for row in top_words)
+            print_table([f"Towards {side}", "Count", "Total", "Mean"], cells)
             print()
 
 
 def _side(contribution: float) -> str:
-    return "machine" if contribution > 0 else "human" if contribution < 0 else ""
+    """Name the class that a contribution points to, if either."""
+    if contribution > 0:
+        return "machine"
+    return "human" if contribution < 0 else ""

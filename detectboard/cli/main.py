@@ -41,6 +41,7 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 
 
 def main() -> None:
+    """Run the command line. An error that the user can mend is reported in one line, without a traceback."""
     try:
         app(prog_name="detectboard")
     except (InputError, Failure) as error:
@@ -52,6 +53,7 @@ def main() -> None:
 
 
 def _fail(message: str) -> NoReturn:
+    """Exit with an error. A worker that started this command reads the message from the file that it named."""
     if error_file := os.environ.get(ERROR_FILE):
         Path(error_file).write_text(message)
     sys.exit(f"Error: {message}")

@@ -1,4 +1,4 @@
-"""`detectboard metrics`."""
+"""`detectboard metrics`: measure scores that were made elsewhere."""
 
 from pathlib import Path
 from typing import Annotated

@@ -21,9 +21,12 @@ _REPO_CODE = re.compile(r"(?P<repo>(?:https?://)?[^:]+):(?P<entry>[^:]+:[^:]+)")
 def pin_detector(
     detector: str, machine_classes: list[str], models: list[str], settings: list[str], **code_options: Any
 ) -> Spec:
-    """`code_options` are those of `pin_code`, and make sense for an entry point only."""
+    """Pin the detector that the command line names: an entry point, a built-in or weights.
+
+    `code_options` are those of `pin_code`, and make sense for an entry point only.
+    """
     with explaining_paths(detector, *models):
-        return _pin(detector, machine_classes, models, settings, code_options)
+        return _pin(detector, machine_classes, models, settings, **code_options)
 
 
 @contextmanager
@@ -32,7 +35,9 @@ def explaining_paths(*names: str) -> Iterator[None]:
     try:
         yield
     except (InputError, Failure) as error:
-        for name in (code["repo"] if (code := _REPO_CODE.fullmatch(name)) else name for name in names):
+        for argument in names:
+            code = _REPO_CODE.fullmatch(argument)
+            name = code["repo"] if code else argument
             if says_not_found(str(error), name):
                 if Path(name).is_dir():
                     raise InputError(f"{error} An entry point cannot use the folder {name}.") from None
@@ -41,8 +46,9 @@ def explaining_paths(*names: str) -> Iterator[None]:
 
 
 def _pin(
-    detector: str, machine_classes: list[str], models: list[str], settings: list[str], code_options: dict[str, Any]
+    detector: str, machine_classes: list[str], models: list[str], settings: list[str], **code_options: Any
 ) -> Spec:
+    """Tell which kind of detector is named, refuse the options that are for another kind, and pin it."""
     if code := code_source(detector):
         if machine_classes or settings:
             raise InputError("--machine-class is for a classifier and --set for a built-in, not for an entry point.")
@@ -56,15 +62,17 @@ def _pin(
     try:
         return pin_weights(source_of(detector), _classes(machine_classes), own=assignments(settings))
     except UnclearClassesError as error:
-        how = (
-            "0 if a high output means machine, or none if it means human" if len(error.names) == 1 else "and its number"
-        )
+        if len(error.names) == 1:
+            how = "0 if a high output means machine, or none if it means human"
+        else:
+            how = "and its number"
         raise InputError(f"{error} Pass --machine-class {how}.") from None
 
 
 def source_of(name: str) -> str | Path:
-    """A folder or zip on this machine, or else a Hub id."""
-    if (path := Path(name)).is_dir() or (path.suffix.lower() == ".zip" and path.is_file()):
+    """Read a name as a folder or zip on this machine, or else as a Hub id."""
+    path = Path(name)
+    if path.is_dir() or (path.suffix.lower() == ".zip" and path.is_file()):
         return path
     if path.suffix.lower() == ".zip":
         raise InputError(f"{name} does not exist.")
@@ -74,13 +82,17 @@ def source_of(name: str) -> str | Path:
 
 
 def assignments(settings: list[str]) -> dict[str, str]:
+    """Parse the values of --set into settings by name."""
     if not all("=" in setting for setting in settings):
         raise InputError("--set takes NAME=VALUE, such as epochs=2.")
-    return {name.strip().lower().replace("-", "_"): value for name, _, value in (s.partition("=") for s in settings)}
+    pairs = (setting.split("=", 1) for setting in settings)
+    return {name.strip().lower().replace("-", "_"): value for name, value in pairs}
 
 
 def code_source(detector: str) -> tuple[str | Path, str] | None:
-    if not (file := _FILE.fullmatch(detector)):
+    """Return the file or repository, and the entry point in it, that an argument names. None if it is not code."""
+    file = _FILE.fullmatch(detector)
+    if not file:
         in_repo = _REPO_CODE.fullmatch(detector)
         return (in_repo["repo"], in_repo["entry"]) if in_repo else None
     path, entry = Path(file["path"]), file["entry"] or ""
@@ -90,7 +102,9 @@ def code_source(detector: str) -> tuple[str | Path, str] | None:
         return None
     if not entry:
         raise InputError(f"Name the entry point too, as {path}:{'' if path.suffix == '.py' else 'module:'}callable.")
-    return path, entry if ":" in entry or path.suffix != ".py" else f"{path.stem}:{entry}"
+    if path.suffix == ".py" and ":" not in entry:  # a lone file is its own module
+        entry = f"{path.stem}:{entry}"
+    return path, entry
 
 
 def _holds_weights(path: Path) -> bool:
@@ -98,6 +112,7 @@ def _holds_weights(path: Path) -> bool:
 
 
 def _classes(values: list[str]) -> list[int] | None:
+    """Parse the values of --machine-class. "none" gives an empty list, and no value at all gives None."""
     if values == ["none"]:
         return []
     if not all(value.isdecimal() for value in values):

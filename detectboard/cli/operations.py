@@ -17,12 +17,12 @@ def doctor(as_json: options.Json = False) -> None:
     setup()
     from leaderboard.operations.doctor import examine
 
-    found = list(examine())
+    findings = list(examine())
     if as_json:
-        print_json([finding._asdict() for finding in found])
+        print_json([finding._asdict() for finding in findings])
     else:
-        print_table(["Check", "", ""], found)
-    raise typer.Exit(any(finding.level == "error" for finding in found))
+        print_table(["Check", "", ""], findings)
+    raise typer.Exit(any(finding.level == "error" for finding in findings))
 
 
 def backup(out: Annotated[Path, typer.Argument(help="A new zip. It will hold hidden text and keys.")]) -> None:
@@ -48,4 +48,5 @@ def restore(source: Annotated[Path, typer.Argument(help="A zip that `backup` wro
 
 
 def _counted(counts: dict[str, int]) -> str:
+    """Write counts of things in words, such as: 2 users, 1 release."""
     return ", ".join(f"{count:,} {what if count != 1 else what[:-1]}" for what, count in counts.items())

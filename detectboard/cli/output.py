@@ -5,28 +5,30 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from evaluator.metrics.names import METRICS
 
 if TYPE_CHECKING:
-    from evaluator.metrics.bootstrap import Summary
+    from evaluator.metrics.bootstrap import Interval, Summary
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
 def printable(text: str) -> str:
-    """A text must not be able to send the terminal commands."""
+    """Replace control characters with spaces, so that a text cannot send the terminal commands."""
     return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
 
 
 def note(message: str) -> None:
+    """Print a message that is not part of the result."""
     print(message, file=sys.stderr)
 
 
-def print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print a table, as wide as the terminal or, in a pipe, wide enough not to wrap."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -37,26 +39,33 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
 
 
+def metric_headings() -> list[str]:
+    """Return each metric's label, with an arrow for which way is better."""
+    return [f"{metric.label} {'↑' if metric.higher_is_better else '↓'}" for metric in METRICS]
+
+
 def print_summaries(summaries: Mapping[str, "Summary"]) -> None:
-    def cell(figure: Any) -> str:
+    """Print a row of the five metrics, with their intervals, for each name."""
+
+    def cell(figure: "Interval | None") -> str:
         if figure is None:
             return "undefined"
         interval = "" if figure["low"] is None else f"\n{figure['low']:.3f}-{figure['high']:.3f}"
         return f"{figure['value']:.4f}{interval}"
 
-    headings = ["", *(f"{metric.label} {'↑' if metric.higher_is_better else '↓'}" for metric in METRICS)]
-    print_table(headings, ([name, *map(cell, summary.values())] for name, summary in summaries.items()))
+    rows = ([name, *map(cell, summary.values())] for name, summary in summaries.items())
+    print_table(["", *metric_headings()], rows)
     print("Under each figure is its 95% interval.")
 
 
-class Bar:
-    """On standard error, the stage under way and, once it reports any, its progress.
+class ProgressBar:
+    """Shows on standard error the stage under way and, once it reports any, its progress.
 
     Where there is no terminal it draws nothing or, with `lines`, prints each stage and each tenth of its progress.
     Slower progress gets a line every ten minutes, which is how a worker tells a slow build from a hung one.
     """
 
-    def __init__(self, lines: bool) -> None:
+    def __init__(self, *, lines: bool) -> None:
         from rich import progress
         from rich.console import Console
 
@@ -64,15 +73,20 @@ class Bar:
         self.display = progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
         self.display.disable = not sys.stderr.isatty()
         self.task = self.display.add_task("Starting", total=None)
-        self.lines, self.tenths, self.printed_at = lines and self.display.disable, 0, time.monotonic()
+        self.lines = lines and self.display.disable
+        self.tenths = 0
+        self.printed_at = time.monotonic()
 
     def stage(self, name: str) -> None:
+        """Start a new stage."""
         self.display.remove_task(self.task)
-        self.task, self.tenths = self.display.add_task(name, total=None), 0
+        self.task = self.display.add_task(name, total=None)
+        self.tenths = 0
         if self.lines:
             note(name)
 
     def progress(self, share: float) -> None:
+        """Show what share of the current stage is done."""
         self.display.update(self.task, total=1, completed=share)
         is_due = int(10 * share) > self.tenths or time.monotonic() - self.printed_at > 600
         if self.lines and is_due and (self.display.tasks[0].elapsed or 0) > 2:
@@ -80,12 +94,14 @@ class Bar:
             note(f"  {share:.0%}")
 
     def log(self, text: str) -> None:
+        """Print a detector's own output above the bar."""
         if text:
             self.display.console.out(text.rstrip("\n"), highlight=False)
 
 
 @contextmanager
-def progress_bar(*, lines: bool = False) -> Iterator[Bar]:
-    bar = Bar(lines)
+def progress_bar(*, lines: bool = False) -> Iterator[ProgressBar]:
+    """Show a progress bar for as long as the block runs."""
+    bar = ProgressBar(lines=lines)
     with bar.display:
         yield bar

@@ -1,17 +1,18 @@
-"""`detectboard release`."""
+"""`detectboard release`: build, audit and publish releases, and generate their texts."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from detectboard.cli import options
-from detectboard.cli.output import Bar, print_json, print_table, progress_bar
+from detectboard.cli.output import ProgressBar, print_json, print_table, progress_bar
 from evaluator import fixtures
 
 if TYPE_CHECKING:
     from evaluator.building.context import Context
     from evaluator.building.recipe import Recipe
+    from evaluator.metrics.bootstrap import Interval
     from evaluator.release.folder import Release
     from evaluator.release.manifest import Audit, SuiteCard
 
@@ -55,7 +56,8 @@ def audit(folder: FolderArgument, as_json: options.Json = False) -> None:
     from evaluator.release import validation
     from evaluator.release.folder import Release
 
-    validation.check_shape(built := Release.open(folder))
+    built = Release.open(folder)
+    validation.check_shape(built)
     audited = _with_crossings(audit.audit(built), built)
     if as_json:
         suites = {
@@ -104,7 +106,8 @@ def generate(
         print(f"Wrote {count:,} texts to {out / name}.jsonl.")
 
 
-def _open(recipe: Path, sources: Path | None, bar: Bar) -> tuple["Recipe", "Context"]:
+def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe", "Context"]:
+    """Read a recipe, given as a path or a shipped name, and open the deployment that it will be built in."""
     from evaluator.building.recipe import read_recipe
     from leaderboard.startup import open_deployment
 
@@ -135,18 +138,20 @@ def _with_crossings(audited: "Audit", built: "Release") -> "Audit":
 
 
 def _print_audit(suites: list["SuiteCard"], audited: "Audit") -> None:
-    def auroc(figure: Any) -> str:
+    """Print a row for each suite, and then the audit's failures and its verdict."""
+
+    def auroc(figure: "Interval | None") -> str:
         return "{value:.3f} ({low:.3f}-{high:.3f})".format(**figure) if figure else "n/a"
 
     def row(suite: "SuiteCard") -> list[str]:
-        facts = audited.suites[suite.name]
+        suite_audit = audited.suites[suite.name]
         return [
             suite.name + ("" if suite.ranked else " (unranked)"),
             *(f"{counts['human']:,} + {counts['machine']:,}" for counts in suite.texts.values()),
-            " / ".join(f"{median:g}" for median in facts.median_words.values()),
-            auroc(facts.length),
-            auroc(facts.formatting),
-            str(sum(facts.overlap.values())),
+            " / ".join(f"{median:g}" for median in suite_audit.median_words.values()),
+            auroc(suite_audit.length),
+            auroc(suite_audit.formatting),
+            str(sum(suite_audit.overlap.values())),
         ]
 
     headings = ["Suite", "Train", "Dev", "Hidden", "Median words", "Length AUROC", "Formatting AUROC", "Overlap"]

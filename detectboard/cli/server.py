@@ -10,6 +10,7 @@ from evaluator.errors import InputError
 ServerOption = Annotated[str, typer.Option(envvar="DETECTBOARD_SERVER", help="The site's address.")]
 TokenOption = Annotated[str | None, typer.Option(envvar="DETECTBOARD_TOKEN", help="From the site's Settings page.")]
 LOCAL = "http://127.0.0.1:8000"
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 class UnreachableError(InputError):
@@ -17,23 +18,23 @@ class UnreachableError(InputError):
 
 
 class Server:
+    """A client of one site's API. It refuses to send a token in the clear to another machine."""
+
     def __init__(self, address: str, token: str | None = None, *, needs_token: bool = False) -> None:
-        self.address, token = address.rstrip("/"), (token or "").strip()
+        self.address = address.rstrip("/")
+        token = (token or "").strip()
         if not address.startswith(("http://", "https://")):
             raise InputError(f"{address!r:.100} is not an address such as {LOCAL}.")
         if needs_token and not token:
             raise InputError(f"Make a token at {self.address}/settings/, and put it in DETECTBOARD_TOKEN.")
         if not (token.isascii() and token.isprintable()):
             raise InputError("That is not a token.")
-        if (
-            token
-            and address.startswith("http:")
-            and urlsplit(address).hostname not in ("127.0.0.1", "localhost", "::1")
-        ):
+        if token and address.startswith("http:") and urlsplit(address).hostname not in LOOPBACK_HOSTS:
             raise InputError(f"{self.address} is not https, so the token would be sent in the clear.")
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def text(self, path: str, method: str = "GET", **request: Any) -> str:
+        """Make a request, with httpx's options, and return the answer's body. A refusal raises InputError."""
         import httpx2
 
         url = f"{self.address}/api/v1/{path}"
@@ -50,6 +51,7 @@ class Server:
             raise kind(f"{url} answered {response.status_code} {response.reason_phrase}.") from None
 
     def json(self, path: str, method: str = "GET", **request: Any) -> Any:
+        """Make a request as `text` does, and parse the answer."""
         import json
 
         try:

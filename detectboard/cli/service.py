@@ -27,7 +27,10 @@ def setup(
     from detectboard.hosting import serve
     from leaderboard import startup
 
-    startup.open_deployment() if empty else serve.prepare(release)
+    if empty:
+        startup.open_deployment()
+    else:
+        serve.prepare(release)
 
 
 def web(
@@ -37,7 +40,8 @@ def web(
     """Run the site alone."""
     from detectboard.hosting.serve import web_command
 
-    os.execv((command := web_command(bind, processes))[0], command)
+    command = web_command(bind, processes)
+    os.execv(command[0], command)
 
 
 def worker(
@@ -58,7 +62,8 @@ def worker(
     from leaderboard.workflows.tasks import app
 
     app.conf.detectboard_trials = queue == "trials"
-    name = "trials" if queue == "trials" else "gpu" if devices.visible_gpus() else "cpu"
+    runs_queue = "gpu" if devices.visible_gpus() else "cpu"
+    name = "trials" if queue == "trials" else runs_queue
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # the worker says so in one line
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--hostname", f"{os.getpid()}@%h"]
     app.start(["--quiet", "worker", "--queues", name, *options])

@@ -1,15 +1,16 @@
-"""`detectboard submit` and `detectboard status`."""
+"""`detectboard submit` and `detectboard status`: enter a detector on a server, and follow it there."""
 
 import tempfile
 import time
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Literal
 
 import typer
 
 from detectboard.cli import options
+from detectboard.cli.answers import SubmissionStatus
 from detectboard.cli.output import note, print_json, print_summaries, print_table, printable, progress_bar
 from detectboard.cli.server import LOCAL, Server, ServerOption, TokenOption, UnreachableError
 from evaluator.errors import InputError
@@ -51,8 +52,10 @@ def submit(
     if detector.startswith("builtin:"):
         raise InputError("Admins enter the built-ins. Train one, and submit the folder.")
     source, entry = code_source(detector) or (source_of(detector), None)
-    fields: dict[str, Any] = {"name": name, "description": description, "training_data": training_data}
-    fields |= {
+    fields: dict[str, object] = {
+        "name": name,
+        "description": description,
+        "training_data": training_data,
         "trained_on": trained_on,
         "family": family,
         "licence": licence,
@@ -60,17 +63,20 @@ def submit(
         "private": private,
         "needs": needs,
         "machine_classes": machine_class,
+        "entry": entry,
+        "scale": scale,
+        "direction": "lower" if lower_is_machine else None,
+        "models": "\n".join(model or []),
+        "requirements": "\n".join(requirement or []),
     }
-    fields |= {"entry": entry, "scale": scale, "direction": "lower" * lower_is_machine}
-    fields |= {"models": "\n".join(model or []), "requirements": "\n".join(requirement or [])}
     with ExitStack() as stack, explaining_paths(detector, *model or []):
         files = {"upload": _upload(source, stack)} if isinstance(source, Path) else None
         fields["repository" if entry else "model"] = None if files else source
         data = {key: value for key, value in fields.items() if value}
-        found = site.json(f"submissions/{'code' if entry else 'model'}", "POST", data=data, files=files)
-    if found["existing"]:
-        note(printable(found["note"]))
-    _report(site, found, wait, as_json)
+        answer = site.json(f"submissions/{'code' if entry else 'model'}", "POST", data=data, files=files)
+    if answer["existing"]:
+        note(printable(answer["note"]))
+    _report(site, answer, wait=wait, as_json=as_json)
 
 
 def status(
@@ -85,18 +91,17 @@ def status(
     """Show where your submissions stand."""
     site = Server(server, token, needs_token=True)
     if submission is not None:
-        _report(site, site.json(f"submissions/{submission}"), wait, as_json)
+        _report(site, site.json(f"submissions/{submission}"), wait=wait, as_json=as_json)
     elif as_json:
         print_json(site.json("submissions"))
     else:
         columns = ["id", "name", "state", "visibility", "release"]
-        print_table(
-            map(str.title, columns), ([row[c] for c in columns] for row in site.json("submissions")["submissions"])
-        )
+        rows = ([run[column] for column in columns] for run in site.json("submissions")["submissions"])
+        print_table(map(str.title, columns), rows)
 
 
 def _upload(source: Path, stack: ExitStack) -> tuple[str, IO[bytes]]:
-    """A folder is zipped, with only the files that a detector needs."""
+    """Open a file to upload, and return it with its name. A folder is zipped, with only what a detector needs."""
     from evaluator.hub import files
 
     if not source.is_dir():
@@ -108,46 +113,57 @@ def _upload(source: Path, stack: ExitStack) -> tuple[str, IO[bytes]]:
     return f"{source.resolve().name}.zip", file
 
 
-def _report(site: Server, found: dict[str, Any], wait: bool, as_json: bool) -> None:
+def _report(site: Server, answer: SubmissionStatus, *, wait: bool, as_json: bool) -> None:
+    """Print a submission's status, and exit. With `wait`, follow it first, and exit with 1 unless it has a rank."""
     if wait:
-        note(f"Submission {found['id']} is at {site.address}{found['url']}")
-        found = _follow(site, found)
+        note(f"Submission {answer['id']} is at {site.address}{answer['url']}")
+        answer = _follow(site, answer)
     if as_json:
-        print_json(found)
+        print_json(answer)
     else:
-        _describe(site, found)
-    raise typer.Exit(wait and not (found["standing"] and found["standing"]["rank"]))
+        _describe(site, answer)
+    has_rank = answer["standing"] and answer["standing"]["rank"]
+    raise typer.Exit(1 if wait and not has_rank else 0)
 
 
-def _follow(site: Server, found: dict[str, Any]) -> dict[str, Any]:
-    """The run goes on whatever happens here, so a server that restarts is waited for."""
-    shown, heard = None, time.monotonic()
+def _follow(site: Server, answer: SubmissionStatus) -> SubmissionStatus:
+    """Show a run's progress until it stops, and return its status then.
+
+    The run goes on whatever happens here, so a server that restarts is waited for.
+    """
+    shown_stage, last_heard = None, time.monotonic()
     with progress_bar(lines=True) as bar:
-        while found["state"] in WORKING:
-            if (stage := f"{found['state'].title()}. {found['waiting_for'] or ''}".strip()) != shown:
-                bar.stage(printable(shown := stage))
-            bar.progress(found["percent"] / 100)
+        while answer["state"] in WORKING:
+            stage = f"{answer['state'].title()}. {answer['waiting_for'] or ''}".strip()
+            if stage != shown_stage:
+                bar.stage(printable(stage))
+                shown_stage = stage
+            bar.progress((answer["percent"] or 0) / 100)
             time.sleep(POLL_SECONDS)
             try:
-                found, heard = site.json(f"submissions/{found['id']}"), time.monotonic()
+                answer = site.json(f"submissions/{answer['id']}")
+                last_heard = time.monotonic()
             except UnreachableError:
-                if time.monotonic() - heard > MAX_OUTAGE_SECONDS:
+                if time.monotonic() - last_heard > MAX_OUTAGE_SECONDS:
                     raise
-    return found
+    return answer
 
 
-def _describe(site: Server, found: dict[str, Any]) -> None:
-    lines = [f"Submission {found['id']}, {found['name']}: {found['state']}. {site.address}{found['url']}"]
-    if failure := found["failure"]:
-        lines += [found["log"].strip(), f"{failure['title']}. {failure['detail']} {failure['advice']}"]
-    elif (standing := found["standing"]) and standing["refusals"]:
-        lines = [lines[0].replace(": ranked. ", ": scored, but not ranked. "), *standing["refusals"]]
+def _describe(site: Server, answer: SubmissionStatus) -> None:
+    """Print a submission's state in words, and its metrics if it has any."""
+    standing = answer["standing"]
+    state = "scored, but not ranked" if standing and standing["refusals"] else answer["state"]
+    lines = [f"Submission {answer['id']}, {answer['name']}: {state}. {site.address}{answer['url']}"]
+    if failure := answer["failure"]:
+        lines += [answer["log"].strip(), f"{failure['title']}. {failure['detail']} {failure['advice']}"]
+    elif standing and standing["refusals"]:
+        lines += standing["refusals"]
     elif standing:
         lines.append(f"It {'ranks' if standing['listed'] else 'would rank'} {standing['rank']} of {standing['of']}.")
-    elif found["state"] == "confirm":
+    elif answer["state"] == "confirm":
         lines.append("Its polarity looks inverted. Confirm or cancel it on its page.")
-    elif found["state"] in WORKING:
-        lines.append(found["waiting_for"] or f"{found['percent']}% done.")
+    elif answer["state"] in WORKING:
+        lines.append(answer["waiting_for"] or f"{answer['percent']}% done.")
     print(printable("\n".join(filter(None, lines))))
-    if found["standing"]:
-        print_summaries({"overall": found["standing"]["metrics"]})
+    if standing:
+        print_summaries({"overall": standing["metrics"]})

@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def working_gpus(gpus: list[Gpu]) -> list[Gpu]:
-    """Those of `gpus` that work. The log says why each other does not."""
+    """Return those of `gpus` that work, and log why each other does not."""
     problems = gpu_problems(gpus)
     for problem in filter(None, [nvml.driver().problem, *problems.values()]):
         logger.warning("%s", problem)
@@ -19,7 +19,10 @@ def working_gpus(gpus: list[Gpu]) -> list[Gpu]:
 
 
 def proven_gpu(choice: str) -> Gpu | None:
-    """The GPU for a worker's `--gpu`. If it does not work, "auto" falls back on the CPU and any other choice fails."""
+    """Return the GPU that a worker's `--gpu` names, once it is seen to work.
+
+    If it does not work, "auto" falls back on the CPU and any other choice fails.
+    """
     gpu = devices.choose(choice)
     if choice == "auto":
         return next(iter(working_gpus([gpu] if gpu else [])), None)

@@ -21,6 +21,7 @@ PYTHON = [sys.executable, "-P", "-m"]
 
 
 def serve(port: int, recipe: str | None) -> None:
+    """Run the whole service until it is told to stop. The port is taken first, so that a clash is reported at once."""
     require_writable_home()
     with (home() / "serve.lock").open("w") as lock:
         try:
@@ -33,15 +34,17 @@ def serve(port: int, recipe: str | None) -> None:
             raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
         with listener:
             prepare(recipe)
-            os.environ["DETECTBOARD_LOCAL_URL"] = address = f"http://{HOST}:{listener.getsockname()[1]}"
+            address = f"http://{HOST}:{listener.getsockname()[1]}"
+            os.environ["DETECTBOARD_LOCAL_URL"] = address
             print(f"Detectboard is at {address}/ and keeps its data in {home()}.")
             if settings.PUBLIC_URL:
                 print(f"Its links lead to {settings.PUBLIC_URL}/, which your proxy must pass on to it.")
             print("Press Ctrl-C to stop.", flush=True)
-            supervise(_commands(listener.fileno()), {"web server": [listener.fileno()]})
+            supervise(_commands(listener.fileno()), pass_fds={"web server": [listener.fileno()]})
 
 
 def prepare(recipe: str | None) -> None:
+    """Bring the database up to date, and make sure that there is a release and an admin."""
     open_deployment()
     from django.db import connections
 
@@ -54,6 +57,7 @@ def prepare(recipe: str | None) -> None:
 
 
 def web_command(bind: str, processes: int) -> list[str]:
+    """Return the command that serves the site with gunicorn."""
     setup()  # so that a bad setting is reported in one line, and not by gunicorn
     command = [*PYTHON, "gunicorn", "leaderboard.wsgi", "--bind", bind, "--workers", str(processes), "--threads", "4"]
     command += ["--preload", "--graceful-timeout", "3", "--log-level", "warning", "--no-control-socket"]
@@ -63,11 +67,12 @@ def web_command(bind: str, processes: int) -> list[str]:
 
 
 def _commands(listener: int) -> dict[str, list[str]]:
+    """Return the command of each of the service's processes, by name. Each working GPU gets a worker."""
     worker = [*PYTHON, "detectboard", "worker"]
     gpus = working_gpus(devices.visible_gpus())
     on_gpus = {f"worker on GPU {gpu.number}": [*worker, "--gpu", gpu.uuid] for gpu in gpus}
     return {
-        "web server": web_command(f"fd://{listener}", 2),
+        "web server": web_command(f"fd://{listener}", processes=2),
         **(on_gpus or {"worker": [*worker, "--gpu", "none"]}),
         "worker for trials": [*worker, "--queue", "trials", "--gpu", "none"],
         "reconciler": [*PYTHON, "detectboard", "reconciler"],

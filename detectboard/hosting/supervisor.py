@@ -41,6 +41,7 @@ def supervise(commands: dict[str, list[str]], pass_fds: dict[str, Sequence[int]]
 
 
 def _stop_all(processes: list[subprocess.Popen[bytes]]) -> None:
+    """Ask the processes to stop and, after a grace period, kill whatever is left of each."""
     for process in processes:
         process.terminate()
     deadline = time.monotonic() + GRACE_SECONDS
