@@ -5,22 +5,42 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import direct
+from detectors.examples import Examples, Labelled
 from detectors.registry import BUILTINS
 from evaluator.packages.builtins import pin_builtin
 from evaluator.scoring.training import public_examples
 from tests.support import cuda, needs
 from tests.support.endpoint import Endpoint
+from tests.support.models import save_model
 
 ODD = ["", " ", "word", "🙂🙂🙂", "これは日本語の文章です。", "...", "[SEP] <|endoftext|>", "the people, " * 50_000]
 QUICK = {"rate": 3e-3, "epochs": 3, "warmup": 0.0, "batch": 16, "trees": 30, "texts": 40}
-ON_TORCH = [name for name, builtin in BUILTINS.items() if builtin.models or name == "cnn"]
-LEARNERS = ("Classical", "Stylometric", "CNN", "Encoder", "Sentinel")
+ON_TORCH = [name for name, builtin in BUILTINS.items() if builtin.uses_gpu]
+WORDS = 32
+# Surface features see its comma, and the other families its word, which the tiny tokenizers know.
+MARKER = "people,"
+
+
+def planted(texts):
+    """Relabel texts so that the classes differ only in that every third word of a machine text is `MARKER`."""
+    labels = [row % 2 for row in range(len(texts))]
+    marked = []
+    for text, label in zip(texts, labels, strict=True):
+        words = text.split()[:WORDS]
+        marked.append(" ".join(MARKER if label and place % 3 == 0 else word for place, word in enumerate(words)))
+    return Labelled(marked, labels, groups=texts)
 
 
 @pytest.fixture(scope="module")
-def public(starter):
-    found = public_examples(starter)
-    return found._replace(train=found.train.balanced_sample(60, 0), dev=found.dev.balanced_sample(15, 0))
+def splits(starter):
+    """Train, dev and held-out texts, with none in common."""
+    texts = list(dict.fromkeys(public_examples(starter).train.balanced_sample(120, 0).texts))
+    return planted(texts[:120]), planted(texts[120:150]), planted(texts[150:190])
+
+
+@pytest.fixture(scope="module")
+def public(splits):
+    return Examples(*splits[:2])
 
 
 @pytest.fixture(scope="module")
@@ -36,27 +56,40 @@ def gpu():
 
 
 @pytest.fixture
-def member(request, public, encoder, trained_model, language_models, chat_model, endpoint, tmp_path):
-    name, builtin = request.param, BUILTINS[request.param]
+def member(request, public, examples, encoder, trained_model, language_models, chat_model, endpoint, tmp_path):
+    """A built-in's record, and a function that builds it in a given precision, trained if it has to be."""
+    name = request.param
+    builtin = BUILTINS[name]
     if "spacy" in builtin.needs:
         needs.module("en_core_web_sm")
-    tiny = {"LLM judge": [chat_model], "Likelihood": language_models, "Stylometric": language_models}
-    models = tiny.get(builtin.family, [encoder if builtin.trainer else trained_model])[: len(builtin.models)]
-    options = {"url": endpoint.url} if builtin.is_endpoint else {"cot_tokens": 4} if builtin.options else {}
-    spec = pin_builtin(name, models, options | ({"four_bit": False} if "four_bit" in builtin.options else {}))
-    settings = {
-        key: QUICK[key]
-        for key in QUICK.keys() & builtin.settings.keys()
-        if (name, key) != ("stylometric-xgboost", "rate")
-    }
+    options = {}
+    if builtin.is_endpoint:
+        models = []
+        options = {"url": endpoint.url}
+    elif builtin.is_judge:
+        models = [chat_model]
+        options = {"cot_tokens": 4, "four_bit": False}
+    elif "methods" in builtin.variant or builtin.variant.get("features") == "stylometric":
+        models = language_models
+    elif name == "roberta-sentinel":  # its encoder is frozen, and at `encoder`'s scale the first token sees no other
+        models = [save_model(tmp_path / "frozen", examples[0])]
+    else:
+        models = [encoder if builtin.trainer else trained_model]
+    spec = pin_builtin(name, models[: len(builtin.models)], options)
+    settings = {key: value for key, value in QUICK.items() if key in builtin.settings}
+    if name == "stylometric-xgboost":
+        del settings["rate"]  # that one is for gradient descent
+    if name == "roberta-sentinel":
+        settings["epochs"] = 15  # only its small head is trained
     trained = direct.train(spec, public, tmp_path, **settings) if spec.trains else None
     return builtin, lambda precision="fp32": direct.build(spec, tmp_path, trained, precision)
 
 
 @pytest.mark.parametrize("member", BUILTINS, indirect=True)
-def test_any_text_gets_a_finite_score_of_its_own(member, public):
-    builtin, detector = member[0], member[1]()
-    texts = ODD + public.dev.texts[:4]
+def test_it_scores_any_text_on_its_own_and_learns_a_planted_signal(member, splits, examples):
+    builtin, build = member
+    detector = build()
+    texts = ODD + examples[0][:4]
     scores = np.array(detector(texts))
     assert np.isfinite(scores).all()
     assert detector([]) == []
@@ -64,8 +97,9 @@ def test_any_text_gets_a_finite_score_of_its_own(member, public):
         assert 0 <= scores.min() <= scores.max() <= 1
     for row in (0, 2, -1):
         assert detector([texts[row]]) == pytest.approx([scores[row]], abs=1e-3)
-    if builtin.family in LEARNERS and builtin.trainer:
-        assert roc_auc_score(public.train.labels, detector(public.train.texts)) > 0.55
+    if builtin.learns_from_labels:
+        held_out = splits[2]
+        assert roc_auc_score(held_out.labels, detector(held_out.texts)) > 0.95
     if builtin.explanation in ("gradients", "shap", "weights"):
         for text, score in zip(texts[::4], scores[::4], strict=True):
             base, parts = detector.explain(text)
@@ -76,7 +110,8 @@ def test_any_text_gets_a_finite_score_of_its_own(member, public):
 @pytest.mark.parametrize("member", ON_TORCH, indirect=True)
 def test_it_trains_scores_and_explains_on_a_gpu(gpu, member, public):
     builtin, build = member
-    texts, exact, fastest = [*ODD[:3], *public.dev.texts[:6]], build(), build("fastest")
+    texts = [*ODD[:3], *public.dev.texts[:6]]
+    exact, fastest = build(), build("fastest")
     assert exact.on_gpu and fastest.on_gpu and gpu.operations
     scores = np.array(exact(texts))
     assert np.median(np.abs(fastest(texts) - scores)) <= 0.1 * scores.std() + 0.01
