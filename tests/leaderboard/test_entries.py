@@ -1,5 +1,6 @@
 """An entry's report, comparisons and the study of generalisation."""
 
+import html
 import io
 import shlex
 import zipfile
@@ -124,3 +125,9 @@ def test_a_studys_sample_does_not_follow_the_names_of_groups():
     groups = [f"{kind}{number}" for kind in "qt" for number in range(200)]
     chosen = samples._some_groups(Dataset(groups, np.zeros(400, int), groups, {}), np.arange(400), 100)
     assert 30 < sum(group.startswith("q") for group in chosen.groups) < 70
+
+
+def test_the_admin_shows_typed_records_as_json(admin_client, submit_code):
+    run = submit_code(f"def score(texts): return {NOISE}")
+    page = admin_client.get(f"/admin/submissions/submission/{run.submission_id}/change/").text
+    assert '{"kind": "code", ' in html.unescape(page)

@@ -7,6 +7,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from leaderboard.fields import RecordField
+
 
 class ReadOnlyAdmin(admin.ModelAdmin):
     """The base of the admin's pages, with Django's own adding, changing and deleting turned off."""
@@ -19,6 +21,14 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Show each typed record as the JSON that is stored. The instance is never saved, so it can be altered."""
+        instance = context["original"]
+        for field in self.opts.fields:
+            if isinstance(field, RecordField):
+                setattr(instance, field.name, field.value_to_string(instance))
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def viewable(self, request: HttpRequest, object_id: str) -> Any:
         """Return the record with this id, or answer 403 or 404."""
