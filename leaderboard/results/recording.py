@@ -30,9 +30,8 @@ def texts_of(run: Run, stage: str) -> list[str]:
 
 
 def score_by_text(run: Run, stage: Stage) -> dict[str, float]:
-    """Return the score of each of a stage's texts, or nothing if the run kept none."""
-    scores = scores_of(run, stage).tolist()
-    return dict(zip(texts_of(run, stage), scores, strict=True)) if scores else {}
+    """Return the score of each of a stage's texts."""
+    return dict(zip(texts_of(run, stage), scores_of(run, stage).tolist(), strict=True))
 
 
 def scores_of(run: Run, stage: Stage) -> np.ndarray:

@@ -2,29 +2,19 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal
 
 from detectors.registry import BUILTINS
 from evaluator.metrics.bootstrap import Interval
-from evaluator.studies.shift import Correlation, correlation
+from evaluator.studies.shift import Correlation, Distances, correlation
 from evaluator.studies.steps import EMBEDDINGS
 from leaderboard.studies.models import Study
 
+if TYPE_CHECKING:  # the module trains detectors, which a web process has no need to load
+    from evaluator.studies.generalisation import Aurocs, StepOutcome
+
 Distance = Literal["kl", "wasserstein", "frechet"]
 DISTANCES: dict[Distance, str] = {"kl": "KL", "wasserstein": "Wasserstein-2", "frechet": "Fréchet"}
-
-
-# AUROCs by what was trained on, and then by what was tested on.
-Aurocs = dict[str, dict[str, Interval]]
-
-
-class _Outcome(TypedDict, total=False):
-    """What one step of a study stored. A baseline's step has `suites`, and that of the embeddings has `matrix`."""
-
-    suites: dict[str, Interval]
-    generators: dict[str, Interval]
-    shift: dict[str, dict[Distance, float]]
-    matrix: dict[str, Aurocs]
 
 
 @dataclass(frozen=True)
@@ -44,14 +34,11 @@ class Matrix:
     rows: list[MatrixRow]
 
 
-class ShiftRow(TypedDict):
+class ShiftRow(Distances):
     """One generator's `drop` in AUROC, and how far its texts lie from the source suite's by each distance."""
 
     generator: str
     drop: float
-    kl: float
-    wasserstein: float
-    frechet: float
 
 
 @dataclass(frozen=True)
@@ -80,9 +67,9 @@ def tables_of(study: Study) -> StudyTables:
     """Arrange the outcomes of a study's steps as tables, leaving out any table that has no row yet."""
     suite_titles = {suite.name: suite.title for suite in study.release.suites if suite.ranked}
     failed = {step: outcome["failed"] for step, outcome in study.outcomes.items() if "failed" in outcome}
-    outcomes: dict[str, _Outcome] = {step: outcome for step, outcome in study.outcomes.items() if step not in failed}
+    outcomes: dict[str, StepOutcome] = {step: outcome for step, outcome in study.outcomes.items() if step not in failed}
     domains = [_suite_matrix(name, outcomes, suite_titles) for name in study.baselines]
-    by_estimator = outcomes.get(EMBEDDINGS, _Outcome()).get("matrix", {})
+    by_estimator = outcomes.get(EMBEDDINGS, {}).get("matrix", {})
     generators = [_generator_matrix(estimator, aurocs) for estimator, aurocs in sorted(by_estimator.items())]
     source, source_title = next(iter(suite_titles.items()))
     return StudyTables(
@@ -94,7 +81,7 @@ def tables_of(study: Study) -> StudyTables:
     )
 
 
-def _suite_matrix(baseline: str, outcomes: dict[str, _Outcome], suite_titles: dict[str, str]) -> Matrix:
+def _suite_matrix(baseline: str, outcomes: dict[str, "StepOutcome"], suite_titles: dict[str, str]) -> Matrix:
     """Return a baseline's AUROC on each ranked suite, after training on each."""
     rows = []
     for trained_on, title in suite_titles.items():
@@ -103,23 +90,23 @@ def _suite_matrix(baseline: str, outcomes: dict[str, _Outcome], suite_titles: di
     return Matrix(BUILTINS[baseline].title, list(suite_titles.values()), rows)
 
 
-def _generator_matrix(estimator: str, aurocs: Aurocs) -> Matrix:
+def _generator_matrix(estimator: str, aurocs: dict[str, "Aurocs"]) -> Matrix:
     """Return an embedding classifier's AUROC on each generator, after training on each."""
     columns = sorted({name for row in aurocs.values() for name in row}, key=str.lower)
     rows = [MatrixRow(name, [aurocs[name][column] for column in columns]) for name in sorted(aurocs, key=str.lower)]
     return Matrix(BUILTINS[f"embedding-{estimator}"].title, columns, rows)
 
 
-def _shift_table(study: Study, outcomes: dict[str, _Outcome], source: str, source_title: str) -> ShiftTable | None:
+def _shift_table(study: Study, outcomes: dict[str, "StepOutcome"], source: str, source_title: str) -> ShiftTable | None:
     """Set each generator's distance from the source suite against the drop in AUROC on it, once both are known.
 
     The drop is from each baseline's own AUROC on the source suite, and is averaged over the baselines. Distances are
     in the space of the last baseline that has an encoder, or else in MiniLM's.
     """
-    space, distances = "MiniLM", outcomes.get(EMBEDDINGS, _Outcome()).get("shift")
+    space, distances = "MiniLM", outcomes.get(EMBEDDINGS, {}).get("shift")
     trained = {}
     for name in study.baselines:
-        outcome = outcomes.get(f"{name}/{source}", _Outcome())
+        outcome = outcomes.get(f"{name}/{source}", {})
         if "generators" in outcome:
             trained[name] = outcome
             if "shift" in outcome:
@@ -127,20 +114,12 @@ def _shift_table(study: Study, outcomes: dict[str, _Outcome], source: str, sourc
     if not (trained and distances):
         return None
 
-    rows = []
+    rows: list[ShiftRow] = []
     for generator, distance in distances.items():
         drop = fmean(
-            each["suites"][source]["value"] - each["generators"][generator]["value"] for each in trained.values()
+            _value(each["suites"][source]) - _value(each["generators"][generator]) for each in trained.values()
         )
-        rows.append(
-            ShiftRow(
-                generator=generator,
-                drop=round(drop, 4),
-                kl=distance["kl"],
-                wasserstein=distance["wasserstein"],
-                frechet=distance["frechet"],
-            )
-        )
+        rows.append({"generator": generator, "drop": round(drop, 4), **distance})
     rows.sort(key=lambda row: row["wasserstein"])
     drops = [row["drop"] for row in rows]
     return ShiftTable(
@@ -150,3 +129,9 @@ def _shift_table(study: Study, outcomes: dict[str, _Outcome], source: str, sourc
         rows=rows,
         spearman={key: correlation([row[key] for row in rows], drops) for key in DISTANCES},
     )
+
+
+def _value(auroc: Interval | None) -> float:
+    """Return the value of an AUROC that was measured on texts of both classes, and so is defined."""
+    assert auroc is not None
+    return auroc["value"]
