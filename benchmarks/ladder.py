@@ -93,8 +93,10 @@ class Ladder:
     def _probe(self) -> tuple[np.ndarray, dict[str, list[float]]]:
         numbers = self.generator.random(len(self.texts))
         scores = np.where(self.probed, np.interp(numbers, KNOTS, PROBABILITIES), self.start > 0)
-        found = report(self.release, self.split, scores[self.of_row], ScoreScale(), THRESHOLD, {}, self.resamples)
-        figures = {key: _numbers([part.estimate.summary(4), part.details, part.curves]) for key, part in found.items()}
+        reports = report(self.release, self.split, scores[self.of_row], ScoreScale(), THRESHOLD, {}, self.resamples)
+        figures = {
+            key: _numbers([part.estimate.summary(4), part.details, part.curves]) for key, part in reports.items()
+        }
         return self.cells * BINS + (numbers * BINS).astype(int), figures
 
     def _standardised(self, figures: tuple[dict[str, list[float]], ...], domain: str) -> np.ndarray:

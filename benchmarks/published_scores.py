@@ -24,6 +24,6 @@ def differences(file: Path) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    found = np.array([differences(file) for file in Path(sys.argv[1]).glob("*.json")])
-    for name, largest in zip(("AUROC", "AUPRC", "EER", "FPR@95"), found.max(axis=0), strict=True):
-        print(f"{name}: largest difference {largest:.1e} over {len(found)} runs")
+    table = np.array([differences(file) for file in Path(sys.argv[1]).glob("*.json")])
+    for name, largest in zip(("AUROC", "AUPRC", "EER", "FPR@95"), table.max(axis=0), strict=True):
+        print(f"{name}: largest difference {largest:.1e} over {len(table)} runs")

@@ -23,9 +23,9 @@ frame = pandas.DataFrame(json.load(sys.stdin))
 results = frame[["id", "score"]].to_dict("records")
 facets = ("model", "attack", "decoding", "repetition_penalty")
 started = time.perf_counter()
-found = raid.run_evaluation(results, frame)["scores"]
-whole = {s["domain"]: s["auroc"] for s in found if {s[facet] for facet in facets} == {"all"}}
-print(json.dumps([time.perf_counter() - started, len(found), whole]))
+estimates = raid.run_evaluation(results, frame)["scores"]
+whole = {s["domain"]: s["auroc"] for s in estimates if {s[facet] for facet in facets} == {"all"}}
+print(json.dumps([time.perf_counter() - started, len(estimates), whole]))
 """
 
 
@@ -54,9 +54,9 @@ def rows(corpora: Path) -> Iterator[Row]:
     release = inputs.release("corpora", corpora)
     split = release.split("test")
     their_seconds, their_slices, aurocs = raid(split, scores := noisy_scores(split))
-    found, seconds = timed(lambda: measure_suites(release, split, scores, ScoreScale(), resamples=0))
-    gap = max(abs(found[suite].values[0] - aurocs[suite]) for suite in ("hc3", "eli5", "cross-llm"))
-    notes = f"{len(found)} slices of five metrics, against RAID's {their_slices} of two; AUROC differs by {gap:.0e}"
+    estimates, seconds = timed(lambda: measure_suites(release, split, scores, ScoreScale(), resamples=0))
+    gap = max(abs(estimates[suite].values[0] - aurocs[suite]) for suite in ("hc3", "eli5", "cross-llm"))
+    notes = f"{len(estimates)} slices of five metrics, against RAID's {their_slices} of two; AUROC differs by {gap:.0e}"
     yield Row(
         f"All slices, point values, {len(scores):,} texts",
         "RAID's `run_evaluation`",
@@ -72,5 +72,5 @@ def rows(corpora: Path) -> Iterator[Row]:
     large = Dataset([f"{n} {split.texts[row]}" for n, row in enumerate(rows)], split.labels[rows], groups, columns)
     dev = release.split("dev")
     dev_scores = dict(zip(dev.texts, noisy_scores(dev).tolist(), strict=True))
-    found, seconds = timed(lambda: report(release, large, noisy_scores(large), ScoreScale(), 0.7, dev_scores))
-    yield Row("All slices, intervals and curves, 50,000 texts", "", None, seconds, "15 s", f"{len(found)} slices")
+    reports, seconds = timed(lambda: report(release, large, noisy_scores(large), ScoreScale(), 0.7, dev_scores))
+    yield Row("All slices, intervals and curves, 50,000 texts", "", None, seconds, "15 s", f"{len(reports)} slices")

@@ -26,9 +26,8 @@ SHORT = 50
 
 def as_published(sources: Path) -> Corpus:
     """HC3 with no cleaning and no matching of lengths. Questions still stay on one side."""
-    rows = [
-        row for row in read_source("hc3", Source(layout="hc3"), Context(b"", *[sources / "hc3"] * 2)).rows if row.text
-    ]
+    context = Context(b"", sources / "hc3", sources / "hc3")
+    rows = [row for row in read_source("hc3", Source(layout="hc3"), context).rows if row.text]
     whole = Labelled([row.text for row in rows], [row.label for row in rows], [row.link for row in rows])
     train, test = Examples(whole).with_validation(0)
     return Corpus(Examples(train), test)
