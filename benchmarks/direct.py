@@ -22,7 +22,7 @@ def options_of(spec: Spec, scratch: Path, trained: Path | None = None) -> dict[s
 
 def build(spec: Spec, scratch: Path, trained: Path | None = None, precision: str = "fastest") -> Any:
     entry = pkgutil.resolve_name(spec.entry_point)
-    tuning = {"precision": precision} if spec.tuned else {}
+    tuning = {"precision": precision} if spec.runs_pretrained else {}
     return entry(**options_of(spec, scratch, trained), **tuning) if isinstance(entry, type) else entry
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from evaluator import fixtures
 from evaluator.building.build import build_release
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora.sources import read_source
 from evaluator.building.recipe import Source, read_recipe
 from evaluator.release.folder import Release
@@ -24,7 +24,7 @@ def scratch() -> Path:
 
 def hc3(corpora: Path, count: int) -> tuple[list[str], np.ndarray]:
     """Distinct texts, as published."""
-    rows = read_source("hc3", Source(layout="hc3"), Context(b"", corpora / "hc3", corpora)).rows
+    rows = read_source("hc3", Source(layout="hc3"), BuildContext(b"", corpora / "hc3", corpora)).rows
     chosen = random.Random(1).sample(sorted({row.text: row.label for row in rows if row.text}.items()), count)
     return [text for text, _ in chosen], np.array([label for _, label in chosen])
 
@@ -32,5 +32,5 @@ def hc3(corpora: Path, count: int) -> tuple[list[str], np.ndarray]:
 @cache
 def release(name: str, corpora: Path) -> Release:
     recipe, folder = fixtures.RECIPES[name], scratch()
-    context = Context(b"benchmarks", recipe.parent if name == "starter" else corpora, folder)
+    context = BuildContext(b"benchmarks", recipe.parent if name == "starter" else corpora, folder)
     return build_release(read_recipe(recipe), folder / name, context)

@@ -35,7 +35,7 @@ def load_config(folder: str) -> Any:
 
 def load_tokenizer(folder: str, **options: Any) -> Any:
     with naming_damaged_files(folder, *TOKENIZER_FILES):
-        return transformers.AutoTokenizer.from_pretrained(folder, **SAFE_LOADING, **options)
+        return transformers.AutoTokenizer.from_pretrained(folder, **SAFE_LOADING | options)
 
 
 def load_partly(folder: str | None, auto_class: Any, *, new_head: bool = False, **options: Any) -> tuple[Any, set[str]]:

@@ -24,7 +24,7 @@ from detectors.examples import Labelled
 from detectors.registry import BUILTINS
 from evaluator import fixtures
 from evaluator.building.build import build_release
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.recipe import read_recipe
 from evaluator.errors import Failure, InputError
 from evaluator.metrics.bootstrap import measure
@@ -85,7 +85,7 @@ def main(sources: Path, out: Path, recipe: str, whole: bool, names: list[str]) -
     out.mkdir(parents=True, exist_ok=True)
     if not (out / "release" / MANIFEST).exists():
         build_release(
-            read_recipe(fixtures.RECIPES[recipe]), out / "release", Context(SPLIT_KEY, sources, out / "cache")
+            read_recipe(fixtures.RECIPES[recipe]), out / "release", BuildContext(SPLIT_KEY, sources, out / "cache")
         )
     data, results = corpora(Release.open(out / "release")), {}
     share_work()

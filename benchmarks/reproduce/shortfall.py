@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import direct
 from benchmarks.reproduce.conditions import Budget, Corpus, budget, corpora
 from detectors.examples import Examples, Labelled
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora.sources import read_source
 from evaluator.building.recipe import Source
 from evaluator.packages.builtins import pin_builtin
@@ -26,7 +26,7 @@ SHORT = 50
 
 def as_published(sources: Path) -> Corpus:
     """HC3 with no cleaning and no matching of lengths. Questions still stay on one side."""
-    context = Context(b"", sources / "hc3", sources / "hc3")
+    context = BuildContext(b"", sources / "hc3", sources / "hc3")
     rows = [row for row in read_source("hc3", Source(layout="hc3"), context).rows if row.text]
     whole = Labelled([row.text for row in rows], [row.label for row in rows], [row.link for row in rows])
     train, test = Examples(whole).with_validation(0)

@@ -52,12 +52,12 @@ def train(
     from detectboard.cli.naming import assignments, explaining_paths, source_of
     from detectors.examples import Examples
     from evaluator.local.targets import DataFile
-    from evaluator.packages.builtins import configured, member_named, pin_builtin
+    from evaluator.packages.builtins import builtin_named, parse_settings, pin_builtin
     from evaluator.release.folder import Release
     from evaluator.scoring.training import Training, public_examples
 
     name = name.removeprefix("builtin:")
-    builtin = member_named(name)
+    builtin = builtin_named(name)
     if not builtin.trainer:
         raise InputError(f"{name} has nothing to learn. Evaluate it as builtin:{name}.")
     if data and not release:
@@ -66,7 +66,7 @@ def train(
         examples = public_examples(Release.open(release))
     else:
         raise InputError("Give either --data FILE or --release DIR.")
-    chosen = configured(name, builtin.settings | builtin.options, assignments(settings or []))
+    chosen = parse_settings(name, builtin.settings | builtin.options, assignments(settings or []))
     with explaining_paths(*model or []):
         scoring_options = {key: value for key, value in chosen.items() if key in builtin.options}
         spec = pin_builtin(name, list(map(source_of, model or [])), scoring_options)

@@ -10,7 +10,7 @@ from detectboard.cli.output import ProgressBar, print_json, print_table, progres
 from evaluator import fixtures
 
 if TYPE_CHECKING:
-    from evaluator.building.context import Context
+    from evaluator.building.context import BuildContext
     from evaluator.building.recipe import Recipe
     from evaluator.metrics.bootstrap import Interval
     from evaluator.release.folder import Release
@@ -106,7 +106,7 @@ def generate(
         print(f"Wrote {count:,} texts to {out / name}.jsonl.")
 
 
-def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe", "Context"]:
+def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe", "BuildContext"]:
     """Read a recipe, given as a path or a shipped name, and open the deployment that it will be built in."""
     from evaluator.building.recipe import read_recipe
     from leaderboard.startup import open_deployment

@@ -7,7 +7,7 @@ import numpy as np
 
 from evaluator.building import cleaning, groups, reserve, suites, writing
 from evaluator.building.attacks.suites import derive
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.gathering import gather
 from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import CLASSES, Corpus
@@ -17,7 +17,7 @@ from evaluator.release.crossing import history_of
 from evaluator.release.folder import PUBLIC_SPLITS, SPLITS, Release
 
 
-def build_release(recipe: Recipe, out: Path, context: Context) -> Release:
+def build_release(recipe: Recipe, out: Path, context: BuildContext) -> Release:
     """Build the release that a recipe describes in the folder `out`, which must be new or empty."""
     if not any(suite.ranked for suite in recipe.suites):
         raise InputError("The recipe needs at least one ranked suite.")
@@ -58,7 +58,7 @@ def _clean(corpus: Corpus) -> None:
     corpus.rows = kept
 
 
-def _assign_splits(recipe: Recipe, sources: dict[str, Corpus], context: Context) -> dict[str, bool]:
+def _assign_splits(recipe: Recipe, sources: dict[str, Corpus], context: BuildContext) -> dict[str, bool]:
     """Put each row in a group and a split, keeping texts on the side that earlier releases gave them.
 
     Returns whether each group is in the reserve, for those on which an earlier release has decided.

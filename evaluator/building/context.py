@@ -8,7 +8,7 @@ from evaluator.release.folder import Release
 
 
 @dataclass(frozen=True)
-class Context:
+class BuildContext:
     """The split key, folders and callbacks that a build needs besides its recipe.
 
     `root` is where sources' files are. With `local_copies`, a copy there is used in place of a download. `cache` keeps

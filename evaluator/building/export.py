@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.gathering import gather
 from evaluator.building.recipe import Recipe
 from evaluator.building.rows import Row
@@ -12,7 +12,7 @@ from evaluator.errors import InputError
 from evaluator.scoring.provenance import versions
 
 
-def export_generated(recipe: Recipe, out: Path, context: Context) -> dict[str, int]:
+def export_generated(recipe: Recipe, out: Path, context: BuildContext) -> dict[str, int]:
     """Write NAME.jsonl for each generated source, and provenance.json. Returns the number of texts in each."""
     names = [name for name, source in recipe.sources.items() if source.generate]
     if not names:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from evaluator.building import groups
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora.sources import read_source
 from evaluator.building.generation.sources import generate_source
 from evaluator.building.recipe import Recipe
 from evaluator.building.rows import Corpus
 
 
-def gather(recipe: Recipe, wanted: Iterable[str], context: Context) -> dict[str, Corpus]:
+def gather(recipe: Recipe, wanted: Iterable[str], context: BuildContext) -> dict[str, Corpus]:
     """Read or generate the wanted sources, and those that they are generated from.
 
     Every file is read before anything is generated, so that a bad file is reported before the slow part.

@@ -22,7 +22,7 @@ def protected_gap(release: Release, estimates: Mapping[str, Estimate]) -> Interv
         return None
     on_others = Estimate.mean([estimates[suite] for suite in others])
     on_protected = Estimate.mean([estimates[suite] for suite in protected])
-    return on_others.less(on_protected).summary(HIDDEN_DECIMALS)["auroc"]
+    return on_others.minus(on_protected).summary(HIDDEN_DECIMALS)["auroc"]
 
 
 def is_far_beyond(gap: Interval | None, baselines: Iterable[Interval]) -> bool:

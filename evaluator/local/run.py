@@ -10,8 +10,8 @@ import numpy as np
 
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.integrity import outcomes
-from evaluator.integrity.examination import examine, labels_of
 from evaluator.integrity.outcomes import TestName
+from evaluator.integrity.running import labels_of, run_integrity_tests
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
@@ -113,7 +113,11 @@ class LocalRun:
                 with scorer:
                     yield scorer
             except Failure as failure:
-                if failure.reason in MAY_BE_THE_GPU and scorer.spec.tuned and (problem := _gpu_problem(scorer)):
+                if (
+                    failure.reason in MAY_BE_THE_GPU
+                    and scorer.spec.runs_pretrained
+                    and (problem := _gpu_problem(scorer))
+                ):
                     raise Failure(Reason.GPU_FAILED, f"{problem} (To use the CPU, set {devices.VISIBLE}=.)") from None
                 raise
             finally:
@@ -137,7 +141,7 @@ class LocalRun:
         scorer = checker.scorer
         is_worth_reducing = text_count > MIN_TEXTS_TO_REDUCE
         check = checker.run(may_reduce=is_worth_reducing, calibrate=calibrate, only_fp32=not self.may_reduce)
-        if self.spec.tuned and not scorer.on_gpu and (problem := _gpu_problem(scorer)):
+        if self.spec.runs_pretrained and not scorer.on_gpu and (problem := _gpu_problem(scorer)):
             self.on_log(f"It runs on the CPU. {problem}\n")
         self.on_log(scorer.process.take_log())
         return check
@@ -161,7 +165,7 @@ class LocalRun:
         if self.spec.needs_sandbox:
             self.on_log(scorer.process.take_log())
             scorer.restart()
-        return examine(scorer, score_of, label_of, b"local", release, must_score_copies=False)
+        return run_integrity_tests(scorer, score_of, label_of, b"local", release, must_score_copies=False)
 
 
 def _gpu_problem(scorer: Scorer) -> str | None:

@@ -40,7 +40,7 @@ class Estimate(NamedTuple):
         """Average estimates that come from the same draws, resample by resample."""
         return Estimate(*(np.mean(each, axis=0) for each in zip(*estimates, strict=True)))
 
-    def less(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: "Estimate") -> "Estimate":
         """Return the paired difference from an estimate that comes from the same draws."""
         return Estimate(self.values - other.values, self.replicates - other.replicates)
 

@@ -21,7 +21,7 @@ SHARES = {"dropout", "subsample", "dead_zone"}
 SPACY_MODEL = "en_core_web_sm"
 
 
-def member_named(name: str) -> Builtin:
+def builtin_named(name: str) -> Builtin:
     """Return the built-in of this name, or raise an `InputError` that lists them."""
     if name not in BUILTINS:
         raise InputError(f"There is no built-in detector called {name!r:.60}. Choose from: {', '.join(BUILTINS)}.")
@@ -33,10 +33,10 @@ def pin_builtin(name: str, models: Sequence[str | Path] = (), options: Mapping[s
 
     `models` replace the built-in's own, in order. One that it names at a commit is pinned without the network.
     """
-    member = member_named(name)
+    member = builtin_named(name)
     if len(models) > len(member.models):
         raise InputError(f"builtin:{name} runs {len(member.models) or 'no'} models, and {len(models)} were given.")
-    chosen = configured(name, member.options, options or {})
+    chosen = parse_settings(name, member.options, options or {})
     if member.is_endpoint:
         check_endpoint(str(chosen.get("url", "")))
     pinned = [*map(pin_model, models), *map(pin_own_model, member.models[len(models) :])]
@@ -65,7 +65,7 @@ def pin_own_model(reference: str) -> repos.Repo:
     return repos.pin(reference, files.checkpoint_files, math.inf, signed_in=True)
 
 
-def configured(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
+def parse_settings(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
     """Validate the `given` settings, which may be strings as typed, and convert them to their defaults' types."""
     if unknown := [key for key in given if key not in defaults]:
         raise InputError(f"{name} has no setting called {unknown[0]!r:.40}. It has: {', '.join(defaults) or 'none'}.")

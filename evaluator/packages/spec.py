@@ -66,7 +66,7 @@ class Spec:
         return self.kind == "code" and self.repo is None
 
     @property
-    def tuned(self) -> bool:
+    def runs_pretrained(self) -> bool:
         """Whether Detectboard's own code runs a pretrained model, and so chooses its precision and batches."""
         return bool(self.member.models) if self.member else self.kind == "classifier"
 

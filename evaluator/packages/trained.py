@@ -10,7 +10,7 @@ from detectors.builtin import CLASSIFIER_ENTRY
 from evaluator.errors import InputError
 from evaluator.hub import repos
 from evaluator.hub.files import MANIFEST
-from evaluator.packages.builtins import configured, member_named, pin_model, pin_own_model
+from evaluator.packages.builtins import builtin_named, parse_settings, pin_model, pin_own_model
 from evaluator.packages.spec import Model, Options
 from evaluator.records import Json
 
@@ -52,12 +52,12 @@ def read_manifest(source: str, data: bytes) -> Manifest:
         manifest = Manifest.model_validate(fields)
     except (ValueError, ValidationError, LookupError, TypeError, RecursionError):
         raise InputError(f"The {MANIFEST} of {source} is not one that `detectboard train` wrote.") from None
-    member = member_named(manifest.name)
+    member = builtin_named(manifest.name)
     if not member.trainer or member.entry == CLASSIFIER_ENTRY or len(manifest.models) != len(member.models):
         raise InputError(f"The {MANIFEST} of {source} does not fit builtin:{manifest.name}.")
     # Where texts are sent is for whoever runs the detector to say.
     settable = {key: value for key, value in member.options.items() if key != "url"}
-    manifest.options = configured(manifest.name, settable, manifest.options)
+    manifest.options = parse_settings(manifest.name, settable, manifest.options)
     return manifest
 
 
@@ -69,7 +69,7 @@ def pin_models(manifest: Manifest, max_bytes: float, *, signed_in: bool) -> list
 
     def pin(index: int, reference: str | None) -> Model:
         """Pin one model, as the registry's own if it is that."""
-        default = member_named(manifest.name).models[index]
+        default = builtin_named(manifest.name).models[index]
         if reference is None:
             return model_folder(index)
         if (reference == default and "@" in default) or (signed_in and reference.partition("@")[0] == default):

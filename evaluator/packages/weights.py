@@ -14,7 +14,7 @@ from detectors import labels
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import files, repos
 from evaluator.packages import trained, uploads
-from evaluator.packages.builtins import check_endpoint, member_named
+from evaluator.packages.builtins import builtin_named, check_endpoint
 from evaluator.packages.spec import Spec
 from evaluator.records import Json
 
@@ -117,7 +117,7 @@ def _pin_trained(
 ) -> Spec:
     """Pin a folder that `train` wrote. Its settings are fixed, except for an endpoint's url."""
     options = dict(user_options or {})
-    if member_named(manifest.name).is_endpoint:
+    if builtin_named(manifest.name).is_endpoint:
         if user_options is None:
             raise InputError(f"{name} would send hidden text to an endpoint. Only staff can run such a detector.")
         url = options.pop("url", "")

@@ -94,7 +94,7 @@ def _stage_own(spec: Spec, workspace: Workspace, source: Path | None) -> None:
         checkpoint = str(own) if source else _link_bases(spec, workspace, own)[0]
         options |= {"model": checkpoint, "machine_classes": spec.machine_classes}
     else:
-        options |= member.variant | member.options | spec.options
+        options |= {**member.variant, **member.options, **spec.options}
         options |= {"models": _link_bases(spec, workspace, own)} if member.models else {}
         options |= {"folder": str(own)} if own.exists() else {}
 

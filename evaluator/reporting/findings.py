@@ -108,7 +108,7 @@ def exposure_gap(ranked_suites: list[SuiteCard], estimates: Mapping[str, Estimat
     if fresh:
         gap = gap.replace(fresh=MeanOverSuites(suites=fresh, auroc=_auroc(mean(fresh))))
     if public and fresh:
-        gap = gap.replace(gap=_auroc(mean(public).less(mean(fresh))))
+        gap = gap.replace(gap=_auroc(mean(public).minus(mean(fresh))))
     return gap
 
 

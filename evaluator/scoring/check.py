@@ -75,7 +75,7 @@ class Checker:
         try:
             return self._run(may_reduce=may_reduce and not only_fp32, calibrate=calibrate)
         except Failure as failure:
-            can_narrow = scorer.spec.tuned and scorer.fits_in_fp32 and not only_fp32
+            can_narrow = scorer.spec.runs_pretrained and scorer.fits_in_fp32 and not only_fp32
             if failure.reason is not Reason.OUT_OF_MEMORY or not can_narrow:
                 raise
         scorer.fits_in_fp32 = False
@@ -85,7 +85,7 @@ class Checker:
     def _run(self, *, may_reduce: bool, calibrate: bool) -> Check:
         """Run the check once, starting from the widest precision that fits."""
         self.scorer.load_widest()
-        has_choice = may_reduce and self.scorer.spec.tuned and self.scorer.precision == "fp32"
+        has_choice = may_reduce and self.scorer.spec.runs_pretrained and self.scorer.precision == "fp32"
         compared = self._choose_precision() if has_choice else None
         score_scale = self.scorer.score_scale
         calibrate = calibrate and score_scale.scale == "raw"

@@ -64,7 +64,9 @@ class Scorer:
         self.finished_calls: FinishedCalls | None = None
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.parameters = workspace.parameters()
-        self.fits_in_fp32 = not spec.tuned or 4 * (self.parameters or 0) <= SHARE_FOR_WEIGHTS * _memory(confinement)
+        self.fits_in_fp32 = not spec.runs_pretrained or 4 * (self.parameters or 0) <= SHARE_FOR_WEIGHTS * _memory(
+            confinement
+        )
         self._confinement, self._watch = confinement, watch
         self.process = self._start()
 
@@ -79,10 +81,10 @@ class Scorer:
         self.workspace.holds.close()
 
     def load(self, precision: str | None = "fp32", entry: str | None = None) -> None:
-        """Build the detector, replacing any built before. Only the tuned path has a precision to choose."""
+        """Build the detector, replacing any built before. Only Detectboard's own models take a precision."""
         if self.sandboxed and self.workspace.hub_cache.exists():
             self.process.ask({"do": "pin_hub_cache", "folder": str(self.workspace.hub_cache)}, 0, seconds=60)
-        options = self.workspace.options | ({"precision": precision} if self.spec.tuned else {})
+        options = self.workspace.options | ({"precision": precision} if self.spec.runs_pretrained else {})
         request = {
             "do": "load",
             "entry": entry or self.spec.entry_point,
@@ -171,7 +173,7 @@ class Scorer:
         seconds = self.process.limits.call_seconds
         if self.on_gpu:
             return MAX_TEXTS_PER_CALL, seconds
-        affordable = WORK_PER_CALL // self.parameters if self.spec.tuned and self.parameters else 0
+        affordable = WORK_PER_CALL // self.parameters if self.spec.runs_pretrained and self.parameters else 0
         size = min(max(affordable, TEXTS_PER_CALL), MAX_TEXTS_PER_CALL)
         return size, seconds * size / TEXTS_PER_CALL
 

@@ -149,7 +149,7 @@ def _generated_texts() -> Iterator[tuple[bytes, str]]:
     """Read the journal if there is one, since opening it would make one, and the home may be full or read-only."""
     folder = home_path() / "sources"
     if folder.is_dir() and (journal := Journal(folder)).path.exists():
-        yield from journal.everything()
+        yield from journal.items()
 
 
 def _stored_names() -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from leaderboard.home import home, split_key
 from leaderboard.releases import history
 
@@ -13,9 +13,9 @@ def context_for(
     sources: Path | None = None,
     on_stage: Callable[[str], None] = lambda stage: None,
     on_progress: Callable[[float], None] = lambda share: None,
-) -> Context:
+) -> BuildContext:
     """Return the context for building a recipe here. Its files are in `sources`, or else beside the recipe."""
-    return Context(
+    return BuildContext(
         key=split_key(),
         root=sources or recipe.parent,
         cache=home("sources"),

@@ -63,7 +63,7 @@ def _options(run: Run) -> list[str]:
     elif spec.machine_classes is not None:
         for machine_class in list(map(str, spec.machine_classes)) or ["none"]:
             options += ["--machine-class", machine_class]
-    if spec.tuned and run.provenance.precision == "fp32":
+    if spec.runs_pretrained and run.provenance.precision == "fp32":
         options += ["--precision", "fp32"]
     if spec.higher_is_machine is False:
         options.append("--lower-is-machine")

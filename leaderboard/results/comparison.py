@@ -75,7 +75,7 @@ def compare(runs: list[Run], by: Metric) -> list[ComparedSlice]:
 
 def _difference(first: Result, other: Result, by: Metric) -> Difference:
     """Subtract one result from another, resample by resample. The verdict is clear if the interval leaves out zero."""
-    gap = _estimate(other).less(_estimate(first)).summary(HIDDEN_DECIMALS)[by.key]
+    gap = _estimate(other).minus(_estimate(first)).summary(HIDDEN_DECIMALS)[by.key]
     assert gap is not None
     low, high, figure = gap["low"], gap["high"], other.metrics[by.key]
     if low is None or high is None or low <= 0 <= high:

@@ -31,8 +31,8 @@ def run_of(user: Any, pk: int, run: str = "", *, to_change: bool = False) -> Run
     visible = Submission.objects.all()
     if not (user.has_perm("submissions.change_submission") if to_change else sees_every_submission(user)):
         visible = visible.filter(belongs_to(user))
-    found = get_object_or_404(visible, pk=pk).runs.select_related("release")
-    return get_object_or_404((found.filter(pk=run[:18]) if run.isdecimal() else found)[:1])
+    runs = get_object_or_404(visible, pk=pk).runs.select_related("release")
+    return get_object_or_404((runs.filter(pk=run[:18]) if run.isdecimal() else runs)[:1])
 
 
 def act(user: Any, run: Run, action: str) -> None:

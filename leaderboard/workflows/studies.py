@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from evaluator.errors import Failure, InputError
-from evaluator.records import Json
 from leaderboard.queue.handlers import LeaseHandler
 from leaderboard.queue.leases import Lease, LeaseLostError
 from leaderboard.queue.models import NO_LEASE
@@ -54,7 +53,7 @@ def _after_step(study: Study) -> Mapping[str, object]:
     return {"outcomes": study.outcomes, "retries": 0, "done": not study.steps_left}
 
 
-def _outcome(study: Study, step: str, scratch: Path, watch: Callable[[], None]) -> Json:
+def _outcome(study: Study, step: str, scratch: Path, watch: Callable[[], None]) -> Mapping[str, object]:
     from evaluator.studies.generalisation import Generalisation  # with scikit-learn, which only workers need
 
     scratch.mkdir(parents=True)

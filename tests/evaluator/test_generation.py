@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.generation.rewriting import pieces, rewrite
 from evaluator.building.generation.screening import rejection, tidy
 from evaluator.building.generation.tasks import TASKS
@@ -32,7 +32,7 @@ UNRELATED = (
 @pytest.fixture
 def writer(tmp_path):
     def made(model="served", url=None, key=b"key", cache="cache", batch=4):
-        return Writer(Generator(model=model, endpoint=url, batch=batch), Context(key, tmp_path, tmp_path / cache))
+        return Writer(Generator(model=model, endpoint=url, batch=batch), BuildContext(key, tmp_path, tmp_path / cache))
 
     return made
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evaluator import fixtures
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora import file_sources
 from evaluator.building.corpora.sources import read_source
 from evaluator.building.recipe import Fields, Source, read_recipe
@@ -156,6 +156,6 @@ def test_a_domain_typed_in_two_ways_is_one_domain(pairs, tmp_path):
     records = [{"h": h, "m": m, "domain": domain} for (h, m), domain in zip(pairs.values(), domains, strict=True)]
     write_lines(tmp_path / "texts.jsonl", records)
     rows = read_source(
-        "texts", Source(files=["texts.jsonl"], fields=Fields(human="h")), Context(b"", tmp_path, tmp_path)
+        "texts", Source(files=["texts.jsonl"], fields=Fields(human="h")), BuildContext(b"", tmp_path, tmp_path)
     ).rows
     assert {row.domain for row in rows} == {"News"}

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from evaluator import fixtures
 from evaluator.building.build import build_release
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora import sotu
 from evaluator.building.recipe import read_recipe
 from evaluator.data.tables import read_table
@@ -30,7 +30,7 @@ from leaderboard.home import split_key
 def build(recipe, out, key=None, changes=None, **options):
     """Build the recipe in this file, with `changes` to its fields and `options` for its context."""
     options = {"root": recipe.parent, "cache": out.parent / "cache"} | options
-    context = Context(key or split_key(), **options)
+    context = BuildContext(key or split_key(), **options)
     return build_release(read_recipe(recipe).model_copy(update=changes), out, context)
 
 

@@ -8,7 +8,7 @@ from random import Random
 
 from evaluator.building import cleaning, groups
 from evaluator.building.attacks.edits import EDITS
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.generation.rewriting import rewrite
 from evaluator.building.generation.tasks import TASKS
 from evaluator.building.generation.writer import Writer
@@ -21,7 +21,7 @@ UNATTACKED = "none"
 MIX_PERCENTS = range(10, 101, 10)
 
 
-def derive(suite: Suite, base: list[Row], recipe: Recipe, context: Context) -> Corpus:
+def derive(suite: Suite, base: list[Row], recipe: Recipe, context: BuildContext) -> Corpus:
     """Make an attack or mixing suite from the `base` suite's hidden rows.
 
     It has one human and one machine text from each sampled group, and the machine text again under each attack.
@@ -48,7 +48,7 @@ def derive(suite: Suite, base: list[Row], recipe: Recipe, context: Context) -> C
     return corpus
 
 
-def _attacked(attack: str, texts: list[str], suite: Suite, recipe: Recipe, context: Context) -> list[str]:
+def _attacked(attack: str, texts: list[str], suite: Suite, recipe: Recipe, context: BuildContext) -> list[str]:
     """Return each text under one attack. A paraphrase that was rejected is the empty string."""
     if attack == "paraphrase":
         writer = Writer(recipe.generators[str(suite.paraphraser)], context)

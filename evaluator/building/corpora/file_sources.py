@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx2
 import huggingface_hub
 
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora import patterns
 from evaluator.building.recipe import Source
 from evaluator.errors import InputError
@@ -33,7 +33,7 @@ class FileSource(Protocol):
         """Return a local path of the file, downloading it if need be."""
 
 
-def file_source_of(source: Source, context: Context) -> FileSource:
+def file_source_of(source: Source, context: BuildContext) -> FileSource:
     """Choose where to read a source from. With `local_copies`, its folder comes before a download."""
     folder = context.root / source.folder
     if not (context.local_copies and folder.is_dir()):

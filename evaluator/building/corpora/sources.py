@@ -4,7 +4,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.corpora import patterns, sotu
 from evaluator.building.corpora.file_sources import FileSource, file_source_of
 from evaluator.building.corpora.mapping import map_rows
@@ -21,7 +21,7 @@ GLC_FILES_BY_CLASS = {"machine": "AI/*.csv", "human": "Human/*.csv"}
 GLC_UID = re.compile(r"\[urlsf_subset\d+\]-\[\d+\]")
 
 
-def read_source(name: str, source: Source, context: Context) -> Corpus:
+def read_source(name: str, source: Source, context: BuildContext) -> Corpus:
     """Read a source's files as raw rows, and record their hashes."""
     if source.layout == "sotu":
         link = source.join or name

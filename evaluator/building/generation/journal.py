@@ -22,7 +22,7 @@ class Journal:
             rows = (database.execute("SELECT key, output FROM outputs WHERE key = ?", [key]).fetchone() for key in keys)
             return dict(filter(None, rows))
 
-    def everything(self) -> Iterator[tuple[bytes, str]]:
+    def items(self) -> Iterator[tuple[bytes, str]]:
         """Yield every key with its output, in the order of the keys."""
         with closing(self._connect()) as database:
             yield from database.execute("SELECT key, output FROM outputs ORDER BY key")

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from transformers import AutoTokenizer
-
 from detectors import hardware
-from detectors.pretrained import load_whole
+from detectors.pretrained import load_tokenizer, load_whole
 from detectors.protocol import UnfitModelError, UntrainedWeightsError
 from evaluator.errors import InputError
 
@@ -25,7 +23,7 @@ def load_on_device(
     device = hardware.best_device()
     dtype = hardware.DTYPES[hardware.fastest_precision(device) if fastest_precision else "fp32"]
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        tokenizer = load_tokenizer(name, revision=revision, local_files_only=False)
         model = load_whole(
             name, auto_class, unused_prefixes=unused_prefixes, revision=revision, local_files_only=False, dtype=dtype
         )

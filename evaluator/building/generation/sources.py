@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 from evaluator.building import cleaning
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.generation.rewriting import rewrite
 from evaluator.building.generation.tasks import TASKS, Task
 from evaluator.building.generation.writer import Writer
@@ -15,7 +15,7 @@ from evaluator.errors import InputError
 MAX_PROMPT_CHARACTERS = 2000  # about the 512 tokens that the ELI5 paper allows
 
 
-def generate_source(name: str, plan: Generation, recipe: Recipe, parent: Corpus, context: Context) -> Corpus:
+def generate_source(name: str, plan: Generation, recipe: Recipe, parent: Corpus, context: BuildContext) -> Corpus:
     """Have each of the plan's generators do its task on texts of the `parent` source."""
     task = TASKS[plan.task]
     inputs = _inputs(task, parent.rows, context.key, plan.count)

@@ -10,7 +10,7 @@ import httpx2
 import huggingface_hub
 
 from detectors.reasoning import ends_in_reasoning
-from evaluator.building.context import Context
+from evaluator.building.context import BuildContext
 from evaluator.building.generation.journal import Journal
 from evaluator.building.generation.screening import rejection, tidy
 from evaluator.building.generation.tasks import Task
@@ -40,7 +40,7 @@ class Output(NamedTuple):
 class Writer:
     """Gets screened text from one generator, whose model is loaded only if the journal lacks some output."""
 
-    def __init__(self, generator: Generator, context: Context) -> None:
+    def __init__(self, generator: Generator, context: BuildContext) -> None:
         self.generator = generator
         self.context = context
         self.journal = Journal(context.cache)

@@ -17,8 +17,8 @@ from django.core.files.storage import default_storage
 from evaluator.building.groups import hmac_digest
 from evaluator.errors import Failure, Reason
 from evaluator.hub import cache
-from evaluator.integrity.examination import examine, labels_of
 from evaluator.integrity.outcomes import Outcomes
+from evaluator.integrity.running import labels_of, run_integrity_tests
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
@@ -190,7 +190,7 @@ class Stages:
         release = files.fetch(run.release)
         hidden, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
         secret = hmac_digest(run.release.order_secret.encode(), "examination", str(run.pk))
-        outcomes = examine(loaded.scorer, hidden, labels_of(release, "test", hidden), secret, release, dev)
+        outcomes = run_integrity_tests(loaded.scorer, hidden, labels_of(release, "test", hidden), secret, release, dev)
         with lease.finishing() as run:
             run.integrity = Outcomes(**outcomes)
 

@@ -13,7 +13,7 @@ from evaluator.release.folder import Release
 from evaluator.scoring.scorer import Scorer
 
 
-def examine(
+def run_integrity_tests(
     scorer: Scorer,
     score_of: Mapping[str, float],
     label_of: Mapping[str, int],
