@@ -86,6 +86,8 @@ class PublicModel(models.Model):
     """A record that shows on cached pages. Changing any field of it but its `private_fields` renews the version."""
 
     private_fields: ClassVar[frozenset[str]] = frozenset()
+    # False where a new record shows nowhere until another refers to it.
+    shows_when_made: ClassVar[bool] = True
 
     objects = PublicQuerySet.as_manager()
 
@@ -95,9 +97,11 @@ class PublicModel(models.Model):
         abstract = True
 
     def save(self, *args: Any, **options: Any) -> None:
+        may_show = self.shows_when_made or not self._state.adding
         with transaction.atomic():
             super().save(*args, **options)
-            if self._as_stored != (values := self._public_values()):
+            values = self._public_values()
+            if may_show and values != self._as_stored:
                 CacheVersion.renew()
         self._as_stored = values
 

@@ -29,6 +29,7 @@ class User(AbstractUser, PublicModel):
     served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took a job of theirs.")
 
     private_fields = frozenset({"password", "last_login", "email", "wants_mail", "served_at"})
+    shows_when_made = False
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """A new password revokes the API tokens, however it was set: whoever had the old one may have made them."""
@@ -60,6 +61,9 @@ class Team(PublicModel):
     members = models.ManyToManyField(User, related_name="teams")
     founder = models.ForeignKey(User, models.PROTECT, related_name="+")
     invitation = models.CharField(max_length=32, default=new_invitation, unique=True)
+
+    private_fields = frozenset({"founder", "invitation"})
+    shows_when_made = False
 
     class Meta:
         ordering = ["name"]

@@ -58,6 +58,14 @@ def test_the_detector_is_loaded_once_and_sees_each_hidden_text_once(submit_code,
     assert sum(map(int, run.staff_log.split())) == len(set(starter.split("test", "reserve").texts))
 
 
+@pytest.mark.parametrize("repeat", [False, True])
+def test_a_detector_keeps_its_files_for_as_long_as_it_is_loaded(submit_code, worker, repeat):
+    run = submit_code(f"def score(texts): return open(__file__).read() and {NOISE}")
+    Run.objects.update(repeat=repeat)
+    worker.drain()
+    assert (state(run), worker.folder.exists()) == (State.RANKED, False)
+
+
 def test_two_workers_share_a_run_and_get_the_same_result(submit_code, worker):
     alone = submit_code(PLAIN)
     worker.drain()

@@ -72,6 +72,7 @@ class Stages:
         self.confinement = Confinement("sandbox" if has_sandbox else "plain", limits, (settings.HOME,))
         self.loaded: LoadedDetector | None = None
         self._training_log = ""
+        self._holds_folder = False  # the worker's other handlers use the same one, in turn
 
     def do(self, lease: JobLease) -> None:
         """Do a job, and record its output."""
@@ -92,14 +93,20 @@ class Stages:
             self.loaded.scorer.close()
             printed = self.loaded.scorer.process.take_log()
         self.loaded, self._training_log = None, ""
-        shutil.rmtree(self.folder, ignore_errors=True)
+        if self._holds_folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self._holds_folder = False
         return printed
+
+    def _take_empty_folder(self) -> None:
+        self.unload()
+        self._holds_folder = True
+        self.folder.mkdir(parents=True)
 
     def _start(self, lease: JobLease, wheels: list[str]) -> LoadedDetector:
         """Fetch the run's files and start a new process for its detector."""
-        self.unload()
+        self._take_empty_folder()
         run = lease.work.run
-        self.folder.mkdir(parents=True)
         spec = fetch_spec(run, self.folder)
         workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, watch=self.watch)
         cache.trim(settings.MODEL_CACHE_BYTES)
@@ -124,8 +131,7 @@ class Stages:
             raise Failure(Reason.GPU_FAILED, "The model was loaded on the CPU.")
 
     def _train(self, lease: JobLease, run: Run) -> None:
-        self.unload()
-        self.folder.mkdir(parents=True)
+        self._take_empty_folder()
         record = Training(
             run.submission.spec,
             on_progress=_reporter(lease),
