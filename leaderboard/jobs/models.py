@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from evaluator.scoring.scorer import FinishedCalls
 from leaderboard.queue.models import Leasable
 from leaderboard.submissions.models import Run
 
@@ -40,7 +41,9 @@ class Job(Leasable):
     scores = models.BinaryField(null=True, help_text="Little-endian doubles, as the detector gave them.")
     reused = models.PositiveIntegerField(default=0, help_text="Texts whose scores an earlier release had.")
     truncated = models.PositiveIntegerField(default=0)
-    finished_calls = models.JSONField(default=dict, help_text="What an interrupted attempt had got from the detector.")
+    finished_calls: "models.JSONField[FinishedCalls]" = models.JSONField(
+        default=dict, help_text="What an interrupted attempt had got from the detector."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "stage", "start"], name="each_job_once")]

@@ -27,7 +27,9 @@ class Release(PublicModel):
     digest = models.CharField(max_length=64, unique=True)
     manifest: Manifest = record_field(Manifest)
     audit: Audit = record_field(Audit)
-    crossings = models.JSONField(null=True, help_text="How its texts cross with published ones. Null until compared.")
+    crossings: "models.JSONField[list[str] | None]" = models.JSONField(
+        null=True, help_text="How its texts cross with published ones. Null until compared."
+    )
     hidden_texts = models.PositiveIntegerField(help_text="Distinct texts in the test split.")
     reserve_texts = models.PositiveIntegerField(default=0, help_text="Further distinct texts in the reserve.")
     catalogue = models.JSONField(null=True, help_text="Its slices and their sizes, once they have been counted.")
@@ -92,7 +94,7 @@ class Build(Leasable):
     """An admin's request for a draft: a recipe and its files, or a release built elsewhere."""
 
     shipped = models.CharField(max_length=50, blank=True, help_text="The name of a recipe that ships with Detectboard.")
-    files = models.JSONField(default=list, help_text="The uploads' names in storage.")
+    files: "models.JSONField[list[str]]" = models.JSONField(default=list, help_text="The uploads' names in storage.")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     key_fingerprint = models.CharField(max_length=64, blank=True, help_text="Of the split key that the site has.")

@@ -5,7 +5,10 @@ from typing import Self
 import numpy as np
 from django.db import models
 
+from evaluator.metrics.bootstrap import Summary
 from evaluator.metrics.names import HIDDEN_DECIMALS, METRICS
+from evaluator.metrics.operating import Details
+from evaluator.reporting.curves import Curves
 from evaluator.reporting.report import SliceReport
 from leaderboard.cache_version import PublicModel
 from leaderboard.releases.models import Release
@@ -17,10 +20,12 @@ class Result(PublicModel):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="results")
     slice = models.TextField()
-    metrics = models.JSONField()
+    metrics: "models.JSONField[Summary]" = models.JSONField()
     replicates = models.BinaryField(help_text="Little-endian doubles: the five metrics for each resample in turn.")
-    details = models.JSONField(null=True, help_text="Rates at thresholds, and the secondary metrics.")
-    curves = models.JSONField(null=True)
+    details: "models.JSONField[Details | None]" = models.JSONField(
+        null=True, help_text="Rates at thresholds, and the secondary metrics."
+    )
+    curves: "models.JSONField[Curves | None]" = models.JSONField(null=True)
     placements = models.BinaryField(null=True, help_text="Little-endian floats, for DeLong's test.")
 
     class Meta:

@@ -79,8 +79,12 @@ class Submission(PublicModel):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     training_data = models.CharField(max_length=300, blank=True)
-    trained_on = models.JSONField(default=list, help_text="Names of sources and Hub data sets.")
-    not_trained_on = models.JSONField(default=list, help_text="The sources that its submitter was offered and denied.")
+    trained_on: "models.JSONField[list[str]]" = models.JSONField(
+        default=list, help_text="Names of sources and Hub data sets."
+    )
+    not_trained_on: "models.JSONField[list[str]]" = models.JSONField(
+        default=list, help_text="The sources that its submitter was offered and denied."
+    )
     family = models.CharField(max_length=20, default="Other")
     licence = models.CharField(max_length=50, blank=True)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PUBLIC)

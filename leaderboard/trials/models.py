@@ -29,8 +29,8 @@ class Trial(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     key = models.CharField(max_length=44, default="")
-    runs = models.JSONField()
-    answers = models.JSONField(default=list, db_column="found")
+    runs: "models.JSONField[list[int]]" = models.JSONField()
+    answers: "models.JSONField[list[Answer]]" = models.JSONField(default=list, db_column="found")
     started = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
