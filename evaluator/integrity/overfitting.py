@@ -26,7 +26,7 @@ class ReserveTest:
         self.seed = release.seed
         self.groups, count = number_groups(self.dataset.groups)
         self.is_reserved = np.bincount(self.groups, self.dataset.columns["split"] == RESERVE, count) > 0
-        ranked = (suite for suite in release.suites if suite.ranked)
+        ranked = release.manifest.ranked_suites
         self.suite_rows = [rows_of(Slice(suite.name), self.dataset, suite.reference) for suite in ranked]
 
     def outcome(self, score_of: Mapping[str, float]) -> Outcome | None:

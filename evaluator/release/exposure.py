@@ -13,7 +13,7 @@ def sealed_sources(manifest: Manifest) -> set[str]:
 def unsealed_suites(manifest: Manifest) -> list[str]:
     """List the ranked suites that have no sealed source."""
     sealed = sealed_sources(manifest)
-    return [suite.name for suite in manifest.suites if suite.ranked and sealed.isdisjoint(suite.sources)]
+    return [suite.name for suite in manifest.ranked_suites if sealed.isdisjoint(suite.sources)]
 
 
 def protected_suites(manifest: Manifest) -> list[str]:
@@ -22,8 +22,8 @@ def protected_suites(manifest: Manifest) -> list[str]:
     unknowable = fresh | sealed_sources(manifest)
     return [
         suite.name
-        for suite in manifest.suites
-        if suite.ranked and (unknowable.issuperset(suite.sources) or set(suite.exposure.values()) == {"fresh"})
+        for suite in manifest.ranked_suites
+        if unknowable.issuperset(suite.sources) or set(suite.exposure.values()) == {"fresh"}
     ]
 
 

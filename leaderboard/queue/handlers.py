@@ -107,7 +107,7 @@ class LeaseHandler(Handler, Generic[LeaseT]):
     def recover_lost_work(cls) -> None:
         for work in cls.model.expired():
             if not retry(work, AFTER_LOST_WORKER):
-                cls.model.leased().filter(pk=work.pk, token=work.token).update(**NO_LEASE, **cls.given_up(work))
+                Lease(work).held().update(**NO_LEASE, **cls.given_up(work))
 
     @classmethod
     def given_up(cls, work: Any) -> Mapping[str, object]:

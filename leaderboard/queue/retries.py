@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.db.models.functions import Now
 
+from leaderboard.queue.leases import Lease
 from leaderboard.queue.models import NO_LEASE, Leasable
 
 
@@ -30,6 +31,6 @@ def retry(work: Leasable, policy: RetryPolicy, counter: str = "retries") -> bool
     failures = getattr(work, counter) + 1
     if failures >= policy.max_attempts:
         return False
-    attempt = type(work).leased().filter(pk=work.pk, token=work.token)
+    attempt = Lease(work).held()
     attempt.update(**NO_LEASE, **{counter: failures}, share_done=0, not_before=Now() + policy.delay(failures))
     return True

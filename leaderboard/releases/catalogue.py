@@ -48,7 +48,7 @@ def catalogue_of(release: Release) -> Catalogue:
     for stored in release.catalogue:
         title = ", ".join(filter(None, [suite_titles[stored["suite"]], stored["value"]]))
         slices[stored["key"]] = SliceInfo(title=title, **stored)
-    ranked = [slices[suite.name] for suite in release.suites if suite.ranked and suite.name in slices]
+    ranked = [slices[suite.name] for suite in release.manifest.ranked_suites if suite.name in slices]
     overall = SliceInfo(
         key=OVERALL,
         suite=OVERALL,

@@ -65,7 +65,7 @@ class StudyTables:
 
 def tables_of(study: Study) -> StudyTables:
     """Arrange the outcomes of a study's steps as tables, leaving out any table that has no row yet."""
-    suite_titles = {suite.name: suite.title for suite in study.release.suites if suite.ranked}
+    suite_titles = {suite.name: suite.title for suite in study.release.manifest.ranked_suites}
     failed = {step: outcome["failed"] for step, outcome in study.outcomes.items() if "failed" in outcome}
     outcomes: dict[str, StepOutcome] = {step: outcome for step, outcome in study.outcomes.items() if step not in failed}
     domains = [_suite_matrix(name, outcomes, suite_titles) for name in study.baselines]
