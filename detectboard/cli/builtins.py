@@ -49,7 +49,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a built-in on your own texts, by default with its paper's settings."""
-    from detectboard.cli.naming import assignments, explaining_paths, source_of
+    from detectboard.naming import assignments, explaining_paths, source_of
     from detectors.examples import Examples
     from evaluator.local.targets import DataFile
     from evaluator.packages.builtins import builtin_named, parse_settings, pin_builtin

@@ -34,7 +34,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Check and score a detector on this machine, with the code that workers use."""
-    from detectboard.cli.naming import pin_detector
+    from detectboard.naming import pin_detector
     from evaluator.local.run import LocalRun
     from evaluator.local.targets import DataFile, ReleaseSplit
 

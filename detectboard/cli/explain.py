@@ -34,7 +34,7 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Show the evidence for a score, in one text or over a corpus. Positive points to machine, negative to human."""
-    from detectboard.cli.naming import pin_detector
+    from detectboard.naming import pin_detector
     from evaluator.data.tables import read_table
     from evaluator.local.run import LocalRun
     from evaluator.release.folder import Release

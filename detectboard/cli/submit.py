@@ -46,7 +46,7 @@ def submit(
     as_json: options.Json = False,
 ) -> None:
     """Submit a detector to a server."""
-    from detectboard.cli.naming import code_source, explaining_paths, source_of
+    from detectboard.naming import code_source, explaining_paths, source_of
 
     site = Server(server, token, needs_token=True)
     if detector.startswith("builtin:"):

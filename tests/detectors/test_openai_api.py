@@ -120,5 +120,5 @@ def test_texts_do_not_follow_a_redirect():
 
 
 def test_the_client_is_not_imported_until_an_endpoint_is_used():
-    modules = "detectboard.cli.main, detectboard.cli.naming, evaluator.building.generation.sources, detectors.registry"
+    modules = "detectboard.cli.main, detectboard.naming, evaluator.building.generation.sources, detectors.registry"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'openai' not in sys.modules"], check=True)
