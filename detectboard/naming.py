@@ -6,22 +6,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from evaluator import fixtures
 from evaluator.errors import Failure, InputError
 from evaluator.hub.repos import says_not_found
 from evaluator.packages import uploads
 from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.code import pin_code
+from evaluator.packages.http import pin_http
 from evaluator.packages.spec import Spec
 from evaluator.packages.weights import UnclearClassesError, pin_weights
 
 _FILE = re.compile(r"(?P<path>[^:]+\.(?:py|zip|whl))(?::(?P<entry>.*))?", re.IGNORECASE)
 _REPO_CODE = re.compile(r"(?P<repo>(?:https?://)?[^:]+):(?P<entry>[^:]+:[^:]+)")
+_SHIPPED_HTTP = re.compile(r"http:(?!//)(?P<name>.*)")
 
 
 def pin_detector(
     detector: str, machine_classes: list[str], models: list[str], settings: list[str], **code_options: Any
 ) -> Spec:
-    """Pin the detector that the command line names: an entry point, a built-in or weights.
+    """Pin the detector that the command line names: an entry point, a built-in, an HTTP detector or weights.
 
     `code_options` are those of `pin_code`, and make sense for an entry point only.
     """
@@ -49,11 +52,16 @@ def _pin(
     detector: str, machine_classes: list[str], models: list[str], settings: list[str], **code_options: Any
 ) -> Spec:
     """Tell which kind of detector is named, refuse the options that are for another kind, and pin it."""
+    has_code_options = any(value not in (None, []) for value in code_options.values())
+    if description := description_file(detector):
+        if machine_classes or models or settings or has_code_options:
+            raise InputError(f"An HTTP detector takes no options. Its settings are in its description, {description}.")
+        return pin_http(description)
     if code := code_source(detector):
         if machine_classes or settings:
             raise InputError("--machine-class is for a classifier and --set for a built-in, not for an entry point.")
         return pin_code(*code, models=models, **code_options)
-    if any(value not in (None, []) for value in code_options.values()):
+    if has_code_options:
         raise InputError("--requirement, --scale and --lower-is-machine are for an entry point only.")
     if detector.startswith("builtin:"):
         return pin_builtin(detector.removeprefix("builtin:"), list(map(source_of, models)), assignments(settings))
@@ -67,6 +75,19 @@ def _pin(
         else:
             how = "and its number"
         raise InputError(f"{error} Pass --machine-class {how}.") from None
+
+
+def description_file(detector: str) -> Path | None:
+    """Return the description that an argument names, as http:NAME or a path. None if it is not an HTTP detector."""
+    if shipped := _SHIPPED_HTTP.fullmatch(detector):
+        if shipped["name"] not in fixtures.HTTP_DESCRIPTIONS:
+            names = ", ".join(f"http:{name}" for name in fixtures.HTTP_DESCRIPTIONS)
+            raise InputError(f"There is no {detector!r:.60}. Choose from {names}, or give the path of a .toml file.")
+        return fixtures.HTTP_DESCRIPTIONS[shipped["name"]]
+    path = Path(detector)
+    if path.suffix.lower() != ".toml" or path.is_dir():
+        return None
+    return path if path.exists() or ":" not in detector else None  # else a URL, or an entry point such as a.py:b.toml
 
 
 def source_of(name: str) -> str | Path:

@@ -1,4 +1,4 @@
-"""Where the files that ship with Detectboard are: recipes, the starter's machine texts and example submissions."""
+"""Where the files that ship with Detectboard are: recipes, starter texts, examples and HTTP descriptions."""
 
 from pathlib import Path
 
@@ -7,3 +7,4 @@ _PACKAGE = Path(__file__).parent
 FOLDER = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "fixtures"
 RECIPES = {path.stem: path for path in sorted((FOLDER / "releases").glob("*.toml"))}
 EXAMPLES = {path.name: path for path in sorted((FOLDER / "examples").glob("*.py"))}
+HTTP_DESCRIPTIONS = {path.stem: path for path in sorted((FOLDER / "http").glob("*.toml"))}

@@ -46,11 +46,13 @@ def submit(
     as_json: options.Json = False,
 ) -> None:
     """Submit a detector to a server."""
-    from detectboard.naming import code_source, explaining_paths, source_of
+    from detectboard.naming import code_source, description_file, explaining_paths, source_of
 
     site = Server(server, token, needs_token=True)
     if detector.startswith("builtin:"):
         raise InputError("Admins enter the built-ins. Train one, and submit the folder.")
+    if description_file(detector):
+        raise InputError("An HTTP detector cannot be submitted, since it would be sent hidden text. Evaluate it here.")
     source, entry = code_source(detector) or (source_of(detector), None)
     fields: dict[str, object] = {
         "name": name,

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from detectors.builtin import CLASSIFIER_ENTRY, Builtin, Explanation
+from detectors.http.description import Description
 from detectors.protocol import Scale
 from detectors.registry import BUILTINS
+from evaluator.errors import InputError
 from evaluator.hub.repos import Repo
 from evaluator.records import Json
 
@@ -25,10 +27,11 @@ class Spec:
     `repo` or `path` holds a classifier's checkpoint, what `train` wrote, or an entry point's code. For a built-in,
     `repo` is its first model. `path` is a place on this host, so it is never stored. A path among the `models` is
     either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set, override what
-    the code declares. With `pickles`, even a local run uses the sandbox if there is one.
+    the code declares. With `pickles`, even a local run uses the sandbox if there is one. An HTTP detector's
+    `options` are its description.
     """
 
-    kind: Literal["builtin", "classifier", "trained", "code"]
+    kind: Literal["builtin", "classifier", "trained", "code", "http"]
     builtin: str = ""
     entry: str = ""
     repo: Repo | None = None
@@ -46,6 +49,11 @@ class Spec:
     def member(self) -> Builtin | None:
         """The built-in that this is, or was trained from."""
         return BUILTINS[self.builtin] if self.builtin else None
+
+    @property
+    def description(self) -> Description | None:
+        """The description of the HTTP detector that this is."""
+        return Description.model_validate(self.options) if self.kind == "http" else None
 
     @property
     def entry_point(self) -> str:
@@ -77,11 +85,21 @@ class Spec:
 
     @property
     def is_endpoint(self) -> bool:
-        return self.member is not None and self.member.is_endpoint
+        """Whether it sends the texts to a server: it is an HTTP detector or an endpoint judge."""
+        return self.kind == "http" or (self.member is not None and self.member.is_endpoint)
+
+    @property
+    def is_submittable(self) -> bool:
+        """Whether it is of a kind that users submit, and so is held to the public check and the tests of integrity."""
+        return self.kind not in ("builtin", "http")
 
     @property
     def explanation(self) -> Explanation:
-        """The method by which its scores are explained."""
+        """The method by which its scores are explained. Raises `InputError` if there is none."""
+        if self.kind == "http":
+            raise InputError(
+                "An HTTP detector cannot be explained: that would send, and pay for, many edited copies of each text."
+            )
         if self.member:
             return self.member.explanation
         return "gradients" if self.kind == "classifier" else "removal"

@@ -87,7 +87,9 @@ def _stage_own(spec: Spec, workspace: Workspace, source: Path | None) -> None:
     elif spec.repo and spec.kind != "builtin":
         _link_repo(workspace, spec.repo, own)
     options = workspace.options
-    if member is None:
+    if spec.kind == "http":
+        options |= spec.options
+    elif member is None:
         base = next(iter(_link_bases(spec, workspace, own)), None)
         options |= {"model": str(own), "machine_classes": spec.machine_classes, "layout": spec.layout, "base": base}
     elif member.entry == CLASSIFIER_ENTRY and (source or not member.trainer):

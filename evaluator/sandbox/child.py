@@ -14,6 +14,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import struct
 import sys
 import traceback
@@ -37,6 +38,8 @@ OWN_ERRORS = {
     "UnfitDataError": "UNFIT_DATA",
     "UnfitModelError": "UNFIT_MODEL",
     "EndpointError": "ENDPOINT",
+    "HttpDetectorError": "ENDPOINT",
+    "KeyboardInterrupt": "RAISED",  # from the parent, which needs no traceback
 }
 MAX_CAUSE_BYTES = 500
 # What a loaded detector says of itself, sent as an index into each tuple. The first value is the default.
@@ -233,6 +236,7 @@ def _print_traceback(error: BaseException) -> None:
 
 def main(request_fd: int, reply_fd: int) -> None:
     faulthandler.enable()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in a shell's background would ignore it
     host = Host()
     for descriptor in (request_fd, reply_fd):
         os.set_inheritable(descriptor, False)

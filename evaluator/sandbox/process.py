@@ -51,6 +51,7 @@ class Process:
         self.limits, self.watch = confinement.limits, watch
         self._is_own_code, self._calls_endpoint = is_own_code, calls_endpoint
         self._log, self._folder = bytearray(), workspace.folder
+        self._is_working = False
         child_requests, self._requests = os.pipe()
         self._replies, child_replies = os.pipe()
         self._output, child_output = os.pipe()
@@ -83,9 +84,12 @@ class Process:
 
     def ask(self, request: dict[str, Any], count: int | range, seconds: float) -> tuple[np.ndarray, int]:
         """Send a request that should be answered with `count` numbers. Return them and the count of truncated texts."""
+        self._is_working = True
         try:
             reply = self._exchange(json.dumps(request).encode() + b"\n", count, seconds)
+            self._is_working = False
         except Failure as failure:
+            self._is_working = False
             if failure.reason.platform and not self._calls_endpoint:
                 raise Failure(Reason.RAISED) from None
             if not self._is_own_code or failure.reason not in EXPLAINED:
@@ -100,6 +104,15 @@ class Process:
         text = self._log.decode(errors="replace").replace(f"{self._folder}/", "").replace("\0", "")
         self._log.clear()
         return text
+
+    def interrupt(self, seconds: float) -> None:
+        """If a request was abandoned, interrupt the child's work on it, and give it so long to wind that up."""
+        if self._is_working and self._requests >= 0:
+            self._is_working = False
+            self._process.send_signal(signal.SIGINT)
+            with selectors.DefaultSelector() as selector:
+                selector.register(self._replies, selectors.EVENT_READ)
+                selector.select(seconds)
 
     def close(self) -> None:
         """Kill the child. Its sandbox, with every process and file in it, goes too."""

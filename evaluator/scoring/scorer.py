@@ -27,6 +27,8 @@ WORK_PER_CALL = 3 * 10**10
 MAX_VECTOR_WIDTH = 8192
 # The share of the memory that weights may fill. The rest is for activations and the libraries.
 SHARE_FOR_WEIGHTS = 0.85
+# How long an interrupted HTTP detector may take to save the answers that are on their way, and so already paid for.
+HTTP_GRACE_SECONDS = 30
 
 Progress = Callable[[float], None]
 # By a hash of the call: its scores as little-endian doubles in hexadecimal, and the count of texts truncated.
@@ -77,8 +79,12 @@ class Scorer:
         self.close()
 
     def close(self) -> None:
-        self.process.close()
-        self.workspace.holds.close()
+        try:
+            if self.spec.kind == "http":
+                self.process.interrupt(HTTP_GRACE_SECONDS)
+        finally:
+            self.process.close()
+            self.workspace.holds.close()
 
     def load(self, precision: str | None = "fp32", entry: str | None = None) -> None:
         """Build the detector, replacing any built before. Only Detectboard's own models take a precision."""
