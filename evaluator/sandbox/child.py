@@ -187,9 +187,10 @@ class Host:
     def _report(self, error: BaseException) -> str:
         """Note an error, print it unless the parent will ask for its message, and return its status."""
         kind = type(error).__name__
-        if self.own and kind in OWN_ERRORS:
+        statuses = [OWN_ERRORS[base.__name__] for base in type(error).__mro__ if base.__name__ in OWN_ERRORS]
+        if self.own and statuses:
             self.last_error = str(error)
-            return OWN_ERRORS[kind]
+            return statuses[0]
         _print_traceback(error)
         self.last_error = traceback.format_exception_only(error)[0] if self.own else ""
         if isinstance(error, MemoryError) or kind == "OutOfMemoryError":

@@ -31,6 +31,8 @@ SHARE_FOR_WEIGHTS = 0.85
 HTTP_GRACE_SECONDS = 30
 
 Progress = Callable[[float], None]
+# Takes the texts of a call that has just ended, and their scores.
+OnCall = Callable[[list[str], np.ndarray], None]
 # By a hash of the call: its scores as little-endian doubles in hexadecimal, and the count of texts truncated.
 FinishedCalls = dict[str, tuple[str, int]]
 
@@ -128,7 +130,12 @@ class Scorer:
             return self.on_gpu
         return bool(self.process.ask({"do": "used_gpu"}, 1, self.process.limits.call_seconds)[0][0])
 
-    def score(self, texts: Sequence[str], progress: Progress = lambda share: None) -> Scores:
+    def score(
+        self,
+        texts: Sequence[str],
+        progress: Progress = lambda share: None,
+        on_call: OnCall = lambda texts, scores: None,
+    ) -> Scores:
         """Score texts, reporting the share of the work done, which goes by characters.
 
         Each call to the detector holds texts of similar length, which spares any detector most of its padding.
@@ -139,7 +146,9 @@ class Scorer:
         values, truncated, done = np.empty(len(texts)), 0, 0
         for start in range(0, len(texts), size):
             call = np.sort(by_length[start : start + size])
-            scores, cut = self._call([texts[index] for index in call], seconds)
+            call_texts = [texts[index] for index in call]
+            scores, cut = self._call(call_texts, seconds)
+            on_call(call_texts, scores)
             values[call] = scores
             truncated += cut
             done += lengths[call].sum()

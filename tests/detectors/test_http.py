@@ -23,6 +23,7 @@ from detectors.http.description import Description
 from detectors.http.detector import HttpDetector
 from evaluator import fixtures
 from evaluator.errors import InputError
+from evaluator.local.run import LocalRun
 from evaluator.local.sending import outgoing
 from evaluator.packages.spec import Spec
 from tests.support.vendor import KEY, KEY_VARIABLES, Vendor, score_of
@@ -102,6 +103,26 @@ def test_a_vendor_may_give_every_text_the_same_score(detectboard, vendor, tmp_pa
     vendor.intercept = lambda text: (200, {"ai": 0})
     command = ["evaluate", vendor.describe("gptzero", tmp_path, score="ai"), "--data", write_data(tmp_path, TEXTS)]
     assert detectboard.json(*command)["metrics"]["auroc"]["value"] == 0.5
+
+
+def test_a_wrong_key_is_reported_in_one_line(detectboard, vendor, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPTZERO_API_KEY", "mistyped")
+    detectboard("evaluate", vendor.describe("gptzero", tmp_path), "--data", write_data(tmp_path, TEXTS))
+    assert detectboard.error == (
+        'Error: The endpoint gave no usable answer. 127.0.0.1 answered 401 ({"error": "[key] is not a key"}). '
+        "It does not accept the key in GPTZERO_API_KEY."
+    )
+    assert "Traceback" not in detectboard.err
+    assert len(vendor.times) == 1
+
+
+def test_the_scorer_hands_over_each_call_as_it_ends(spec, vendor):
+    texts, calls = [f"Text {number}." for number in range(70)], []
+    with LocalRun(spec()).started() as scorer:
+        scorer.load()
+        scorer.score(texts, on_call=lambda *call: calls.append((len(vendor.received), dict(zip(*call, strict=True)))))
+    assert [sent for sent, _ in calls] == [64, 70]
+    assert calls[0][1] | calls[1][1] == {text: score_of(text) for text in texts}
 
 
 def test_explain_and_submit_refuse_and_send_nothing(detectboard, vendor, tmp_path):
