@@ -77,7 +77,7 @@ def explain(
 
 def _read(text: str) -> str:
     """Return the text given or, for "-", that of standard input, once it is seen to be valid."""
-    from evaluator.data.tables import MAX_TEXT_CHARACTERS, as_text
+    from evaluator.data.table import MAX_TEXT_CHARACTERS, as_text
 
     try:
         return as_text(sys.stdin.read(MAX_TEXT_CHARACTERS + 1) if text == "-" else text)

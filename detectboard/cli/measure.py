@@ -18,13 +18,14 @@ def metrics(
     as_json: options.Json = False,
 ) -> None:
     """Compute the five metrics, with intervals, for scores that you have. Higher scores mean machine."""
+    from evaluator.data.layout import Layout
     from evaluator.data.tables import read_table
     from evaluator.errors import InputError
     from evaluator.metrics.bootstrap import measure
     from evaluator.metrics.scale import ScoreScale
 
     table = read_table(file, ["label", "score"])
-    labels, scores = table.labels(), table.numbers("score")
+    labels, scores = Layout().labels(table), table.scores("score")[0]
     in_range = scores.min() >= 0 and scores.max() <= 1
     if scale == "probability" and not in_range:
         raise InputError(f"{file} has scores outside [0, 1], so they are not probabilities.")
@@ -33,7 +34,12 @@ def metrics(
     if labels.min() == labels.max():
         note(f"{file} has texts of one class only, so the metrics that compare the classes are undefined.")
     score_scale = ScoreScale(scale or ("probability" if in_range else "raw"))
-    summary = measure(labels, scores, score_scale.probabilities(scores), table.groups()).summary()
+    summary = measure(
+        labels,
+        scores,
+        score_scale.probabilities(scores),
+        [name or f"\n{row}" for row, name in enumerate(table.names("group"))] if "group" in table.columns else None,
+    ).summary()
     if as_json:
         print_json({"texts": len(labels), "metrics": summary})
     else:

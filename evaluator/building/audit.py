@@ -1,4 +1,4 @@
-"""Auditing a release for shortcuts: length, formatting, and hidden texts that are public too."""
+"""Auditing a release for reversed labels and for shortcuts: length, formatting, and hidden texts that are public."""
 
 import re
 import zlib
@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 
 from evaluator.data.dataset import Dataset, Slice
+from evaluator.data.labels import reversal_in_texts, said_to_be_human
 from evaluator.metrics.bootstrap import Interval, measure
 from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.release import slices
@@ -15,6 +16,7 @@ from evaluator.release.manifest import Audit, SuiteAudit
 
 LIMITS = {"length": 0.55, "formatting": 0.60}
 FOLDS = 5
+LABEL_SAMPLE = 1000
 # The length-only classifier tells apart lengths that differ by this factor, which is finer than they are matched.
 LENGTH_RATIO = 1.07
 # Upper ends, in words, of the published length histogram's bins. The last bin is open.
@@ -51,6 +53,7 @@ def audit(release: Release) -> Audit:
     is_leaked[leaked(dataset.texts, is_hidden)] = True
     public_groups = release.group_hashes(*PUBLIC_SPLITS)
     suites = {}
+    reversals = []
     for suite in release.suites:
         rows = slices.rows_of(Slice(suite.name), dataset, suite.reference)
         rows = rows[dataset.columns["split"][rows] != RESERVE]
@@ -58,8 +61,19 @@ def audit(release: Release) -> Audit:
         shared = {dataset.groups[row] for row in np.flatnonzero(in_suite & is_hidden)} & public_groups
         overlap = {"groups": len(shared), "texts": int(is_leaked[in_suite].sum())}
         suites[suite.name] = _audit_suite(dataset, rows, overlap)
+        if sign := _reversal(dataset, rows):
+            reversals.append(f"In {suite.name}, the labels may be reversed: {sign}. See the source's human_labels.")
     failures = [failure for name in release.ranked_suites for failure in _failures(name, suites[name])]
-    return Audit(suites=suites, failures=failures)
+    return Audit(suites=suites, failures=reversals + failures)
+
+
+def _reversal(dataset: Dataset, rows: np.ndarray) -> str | None:
+    """Describe any sign that the labels of these rows are the wrong way round."""
+    sample = rows[:: len(rows) // LABEL_SAMPLE + 1 | 1]  # an odd step, since the classes may alternate
+    labels = dataset.labels[sample]
+    if generator := said_to_be_human(dataset.columns["generator"][sample[labels == 1]].tolist()):
+        return f"the generator of its machine texts is {generator!r}"
+    return reversal_in_texts(labels, [dataset.texts[row] for row in sample])
 
 
 def _audit_suite(dataset: Dataset, rows: np.ndarray, overlap: dict[str, int]) -> SuiteAudit:

@@ -74,7 +74,10 @@ class Generation(RecipeTable):
 
 
 class Source(RecipeTable):
-    """Labelled texts. `label`, `domain`, `generator` and `attack` give a value to every row that has none."""
+    """Labelled texts. `label`, `domain`, `generator` and `attack` give a value to every row that has none.
+
+    With `human_labels`, those label values mean human and every other means machine.
+    """
 
     layout: Literal["table", "hc3", "glc", "sotu"] = "table"
     files: list[str] = []
@@ -87,6 +90,7 @@ class Source(RecipeTable):
     rows_per_group: PositiveInt | None = None
     sample: PositiveInt | None = None
     label: Literal["human", "machine"] | None = None
+    human_labels: list[str | int | bool] = []
     domain: Title = ""
     generator: Title = ""
     attack: Title = ""

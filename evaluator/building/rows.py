@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from evaluator.data.labels import HUMAN as HUMAN
+from evaluator.data.labels import MACHINE as MACHINE
 from evaluator.records import Json
 from evaluator.release.manifest import ClassName
 
-HUMAN, MACHINE = 0, 1
 CLASSES: tuple[ClassName, ClassName] = ("human", "machine")
 
 

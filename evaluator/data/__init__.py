@@ -1,1 +1,1 @@
-"""Tables in, one typed dataset out: texts, labels, groups and facets."""
+"""Tables and documents in, one typed dataset out: texts, ids, labels, groups and facets."""

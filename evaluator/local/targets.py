@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.examples import Labelled
+from evaluator.data.layout import Layout
 from evaluator.data.tables import read_table
 from evaluator.metrics.bootstrap import Summary, measure
 from evaluator.metrics.scale import ScoreScale
@@ -20,8 +21,10 @@ class DataFile:
     def __init__(self, path: Path) -> None:
         table = read_table(path, ["text", "label"])
         self.texts = table.texts()
-        self.labels = table.labels()
-        self.groups = table.groups()
+        self.labels = Layout().labels(table)
+        self.groups = (
+            [name or f"\n{row}" for row, name in enumerate(table.names("group"))] if "group" in table.columns else None
+        )
 
     def labelled(self) -> Labelled:
         """Return the texts as examples to train on.

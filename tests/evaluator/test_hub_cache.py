@@ -9,9 +9,9 @@ import pytest
 from huggingface_hub import file_download
 from huggingface_hub.utils._xet import abort_xet_session
 
-from evaluator.building.corpora.file_sources import HubDataSet
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import cache, files, repos
+from evaluator.hub.data_sets import HubDataSet
 
 SIZE = 200_000
 

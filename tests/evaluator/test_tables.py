@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluator.data.layout import Layout
 from evaluator.data.tables import read_table
 from evaluator.errors import InputError
 
@@ -16,7 +17,7 @@ from evaluator.errors import InputError
 def read_scores(folder, content, name="scores.csv"):
     (path := folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     table = read_table(path, ["label", "score"])
-    return table.labels().tolist(), table.numbers("score").tolist()
+    return Layout().labels(table).tolist(), table.scores("score")[0].tolist()
 
 
 @pytest.mark.parametrize(
@@ -52,10 +53,11 @@ def test_json_lines_json_and_parquet(tmp_path):
     [
         ("a.csv", "", "is empty"),
         ("a.csv", "label,score\n", "has no rows"),
-        ("a.csv", "y,p\n0,1\n", "needs a header with the columns label and score"),
+        ("a.csv", "y,p\n0,1\n", "has no label column. It has: y, p"),
         ("a.csv", "label,score\n0,0.1\n\n2,0.3\n", "line 4: label is '2'"),
         ("a.csv", "label,score\n0,nan\n", "line 2: score is 'nan', but must be a finite number"),
-        ("a.csv", "label,score\n0\n", "line 2: score is missing"),
+        ("a.csv", "score,label\n0\n", "line 2: label is missing"),
+        ("a.csv", "label,score\n0,5%\n1,0.5\n", "line 3: score is '0.5', but must be a percentage"),
         ("a.csv", "label,score\n0,0,25\n", "line 2: 3 cells under 2 headings"),
         ("a.csv", 'label,score\n0,"1,234"\n', "line 2: score is '1,234'"),
         ("a.csv", 'label,score\n0,"0.2\n1,0.3\n', "line 2: not valid CSV"),

@@ -1,20 +1,16 @@
 """Where a source's files come from: a folder, a Hub data set or a GitHub repository."""
 
 import glob
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
 import httpx2
-import huggingface_hub
 
 from evaluator.building.context import BuildContext
 from evaluator.building.corpora import patterns
 from evaluator.building.recipe import Source
-from evaluator.errors import InputError
-from evaluator.hub import xet
+from evaluator.hub.data_sets import HubDataSet, downloading
 
 GITHUB_API = "https://api.github.com"
 GITHUB_FILES = "https://raw.githubusercontent.com"
@@ -60,24 +56,6 @@ class Folder:
         return self.folder / file
 
 
-class HubDataSet:
-    """A data set on the Hugging Face Hub, named as `org/name@revision`."""
-
-    def __init__(self, reference: str) -> None:
-        self.name, _, revision = reference.partition("@")
-        with _downloading(self.name):
-            info = huggingface_hub.HfApi().dataset_info(self.name, revision=revision, timeout=30)
-        self.commit = info.sha
-        self.files = [file.rfilename for file in info.siblings or []]
-
-    def candidates(self, pattern: str) -> list[str]:
-        return self.files
-
-    def path(self, file: str) -> Path:
-        with _downloading(self.name), xet.standard_errors():
-            return Path(huggingface_hub.hf_hub_download(self.name, file, repo_type="dataset", revision=self.commit))
-
-
 class GitHubRepository:
     """A repository on GitHub, named as `owner/name@commit`, optionally followed by a folder."""
 
@@ -87,7 +65,7 @@ class GitHubRepository:
         self.name, _, rest = reference.partition("@")
         commit, _, folder = rest.partition("/")
         self.prefix = f"{folder}/" if folder else ""
-        with _downloading(self.name), httpx2.Client(timeout=30, follow_redirects=True) as client:
+        with downloading(self.name), httpx2.Client(timeout=30, follow_redirects=True) as client:
             api = f"{GITHUB_API}/repos/{self.name}"
             self.commit = client.get(f"{api}/commits/{commit}").raise_for_status().json()["sha"]
             tree = client.get(f"{api}/git/trees/{self.commit}?recursive=1").raise_for_status().json()["tree"]
@@ -104,20 +82,8 @@ class GitHubRepository:
             url = f"{GITHUB_FILES}/{self.name}/{self.commit}/{quote(self.prefix + file)}"
             copy.parent.mkdir(parents=True, exist_ok=True)
             partial = copy.with_name(f"{copy.name}.partial")
-            with _downloading(self.name), httpx2.stream("GET", url, timeout=60, follow_redirects=True) as response:
+            with downloading(self.name), httpx2.stream("GET", url, timeout=60, follow_redirects=True) as response:
                 with partial.open("wb") as out:
                     out.writelines(response.raise_for_status().iter_bytes())
                 partial.replace(copy)
         return copy
-
-
-@contextmanager
-def _downloading(name: str) -> Iterator[None]:
-    """Turn a failed download into an `InputError` that says how to use a local copy."""
-    try:
-        yield
-    except (httpx2.HTTPError, OSError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(
-            f"{name} could not be downloaded ({cause:.300}). With --sources, a local copy is used."
-        ) from error

@@ -1,26 +1,30 @@
 """One file's records as rows, by the source's field mapping."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from evaluator.building.recipe import Fields, Source
-from evaluator.building.rows import CLASSES, HUMAN, MACHINE, Row
+from evaluator.building.recipe import Source
+from evaluator.building.rows import MACHINE, Row
+from evaluator.data import advice, labels
 from evaluator.data.facets import MACHINE_FACETS, STORED_FACETS
-from evaluator.data.tables import Table, as_text, read_table
+from evaluator.data.layout import Layout, UnknownLabelError, first_text, require_even_lists
+from evaluator.data.table import Table, unify_spellings
+from evaluator.data.tables import MissingColumnsError, read_table
+from evaluator.errors import InputError
 
 
 def map_rows(name: str, source: Source, path: Path, file: str) -> Iterator[Row]:
     """Yield a row for each text in one file of the source called `name`."""
-    fields = Fields.model_validate({role: field.lower() for role, field in source.fields if field})
-    class_fields = {label: field for label, field in ((HUMAN, fields.human), (MACHINE, fields.machine)) if field}
-    table = read_table(path, _required_columns(source, fields, class_fields))
-    questions = table.names(fields.question)
-    ids = table.names(fields.group)
-    facets = {facet: _unify_spellings(table.names(getattr(fields, facet))) for facet in STORED_FACETS}
-    for index, label, text in _texts(table, source, fields, class_fields):
+    layout = _layout_of(source)
+    try:
+        table = read_table(path, _required_columns(layout))
+        texts = list(_texts(table, layout))
+    except (MissingColumnsError, UnknownLabelError) as error:
+        raise advice.explain(error, layout, "text", with_labels=True).worded_for("recipe") from None
+    questions = table.names(layout.column("question"))
+    ids = table.names(layout.column("group"))
+    facets = {facet: unify_spellings(table.names(layout.column(facet))) for facet in STORED_FACETS}
+    for index, label, text in texts:
         position = index // (source.rows_per_group or 1) + 1
         if ids[index]:
             link = f"{source.join or name}/{ids[index]}"
@@ -35,44 +39,36 @@ def map_rows(name: str, source: Source, path: Path, file: str) -> Iterator[Row]:
         yield row
 
 
-def _required_columns(source: Source, fields: Fields, class_fields: dict[int, str]) -> list[str]:
-    """List the columns that a file must have: its texts, its labels, and a question or group that the recipe names."""
-    if class_fields:
-        columns = list(class_fields.values())
-    elif source.label:
-        columns = [fields.text]
-    else:
-        columns = [fields.text, fields.label]
-    return columns + [getattr(fields, role) for role in ("group", "question") if role in source.fields.model_fields_set]
+def _layout_of(source: Source) -> Layout:
+    fields = {role: field for role, field in source.fields if field and role in source.fields.model_fields_set}
+    is_paired = "human" in fields or "machine" in fields
+    return Layout(fields, tuple(map(str, source.human_labels)), None if is_paired else source.label)
 
 
-def _unify_spellings(values: list[str]) -> list[str]:
-    """Give each value its commonest spelling, so that "News" and "news." are one domain."""
-    usual: dict[str, str] = {}
-    spelling = {
-        value: usual.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
-        for value, _ in Counter(values).most_common()
-    }
-    return [spelling[value] for value in values]
+def _required_columns(layout: Layout) -> list[str]:
+    """List the columns that a file must have. One for a facet may be missing, since the source can give its value."""
+    facets = {layout.column(facet) for facet in STORED_FACETS} - {layout.column("label")}
+    return [name for name in layout.wanted("text", with_labels=True).required if name not in facets]
 
 
-def _texts(
-    table: Table, source: Source, fields: Fields, class_fields: dict[int, str]
-) -> Iterator[tuple[int, int, str]]:
-    """Yield each text, after its record's index and its label."""
-    if not class_fields and not source.label:
-        labels = table.labels(fields.label).tolist()
-        texts = table.parse(fields.text, _first_text)
-        yield from zip(range(len(texts)), labels, texts, strict=True)
-        return
-    for label, field in (class_fields or {CLASSES.index(str(source.label)): fields.text}).items():
-        yield from ((index, label, text) for index, text in enumerate(table.parse(field, _first_text)))
+def _texts(table: Table, layout: Layout) -> Iterator[tuple[int, int, str]]:
+    """Yield each text, after its record's index and its label. A missing text is empty, and is counted when dropped."""
+    require_even_lists(table)
+    for column, label in layout.sides("text"):
+        row_labels = _checked_labels(table, layout) if label is None else [label] * len(table)
+        yield from zip(range(len(table)), row_labels, table.parse(column, first_text), strict=True)
 
 
-def _first_text(value: Any) -> str:
-    """Return a text, or the first of a list that is not blank.
+def _checked_labels(table: Table, layout: Layout) -> list[int]:
+    """Return a table's labels, unless a column says that they are reversed.
 
-    A missing text is empty, and is counted when dropped.
+    The audit looks for that too, but of these columns a release keeps only the generator.
     """
-    texts = [as_text("" if item is None else item) for item in (value if isinstance(value, list) else [value])]
-    return next((text for text in texts if text.strip()), "")
+    row_labels = layout.labels(table)
+    dropped = {name: table.names(name) for name in table.columns if name != layout.column("generator")}
+    if not layout.human and (sign := labels.reversal_in_columns(row_labels, dropped)):
+        raise InputError(
+            f"The labels of {table.name} may be reversed: {sign}. "
+            "Say which value means human, as in human_labels = [1]."
+        )
+    return row_labels.tolist()
