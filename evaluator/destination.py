@@ -1,6 +1,7 @@
-"""The folder that a long job will write to."""
+"""The folder or file that a long job will write to."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from evaluator.errors import InputError
@@ -20,3 +21,12 @@ def check_destination(out: Path, *, replaced: bool = False) -> None:
         raise InputError(f"{out} cannot be written: {error.strerror}.") from None
     if not os.access(out if out.exists() and not replaced else out.resolve().parent, os.W_OK):
         raise InputError(f"{out} cannot be written.")
+
+
+def check_file(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raise an `InputError` if a result could not be written to `out`, or would replace one of its own `inputs`."""
+    if out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+        cause = "" if out.parent.is_dir() else f": there is no folder {out.parent}"
+        raise InputError(f"{out} cannot be written{cause}.")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"That would overwrite {out}, which is being read.")

@@ -1,13 +1,4 @@
-"""Text for LaTeX documents and their bibliographies."""
-
-_ESCAPES = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-}
-
-
-def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_ESCAPES))
+"""Entries for the bibliographies of LaTeX documents."""
 
 
 def bibtex_entry(key: str, **fields: object) -> str:

@@ -1,12 +1,13 @@
 """`detectboard detectors` and `detectboard train`: list the built-ins, and train one."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from detectboard.cli import options
-from detectboard.cli.output import print_json, print_table, progress_bar
+from detectboard.cli.output import print_json, print_table, progress_bar, warn
 from detectors.registry import BUILTINS
 from evaluator.destination import check_destination
 from evaluator.errors import InputError
@@ -42,6 +43,9 @@ def train(
     name: Annotated[str, typer.Argument(help="A built-in, as `detectboard detectors` lists it.")],
     out: Annotated[Path, typer.Option(help="A new folder for the trained detector.")],
     data: options.Data = None,
+    field: options.Fields = None,
+    human: options.Human = None,
+    label: options.Label = None,
     release: Annotated[Path | None, typer.Option(help="A release. Only its public splits are read.")] = None,
     model: options.Models = None,
     settings: options.Settings = None,
@@ -49,31 +53,28 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a built-in on your own texts, by default with its paper's settings."""
-    from detectboard.naming import assignments, explaining_paths, source_of
-    from detectors.examples import Examples
-    from evaluator.local.targets import DataFile
-    from evaluator.packages.builtins import builtin_named, parse_settings, pin_builtin
+    from detectboard.cli.reports import layout_of
+    from detectboard.naming import assignments
+    from detectboard.training import pin_training, training_examples
+    from evaluator.data.collecting import read_dataset
+    from evaluator.data.reading import Location
     from evaluator.release.folder import Release
-    from evaluator.scoring.training import Training, public_examples
+    from evaluator.scoring.training import public_examples
 
     name = name.removeprefix("builtin:")
-    builtin = builtin_named(name)
-    if not builtin.trainer:
-        raise InputError(f"{name} has nothing to learn. Evaluate it as builtin:{name}.")
+    training = pin_training(name, model or [], assignments(settings or []), seed)
     if data and not release:
-        examples = Examples(DataFile(data).labelled())
+        layout = layout_of(field, human, label)
+        dataset = read_dataset(list(map(Location, data)), layout, "text")
+        examples = training_examples(dataset, is_human_named=bool(human))
+        warn(dataset.warnings)
     elif release and not data:
         examples = public_examples(Release.open(release))
     else:
         raise InputError("Give either --data FILE or --release DIR.")
-    chosen = parse_settings(name, builtin.settings | builtin.options, assignments(settings or []))
-    with explaining_paths(*model or []):
-        scoring_options = {key: value for key, value in chosen.items() if key in builtin.options}
-        spec = pin_builtin(name, list(map(source_of, model or [])), scoring_options)
     check_destination(out, replaced=True)
     with progress_bar(lines=True) as bar:
-        training_settings = {key: value for key, value in chosen.items() if key in builtin.settings}
-        training = Training(spec, training_settings, seed, on_stage=bar.stage, on_progress=bar.progress, on_log=bar.log)
+        training = replace(training, on_stage=bar.stage, on_progress=bar.progress, on_log=bar.log)
         record = training.write(examples, out.resolve())
     if as_json:
         print_json({"name": name, "out": str(out), **record.to_json()})

@@ -20,9 +20,10 @@ NOTABLE, STRONG = 0.15, 0.5
 def explain(
     detector: options.Detector,
     text: Annotated[str | None, typer.Argument(help="The text, or - to read it from standard input.")] = None,
-    data: Annotated[
-        Path | None, typer.Option(help="A table with a text column, for its top words or features.")
-    ] = None,
+    data: options.Data = None,
+    field: options.Fields = None,
+    human: options.Human = None,
+    label: options.Label = None,
     release: Annotated[
         Path | None, typer.Option(help="A release to train a built-in on. With no text, its dev split is explained.")
     ] = None,
@@ -34,8 +35,10 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Show the evidence for a score, in one text or over a corpus. Positive points to machine, negative to human."""
+    from detectboard.cli.reports import layout_of
     from detectboard.naming import pin_detector
-    from evaluator.data.tables import read_table
+    from evaluator.data.collecting import read_dataset
+    from evaluator.data.reading import Location
     from evaluator.local.run import LocalRun
     from evaluator.release.folder import Release
     from evaluator.scoring import explaining
@@ -45,7 +48,8 @@ def explain(
     if text is not None and not data:
         texts = [_read(text)]
     elif text is None and data:
-        texts = shuffled(read_table(data, ["text"]).texts())[:limit]
+        dataset = read_dataset(list(map(Location, data)), layout_of(field, human, label), "text", with_labels=False)
+        texts = shuffled(dataset.texts)[:limit]
     elif text is None and opened:
         texts = shuffled(opened.examples("dev")[0])[:limit]
     else:
@@ -53,7 +57,7 @@ def explain(
     spec = pin_detector(detector, machine_class or [], model or [], settings or [])
     explanations = []
     with progress_bar() as bar:
-        run = LocalRun(spec, may_reduce=False, on_stage=bar.stage, on_progress=bar.progress, on_log=bar.log)
+        run = bar.following(LocalRun(spec, may_reduce=False))
         with run.started(opened) as scorer:
             bar.stage("Explaining")
             scorer.load_widest()

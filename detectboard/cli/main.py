@@ -3,11 +3,24 @@
 import os
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
-from detectboard.cli import board, builtins, evaluate, explain, measure, operations, release, service, submit
+from detectboard.cli import (
+    board,
+    builtins,
+    compare,
+    evaluate,
+    explain,
+    measure,
+    operations,
+    release,
+    score,
+    service,
+    submit,
+)
+from detectboard.cli.output import printable
 from evaluator.errors import Failure, InputError
 from leaderboard import unwritable
 from leaderboard.processes import ERROR_FILE
@@ -20,6 +33,8 @@ app = typer.Typer(
 )
 app.command()(service.serve)
 app.command()(evaluate.evaluate)
+app.command()(compare.compare)
+app.command()(score.score)
 app.command()(measure.metrics)
 app.command()(builtins.detectors)
 app.command()(builtins.train)
@@ -40,6 +55,21 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"detectboard {version('detectboard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     """Run the command line. An error that the user can mend is reported in one line, without a traceback."""
     try:
@@ -56,4 +86,4 @@ def _fail(message: str) -> NoReturn:
     """Exit with an error. A worker that started this command reads the message from the file that it named."""
     if error_file := os.environ.get(ERROR_FILE):
         Path(error_file).write_text(message)
-    sys.exit(f"Error: {message}")
+    sys.exit(f"Error: {printable(message)}")

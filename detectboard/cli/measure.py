@@ -1,46 +1,52 @@
 """`detectboard metrics`: measure scores that were made elsewhere."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from detectboard.cli import options
-from detectboard.cli.output import note, print_json, print_summaries
-from detectors.protocol import Scale
 
 
 def metrics(
-    file: Annotated[Path, typer.Argument(help="A table with label and score columns, and optionally group.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Tables of scores, with labels unless --data has those.")
+    ],
+    data: options.Data = None,
+    field: options.Fields = None,
+    human: options.Human = None,
+    label: options.Label = None,
     scale: Annotated[
-        Scale | None, typer.Option(help="What the scores are. By default, probabilities if all lie in [0, 1].")
+        Literal["probability", "percent", "logit", "raw"] | None,
+        typer.Option(help="What the scores are. By default, probabilities if all lie in [0, 1]."),
     ] = None,
+    lower_is_machine: Annotated[bool, typer.Option("--lower-is-machine", help="Lower scores mean machine.")] = False,
+    by: options.By = None,
+    threshold: options.Thresholds = None,
+    metric: options.Metric = "auroc",
+    max_fpr: options.MaxFpr = "1%",
+    cheating_rate: options.CheatingRate = "10%",
+    no_intervals: options.NoIntervals = False,
+    report: options.ReportFile = None,
+    figures: options.Figures = None,
+    format_name: options.Format = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compute the five metrics, with intervals, for scores that you have. Higher scores mean machine."""
-    from evaluator.data.layout import Layout
-    from evaluator.data.tables import read_table
-    from evaluator.errors import InputError
-    from evaluator.metrics.bootstrap import measure
-    from evaluator.metrics.scale import ScoreScale
+    """Report on scores that you have: the five metrics with intervals, whom they flag, and any breakdown."""
+    from detectboard import running
+    from detectboard.arguments import ItemArgument, with_names
+    from detectboard.cli.reports import Delivery, layout_of, report_options, thresholds_of
+    from evaluator.data.reading import Location
+    from evaluator.local.items import Item, ScoreFile
 
-    table = read_table(file, ["label", "score"])
-    labels, scores = Layout().labels(table), table.scores("score")[0]
-    in_range = scores.min() >= 0 and scores.max() <= 1
-    if scale == "probability" and not in_range:
-        raise InputError(f"{file} has scores outside [0, 1], so they are not probabilities.")
-    if scale is None and not in_range:
-        note("Brier needs probabilities, and some scores lie outside [0, 1]. If they are logits, pass --scale logit.")
-    if labels.min() == labels.max():
-        note(f"{file} has texts of one class only, so the metrics that compare the classes are undefined.")
-    score_scale = ScoreScale(scale or ("probability" if in_range else "raw"))
-    summary = measure(
-        labels,
-        scores,
-        score_scale.probabilities(scores),
-        [name or f"\n{row}" for row, name in enumerate(table.names("group"))] if "group" in table.columns else None,
-    ).summary()
-    if as_json:
-        print_json({"texts": len(labels), "metrics": summary})
+    layout = layout_of(field, human, label)
+    wanted = report_options(by, metric, max_fpr, cheating_rate, no_intervals=no_intervals)
+    delivery = Delivery(data or files, as_json, format_name, report, figures)
+    name = with_names([ItemArgument("", files=tuple(files))])[0].name
+    file = ScoreFile(list(map(Location, files)), layout.column("score"), scale, higher_is_machine=not lower_is_machine)
+    item = Item(name, file, thresholds_of(threshold, [name])[name])
+    if data:
+        dataset = running.read_for([item], list(map(Location, data)), layout, wanted)
+        comparison, _ = running.compare_items([item], dataset, layout, wanted, before_sending=lambda sent: None)
     else:
-        print_summaries({f"{len(labels):,} texts": summary})
+        comparison = running.measure_file(item, layout, wanted)
+    delivery.deliver(comparison, running.json_of_one(comparison))

@@ -5,11 +5,16 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import typer
 
 from evaluator.metrics.names import METRICS
 
 if TYPE_CHECKING:
+    from evaluator.local.run import LocalRun
+    from evaluator.local.sending import Outgoing
     from evaluator.metrics.bootstrap import Interval, Summary
 
 
@@ -27,16 +32,23 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        note(f"Warning: {printable(warning)}")
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]], min_width: int = 0) -> None:
     """Print a table, as wide as the terminal or, in a pipe, wide enough not to wrap."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(*map(printable, headings), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+    console.width = max(console.width, min_width)
+    console.print(table)
 
 
 def metric_headings() -> list[str]:
@@ -92,6 +104,18 @@ class ProgressBar:
         if self.lines and is_due and (self.display.tasks[0].elapsed or 0) > 2:
             self.tenths, self.printed_at = int(10 * share), time.monotonic()
             note(f"  {share:.0%}")
+
+    def following(self, run: "LocalRun") -> "LocalRun":
+        """Return a run that shows its stages, progress and log here."""
+        return replace(run, on_stage=self.stage, on_progress=self.progress, on_log=self.log)
+
+    def announce(self, sent: "Outgoing", *, ask: bool) -> None:
+        """Say what is about to leave the machine. With `ask`, and someone there to answer, wait for their consent."""
+        self.display.stop()
+        note(sent.sentence)
+        if ask and sys.stdin.isatty():
+            typer.confirm("Send them?", err=True, abort=True)
+        self.display.start()
 
     def log(self, text: str) -> None:
         """Print a detector's own output above the bar."""

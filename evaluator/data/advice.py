@@ -3,14 +3,17 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
 from evaluator.data import labels
 from evaluator.data.layout import Content, Layout, UnknownLabelError
+from evaluator.data.locations import DataFile
 from evaluator.data.table import Table, as_name
 from evaluator.data.tables import MissingColumnsError
+from evaluator.data.wording import some_of
 from evaluator.errors import InputError
 
 MAX_COLUMNS_SHOWN, MAX_VALUES_SHOWN = 25, 6
@@ -33,14 +36,29 @@ class LayoutError(InputError):
         if suggestion is None:
             example = write(Layout({"text": "COLUMN", "label": "COLUMN"}, human=("VALUE",)))
             advice = f"Name its columns, and the label that means human, as in: {example}"
+        elif not write(suggestion):
+            advice = "It would be read as it is, with no columns named."
         elif suggestion.label:
-            advice = f"No column seems to hold labels. If people wrote every text, read it with: {write(suggestion)}"
+            advice = f"Nothing seems to give labels. If people wrote every text, read it with: {write(suggestion)}"
         else:
             advice = f"If that is what they mean, read it with: {write(suggestion)}"
         super().__init__(f"{problem}\n{advice}")
 
     def worded_for(self, interface: Interface) -> "LayoutError":
         return LayoutError(self.problem, self.suggestion, interface)
+
+    def lacks_only_labels(self, layout: Layout) -> bool:
+        """Return whether the data fits a layout that asks nothing of its labels, but for having none."""
+        return not layout.human and self.suggestion == replace(layout, label="human")
+
+
+@contextmanager
+def worded_for(interface: Interface) -> Iterator[None]:
+    """Let any `LayoutError` in the block give its advice in the terms of one interface."""
+    try:
+        yield
+    except LayoutError as error:
+        raise error.worded_for(interface) from None
 
 
 def explain(
@@ -51,6 +69,18 @@ def explain(
     cause = f"{table.name} has no {error.missing} column." if isinstance(error, MissingColumnsError) else str(error)
     suggestion = _suggest(table, layout, content, with_labels)
     return LayoutError(f"{cause} Its columns are:\n{describe(table)}", None if suggestion == layout else suggestion)
+
+
+def explain_folders(file: DataFile, files: list[DataFile], layout: Layout) -> LayoutError:
+    """Say that a document's folders give it no label, and suggest how they could."""
+    folders = list(dict.fromkeys(name for each in files for name in each.relative.parent.parts))
+    problem = f"{file.name} has no label. A document gets one from a folder called human, or machine."
+    if folders:
+        problem += f" The folders are: {some_of(folders, 12)}."
+    human = [name for name in folders if HUMAN_HINTS & _words(name) and not MACHINE_HINTS & _words(name)]
+    if human:
+        return LayoutError(problem, replace(layout, human=tuple(human[:12])))
+    return LayoutError(problem, replace(layout, human=(), label="human"))
 
 
 def describe(table: Table) -> str:

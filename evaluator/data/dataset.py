@@ -1,9 +1,12 @@
 """Labelled texts with their groups and facets, as everything that measures a detector takes them."""
 
+import hashlib
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 
 class Slice(NamedTuple):
@@ -25,6 +28,9 @@ class Dataset:
 
     `columns` holds what rows are selected by: their suite, their split and the facets. `rows_by_slice` is a cache,
     which `Release.rows_by_slice` fills.
+
+    A user's own data also has `ids`, and the `warnings` that reading it gave. Its `texts` or `labels` are empty if they
+    were not read, and its `scores` are those that came in the same file. `text_hashes` stand in for unread texts.
     """
 
     texts: list[str]
@@ -32,3 +38,37 @@ class Dataset:
     groups: list[str]
     columns: dict[str, np.ndarray]
     rows_by_slice: dict[Slice, np.ndarray] = field(default_factory=dict, compare=False)
+    ids: list[str] = field(default_factory=list)
+    text_hashes: list[bytes] = field(default_factory=list)
+    scores: np.ndarray | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __repr__(self) -> str:
+        machines = int(self.labels.sum())
+        classes = f": {len(self.labels) - machines:,} human, {machines:,} machine" if len(self.labels) else ""
+        return f"<Dataset of {len(self):,} texts{classes}. Columns: {', '.join(self.columns) or 'none'}>"
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Return the same data with only these rows."""
+
+        def of(values: list[T]) -> list[T]:
+            return [values[row] for row in rows.tolist()] if values else []
+
+        return Dataset(
+            texts=of(self.texts),
+            labels=self.labels[rows] if len(self.labels) else self.labels,
+            groups=of(self.groups),
+            columns={name: values[rows] for name, values in self.columns.items()},
+            ids=of(self.ids),
+            text_hashes=of(self.text_hashes),
+            scores=None if self.scores is None else self.scores[rows],
+            warnings=self.warnings,
+        )
+
+
+def text_hash(text: str) -> bytes:
+    """Return a short hash by which copies of one text are found."""
+    return hashlib.sha1(text.strip().encode(errors="replace"), usedforsecurity=False).digest()[:12]

@@ -50,6 +50,17 @@ def label_of(value: str, human_values: Collection[str] = (), *, names_writer: bo
     return LABELS.get(key, MACHINE if names_writer and not key.isdecimal() else None)
 
 
+def labels_in_path(names: Sequence[str], human_values: Collection[str] = ()) -> set[int]:
+    """Return the labels that the names of a file and its folders speak of. It has a label if there is just one.
+
+    >>> labels_in_path(["essays", "Human_Data"]), labels_in_path(["claude"]), labels_in_path(["claude"], ["human"])
+    ({0}, set(), {1})
+    """
+    if human_values:
+        return {HUMAN if set(map(normalised, names)) & set(map(normalised, human_values)) else MACHINE}
+    return {WORDS[word] for name in names for word in re.findall(r"[^\W\d_]+", name.lower()) if word in WORDS}
+
+
 def reversal_in_columns(labels: np.ndarray, columns: Mapping[str, Sequence[str]]) -> str | None:
     """Describe a column that calls the machine texts human and the human texts something else, if there is one."""
     for name, values in columns.items():

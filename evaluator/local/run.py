@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from detectors.protocol import Detector
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.integrity import outcomes
 from evaluator.integrity.outcomes import TestName
 from evaluator.integrity.running import labels_of, run_integrity_tests
+from evaluator.local.function import FunctionScorer
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
-from evaluator.packages.workspace import stage
+from evaluator.packages.workspace import Workspace, stage
+from evaluator.records import Json
 from evaluator.release.folder import RESERVE, Release
 from evaluator.sandbox import devices
 from evaluator.sandbox.gpucheck import MAY_BE_THE_GPU, gpu_problem
@@ -44,15 +47,43 @@ class LocalOutcome:
     provenance: Provenance
     truncated_share: float | None
     integrity: dict[TestName, outcomes.Outcome]
+    commit: str | None = None
+
+    def to_json(self) -> Json:
+        """Return how the detector was run, as the JSON of `evaluate` gives it."""
+        return {
+            "commit": self.commit,
+            "scale": self.check.score_scale.scale,
+            **self.provenance.to_json(),
+            "truncated_share": self.truncated_share,
+            "integrity": {test: outcome.to_json() for test, outcome in self.integrity.items()},
+        }
+
+    def failed_tests(self) -> list[str]:
+        """Describe each test of integrity that would leave a submission of this detector without a rank."""
+        sentences = []
+        for test, outcome in self.integrity.items():
+            if not outcome.passed:
+                figures = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in outcome.evidence.items())
+                sentences.append(
+                    f"fails the {test} test, so it would get no rank. {outcomes.REASONS[test]} ({figures})"
+                )
+        return sentences
 
 
 @dataclass(frozen=True)
 class LocalRun:
-    """How to run one detector here. With `may_reduce`, it may run in 16 bits if they prove harmless."""
+    """How to run one detector here. With `may_reduce`, it may run in 16 bits if they prove harmless.
+
+    A `function` is called in this process, in place of the spec's entry point. `on_check` learns what the public check
+    found, and may raise to stop the run before its long part.
+    """
 
     spec: Spec
     sandbox: bool = False
     may_reduce: bool = True
+    function: Detector | None = None
+    on_check: Callable[[Check], None] = lambda check: None
     on_stage: Callable[[str], None] = lambda stage: None
     on_progress: Progress = lambda share: None
     on_log: Callable[[str], None] = lambda log: None
@@ -68,12 +99,13 @@ class LocalRun:
                 "the admin, where the release's card records it. Here, use the public download or --data."
             )
         sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
-        is_tested = self.spec.kind != "builtin"  # as on the board
+        is_tested = self.spec.is_submittable  # as on the board
         reserve = release.split(RESERVE).texts if is_tested and release and release.has_hidden else []
         with self.started(release) as scorer:
             checker = Checker(scorer, sample)
             distinct = shuffled([*texts, *reserve])
-            check = self._check(checker, len(distinct), calibrate=release is not None)
+            check = self.check(checker, len(distinct), calibrate=release is not None)
+            self.on_check(check)
             score_of, truncated = self._score(checker, distinct)
             record = provenance.record(scorer, check)
             label_of = dict(zip(texts, labels.tolist(), strict=True))
@@ -84,6 +116,7 @@ class LocalRun:
             provenance=record,
             truncated_share=truncated / len(distinct) if record.precision else None,
             integrity=integrity,
+            commit=self.spec.repo.commit if self.spec.repo else None,
         )
 
     @contextmanager
@@ -92,11 +125,12 @@ class LocalRun:
 
         A built-in that needs training is trained on the release.
         """
-        if self.spec.trains and release is None:
-            raise InputError(
-                f"builtin:{self.spec.builtin} has to be trained first, so it needs --release. "
-                f"Or name the folder that `detectboard train {self.spec.builtin}` writes."
-            )
+        if release is None:
+            self.require_trained()
+        if self.function:
+            with tempfile.TemporaryDirectory(prefix="detectboard-") as empty:
+                yield FunctionScorer(self.function, self.spec, Workspace(Path(empty)))
+            return
         confinement = self._confinement(release)
         with tempfile.TemporaryDirectory(prefix="detectboard-") as temporary:
             trained = Path(temporary, "trained") if self.spec.trains else None
@@ -123,6 +157,14 @@ class LocalRun:
             finally:
                 self.on_log(scorer.process.take_log())
 
+    def require_trained(self) -> None:
+        """Refuse a built-in that has yet to learn."""
+        if self.spec.trains:
+            raise InputError(
+                f"builtin:{self.spec.builtin} has to be trained first. Name the folder that "
+                f"`detectboard train {self.spec.builtin}` writes, or run `evaluate` with --release."
+            )
+
     def _confinement(self, release: Release | None) -> Confinement:
         """Choose how the detector is confined, and refuse one that needs a sandbox where there is none."""
         if self.sandbox and self.spec.is_endpoint:
@@ -135,7 +177,7 @@ class LocalRun:
             raise Failure(Reason.NO_SANDBOX, problem)
         return Confinement("sandbox", secret_folders=(release.folder,) if release else ())
 
-    def _check(self, checker: Checker, text_count: int, *, calibrate: bool) -> Check:
+    def check(self, checker: Checker, text_count: int, *, calibrate: bool) -> Check:
         """Run the public check, and log why a GPU that is there goes unused."""
         self.on_stage("Checking")
         scorer = checker.scorer

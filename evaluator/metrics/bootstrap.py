@@ -1,9 +1,10 @@
 """Intervals from resampling whole groups."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from typing_extensions import TypedDict  # pydantic can read this one on Python 3.11
@@ -27,6 +28,7 @@ class Interval(TypedDict):
 
 
 Summary = dict[str, Interval | None]
+Verdict = Literal["better", "worse", "unclear"]
 
 
 class Estimate(NamedTuple):
@@ -45,20 +47,34 @@ class Estimate(NamedTuple):
         return Estimate(self.values - other.values, self.replicates - other.replicates)
 
     def summary(self, decimals: int | None = None) -> Summary:
-        """Return each metric with its 95% percentile interval.
+        """Return each metric with its 95% percentile interval."""
+        figures = intervals(self.values, self.replicates, decimals)
+        return {metric.key: figure for metric, figure in zip(METRICS, figures, strict=True)}
 
-        Resamples that lack a class are skipped.
-        """
 
-        def rounded(value: float) -> float:
-            return float(value) if decimals is None else round(float(value), decimals) + 0.0
+def intervals(values: np.ndarray, replicates: np.ndarray, decimals: int | None = None) -> list[Interval | None]:
+    """Give each value the 95% percentile interval of its column of replicates.
 
-        summary: Summary = {}
-        for metric, value, replicates in zip(METRICS, self.values, self.replicates.T, strict=True):
-            defined = replicates[~np.isnan(replicates)]
-            low, high = map(rounded, np.percentile(defined, [2.5, 97.5])) if len(defined) else (None, None)
-            summary[metric.key] = None if np.isnan(value) else Interval(value=rounded(value), low=low, high=high)
-        return summary
+    Resamples that lack a class are skipped.
+    """
+
+    def rounded(value: float) -> float:
+        return float(value) if decimals is None else round(float(value), decimals) + 0.0
+
+    figures: list[Interval | None] = []
+    for value, column in zip(values.tolist(), replicates.T, strict=True):
+        defined = column[~np.isnan(column)] if len(column) else column
+        low, high = map(rounded, np.percentile(defined, [2.5, 97.5])) if len(defined) else (None, None)
+        figures.append(None if math.isnan(value) else Interval(value=rounded(value), low=low, high=high))
+    return figures
+
+
+def verdict(difference: Interval, *, higher_is_better: bool) -> Verdict:
+    """Say what a paired difference shows. It is clear if its interval leaves out zero."""
+    low, high = difference["low"], difference["high"]
+    if low is None or high is None or low <= 0 <= high:
+        return "unclear"
+    return "better" if (low > 0) == higher_is_better else "worse"
 
 
 def number_groups(groups: Sequence[str]) -> tuple[np.ndarray, int]:
@@ -89,7 +105,7 @@ def bootstrap(curves: Sequence[Curve], groups: int, seed: int = SEED, resamples:
 
     # Slices hold few of the groups, so they need more resamples at once for NumPy's overhead to be small.
     chunk = min(MAX_CHUNK, CHUNK * groups * len(curves) // sum(curve.size for curve in curves))
-    threads = min(MAX_THREADS, _cores())
+    threads = thread_count()
     chunks = []
     with ThreadPoolExecutor(threads) as pool:
         for drawn in draws(groups, seed, resamples, chunk):
@@ -119,5 +135,6 @@ def measure(
     return bootstrap([Curve(labels, scores, probabilities, numbers, balanced=False)], count)[0]
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(MAX_THREADS, cores)

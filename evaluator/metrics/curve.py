@@ -1,10 +1,13 @@
 """The five metrics from one sort. A resample is a row of weights, so point values and replicates share this code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from evaluator.metrics.roc import Roc
+
+BRIER = 3  # its column
+PROBES_PER_STEP = 256
 
 
 class Curve(Roc):
@@ -37,10 +40,10 @@ class Curve(Roc):
             self.squared_errors = (1 - probabilities[machine]) ** 2, probabilities[human] ** 2
         self.classes_tie = not np.array_equal(self.humans_above, self.humans_level)
 
-    def metrics(self, counts: np.ndarray) -> np.ndarray:
+    def metrics(self, counts: np.ndarray, fprs: Sequence[float] = ()) -> np.ndarray:
         """Return a row of the five metrics for each row of `counts`, which says how often each group is drawn.
 
-        A metric that is undefined for a row is NaN.
+        The TPR at each of `fprs` follows them. A metric that is undefined for a row is NaN.
         """
         machine_weights, machine_totals = _weigh(counts, self.machine_groups)
         human_weights, human_totals = _weigh(counts, self.human_groups)
@@ -59,15 +62,22 @@ class Curve(Roc):
             flagged = np.maximum(np.add(false_positives, true_positives, out=false_positives), 1, out=false_positives)
             auprc = _row_sums(machine_weights, np.divide(true_positives, flagged, out=true_positives)) / machines
 
-            eer, fpr_at_95 = self._eer_and_fpr_at_95(machine_totals, human_totals)
-            table = np.column_stack([auroc, auprc, eer, self._brier(machine_weights, human_weights), fpr_at_95])
-        table[np.ix_((machines == 0) | (humans == 0), [0, 1, 2, 4])] = np.nan
+            eer, fpr_at_95, *tprs = self._operating_points(machine_totals, human_totals, fprs)
+            brier = self._brier(machine_weights, human_weights)
+            table = np.column_stack([auroc, auprc, eer, brier, fpr_at_95, *tprs])
+        table[(machines == 0) | (humans == 0)] = np.nan
+        table[:, BRIER] = brier
         return table
 
-    def _eer_and_fpr_at_95(self, machine_totals: np.ndarray, human_totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the EER, interpolated along the ROC curve, and the lowest FPR whose TPR is at least 95%."""
-        rows = np.arange(len(machine_totals))
-        machines, humans = machine_totals[:, -1], human_totals[:, -1]
+    def _operating_points(
+        self, machine_totals: np.ndarray, human_totals: np.ndarray, fprs: Sequence[float]
+    ) -> list[np.ndarray]:
+        """Return the EER, the lowest FPR whose TPR is at least 95%, and the highest TPR within each of `fprs`.
+
+        The EER is interpolated along the ROC curve.
+        """
+        rows = np.arange(len(machine_totals))[:, None]
+        machines, humans = machine_totals[:, -1:], human_totals[:, -1:]
 
         def true_positives(vertex: np.ndarray) -> np.ndarray:
             return machine_totals[rows, self.vertex_machines[vertex]]
@@ -79,21 +89,32 @@ class Curve(Roc):
             return false_positives(vertex) * machines - (machines - true_positives(vertex)) * humans
 
         after = self._first_vertex(lambda vertex: gap(vertex) >= 0, len(rows))
-        before = after - 1
-        share = gap(before) / (gap(before) - gap(after))
-        eer = (false_positives(before) + share * (false_positives(after) - false_positives(before))) / humans
+        gap_before, flagged_before = gap(after - 1), false_positives(after - 1)
+        eer = (
+            flagged_before + gap_before / (gap_before - gap(after)) * (false_positives(after) - flagged_before)
+        ) / humans
         at_95 = self._first_vertex(lambda vertex: 20 * true_positives(vertex) >= 19 * machines, len(rows))
-        return eer, false_positives(at_95) / humans
+
+        def tpr_within(fpr: float) -> np.ndarray:
+            allowed = fpr * humans + 1e-9
+            too_many = self._first_vertex(lambda vertex: false_positives(vertex) > allowed, len(rows))
+            return true_positives(too_many - 1) / machines
+
+        return [column[:, 0] for column in (eer, false_positives(at_95) / humans, *map(tpr_within, fprs))]
 
     def _first_vertex(self, holds: Callable[[np.ndarray], np.ndarray], rows: int) -> np.ndarray:
-        """Bisect all rows at once for the first vertex at which a rising condition holds."""
+        """Search all rows at once for the first vertex at which a rising condition holds, or else the last.
+
+        With many rows this is bisection. With few, each step probes many vertices, since a step's cost is NumPy's call.
+        """
         last = len(self.vertex_humans) - 1
-        low, high = np.zeros(rows, dtype=np.intp), np.full(rows, last)
-        for _ in range(last.bit_length()):
-            middle = (low + high) // 2
-            is_reached = holds(middle)
-            low, high = np.where(is_reached, low, middle + 1), np.where(is_reached, middle, high)
-        return high
+        parts = max(2, PROBES_PER_STEP // rows)
+        probes = np.arange(1, parts)
+        first, span = np.zeros((rows, 1), dtype=np.intp), last + 1
+        while span > 1:
+            span = -(-span // parts)
+            first += span * (~holds(np.minimum(first + (probes * span - 1), last))).sum(axis=1, keepdims=True)
+        return np.minimum(first, last)
 
     def _brier(self, machine_weights: np.ndarray, human_weights: np.ndarray) -> np.ndarray:
         """Return the Brier score for each row of weights, or NaN without probabilities."""

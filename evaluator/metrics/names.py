@@ -24,6 +24,8 @@ METRICS = (
 OVERALL = "overall"
 # Submitters choose their scores, so every digit of a hidden figure is a channel out of the sandbox.
 HIDDEN_DECIMALS = 4
+# For the top of AUROC's interval. At 0.5, one guessing detector in 40 would be called inverted.
+INVERTED_BELOW = 0.45
 
 # The share of the dev split's human texts that a detector's threshold may flag.
 DEV_FALSE_ALARMS = 0.01

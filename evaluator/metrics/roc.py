@@ -14,17 +14,25 @@ class Roc:
     """
 
     def __init__(self, labels: np.ndarray, scores: np.ndarray) -> None:
-        order = np.argsort(-scores, kind="stable")
-        self.machine, self.human = order[labels[order] == 1], order[labels[order] == 0]
-        self._machine_keys, self._human_keys = -scores[self.machine], -scores[self.human]
-        thresholds = np.unique(-scores)
+        order = np.argsort(scores)[::-1]
+        ordered, is_machine = scores[order], labels[order] == 1
+        self.machine, self.human = order[is_machine], order[~is_machine]
+        # A vertex of the curve follows each run of tied scores, and one comes before them all.
+        is_vertex = np.ones(len(order) + 1, dtype=bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=is_vertex[1:-1])
+        machines_so_far = np.zeros(len(order) + 1, dtype=np.intp)
+        np.cumsum(is_machine, out=machines_so_far[1:])
+        # For each vertex, how many texts of a class are flagged.
+        flagged = np.flatnonzero(is_vertex)
+        self.vertex_machines = machines_so_far[flagged]
+        self.vertex_humans = flagged - self.vertex_machines
+        # For each text, the vertex that first flags it.
+        vertices = np.cumsum(is_vertex[:-1])
+        of_machines, self._human_vertices = vertices[is_machine], vertices[~is_machine]
         # For each machine text, how many texts of a class score above it, or at least as high.
-        self.humans_above = np.searchsorted(self._human_keys, self._machine_keys, "left")
-        self.humans_level = np.searchsorted(self._human_keys, self._machine_keys, "right")
-        self.machines_level = np.searchsorted(self._machine_keys, self._machine_keys, "right")
-        # For each vertex of the curve, how many texts of a class are flagged.
-        self.vertex_machines = np.r_[0, np.searchsorted(self._machine_keys, thresholds, "right")]
-        self.vertex_humans = np.r_[0, np.searchsorted(self._human_keys, thresholds, "right")]
+        self.humans_above = self.vertex_humans[of_machines - 1]
+        self.humans_level = self.vertex_humans[of_machines]
+        self.machines_level = self.vertex_machines[of_machines]
 
     def points(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return FPR and TPR at every threshold, from the highest down. Each class's weights add up to one."""
@@ -39,8 +47,8 @@ class Roc:
         """
         humans, machines = len(self.human), len(self.machine)
         of_machines = (2 * humans - self.humans_above - self.humans_level) / (2 * humans)
-        machines_above = np.searchsorted(self._machine_keys, self._human_keys, "left")
-        machines_level = np.searchsorted(self._machine_keys, self._human_keys, "right")
+        machines_above = self.vertex_machines[self._human_vertices - 1]
+        machines_level = self.vertex_machines[self._human_vertices]
         of_humans = (machines_above + machines_level) / (2 * machines)
         return np.concatenate([of_machines[np.argsort(self.machine)], of_humans[np.argsort(self.human)]])
 

@@ -8,14 +8,13 @@ import numpy as np
 from detectors.examples import taking_turns
 from evaluator.errors import Failure, Reason
 from evaluator.metrics.bootstrap import Interval, measure
+from evaluator.metrics.names import INVERTED_BELOW
 from evaluator.metrics.scale import ScoreScale
 from evaluator.scoring import fidelity
 from evaluator.scoring.scorer import Scorer, shuffled
 
 CHECK_TEXTS = 128
 CALIBRATION_TEXTS = 512
-# For the top of AUROC's interval. At 0.5, one guessing detector in 40 would be called inverted.
-INVERTED_BELOW = 0.45
 
 INVERTED_ADVICE = (
     "Human texts score as more machine-like than machine texts do. If that is a mistake, choose the other class as "
@@ -91,8 +90,9 @@ class Checker:
         calibrate = calibrate and score_scale.scale == "raw"
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
         labels = self.sample.labels[: len(scores)]
-        is_submitted = self.scorer.spec.kind != "builtin" and self.scorer.spec.builtin != "majority"
-        if is_submitted and len(scores) > 1 and scores.min() == scores.max():
+        is_submitted = self.scorer.spec.is_submittable and self.scorer.spec.builtin != "majority"
+        # On texts of one class, a perfect detector may well give them all one score.
+        if is_submitted and labels.min() != labels.max() and scores.min() == scores.max():
             raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
         auroc = measure(labels, score_scale.oriented(scores)).summary()["auroc"]
         inverted = is_submitted and auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW

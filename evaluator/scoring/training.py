@@ -16,7 +16,7 @@ from detectors.examples import Examples
 from detectors.registry import BUILTINS
 from evaluator.errors import InputError
 from evaluator.hub import files, repos
-from evaluator.packages import trained
+from evaluator.packages import seen, trained
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.release.exposure import protected_suites
@@ -81,6 +81,7 @@ class Training:
                 self._keep_local_models(draft)
                 options = member.options | self.spec.options
                 trained.write_manifest(draft, self.spec.builtin, self.spec.bases, options, **record.to_json())
+            seen.write_hashes(draft, [*examples.train.texts, *(examples.dev.texts if examples.dev else [])])
             draft.rename(out)
         return record
 

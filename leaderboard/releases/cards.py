@@ -10,7 +10,8 @@ from evaluator.building.audit import LENGTH_BINS, LIMITS
 from evaluator.release.exposure import sealed_sources
 from evaluator.release.folder import HIDDEN
 from evaluator.release.manifest import SourceCard, SuiteAudit, SuiteCard
-from leaderboard.latex import bibtex_entry, latex_text
+from evaluator.reporting.escaping import latex_text
+from leaderboard.latex import bibtex_entry
 from leaderboard.releases.models import Disclosure, Release
 
 # A length plot's geometry, in its SVG's units

@@ -4,7 +4,8 @@ import shlex
 from pathlib import Path
 
 from evaluator.hub.repos import Repo
-from leaderboard.latex import bibtex_entry, latex_text
+from evaluator.reporting.escaping import latex_text
+from leaderboard.latex import bibtex_entry
 from leaderboard.submissions.models import Run
 
 

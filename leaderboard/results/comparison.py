@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from evaluator.errors import InputError
-from evaluator.metrics.bootstrap import Estimate, Interval
+from evaluator.metrics.bootstrap import Estimate, Interval, Verdict, verdict
 from evaluator.metrics.delong import delong
 from evaluator.metrics.names import HIDDEN_DECIMALS, METRICS, Metric
 from evaluator.metrics.ranks import holm
@@ -27,7 +26,7 @@ class Difference:
 
     figure: Interval
     difference: Interval
-    verdict: Literal["better", "worse", "unclear"]
+    verdict: Verdict
     delong: dict[str, float] | None = None
 
 
@@ -74,14 +73,10 @@ def compare(runs: list[Run], by: Metric) -> list[ComparedSlice]:
 
 
 def _difference(first: Result, other: Result, by: Metric) -> Difference:
-    """Subtract one result from another, resample by resample. The verdict is clear if the interval leaves out zero."""
+    """Subtract one result from another, resample by resample."""
     gap = _estimate(other).minus(_estimate(first)).summary(HIDDEN_DECIMALS)[by.key]
     assert gap is not None
-    low, high, figure = gap["low"], gap["high"], other.metrics[by.key]
-    if low is None or high is None or low <= 0 <= high:
-        return Difference(figure, gap, "unclear")
-    is_better = (low > 0) == by.higher_is_better
-    return Difference(figure, gap, "better" if is_better else "worse")
+    return Difference(other.metrics[by.key], gap, verdict(gap, higher_is_better=by.higher_is_better))
 
 
 def _estimate(result: Result) -> Estimate:

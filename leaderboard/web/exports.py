@@ -12,7 +12,7 @@ from django.http import HttpResponse
 from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.names import METRICS, TARGET_FPRS
 from evaluator.metrics.operating import AtThreshold, Rate
-from leaderboard.latex import latex_text
+from evaluator.reporting.escaping import latex_text, markdown_text, spreadsheet_text
 from leaderboard.results import ranking
 from leaderboard.results.roster import Entry
 from leaderboard.web.selection import Selection
@@ -65,11 +65,6 @@ def download(selection: Selection, format_name: str) -> HttpResponse:
         content_type=f"{chosen.content_type}; charset=utf-8",
         headers={"Content-Disposition": f'attachment; filename="{safe_stem}.{chosen.suffix}"'},
     )
-
-
-def markdown_text(text: str) -> str:
-    """Escape text for a cell of a Markdown table, on one line."""
-    return re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", " ".join(text.split()))
 
 
 def _identity_cells(entry: Entry) -> Row:
@@ -143,8 +138,7 @@ def _csv(rows: list[Row]) -> str:
 
 
 def _escape_formula(cell: Scalar) -> Scalar:
-    """Put a quote before any text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
+    return spreadsheet_text(cell) if isinstance(cell, str) else cell
 
 
 def _for_print(rows: list[Row], escape: Callable[[str], str], dash: str) -> list[list[str]]:

@@ -46,7 +46,7 @@ def tables_of(value: Any, name: str, wanted: Wanted) -> Iterator[Table]:
         elif lists and not is_record:
             yield _side_by_side(name, _with_short_names(lists, wanted), wanted)
             return
-        elif len(value) > 1 and "score" in wanted.any_of and not is_record and all(map(_is_number, value.values())):
+        elif len(value) > 1 and "score" in wanted.required and not is_record and all(map(_is_number, value.values())):
             value = [{"id": key, "score": score} for key, score in value.items()]
     items = value if isinstance(value, list) else [value]
     records = ((number, _as_record(item), 0) for number, item in enumerate(items, 1))

@@ -1,0 +1,163 @@
+"""Matching scores that came in a file of their own with the texts that they are for."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evaluator.data.dataset import Dataset, text_hash
+from evaluator.data.layout import Layout
+from evaluator.data.reading import ROW, Reader
+from evaluator.data.wording import counted, number_of, some_of
+from evaluator.errors import InputError
+
+# What exports call the column that says which text a row is for, if not `id`.
+_KEY_COLUMN = re.compile(r"(?:.*[\W_])?(?:id|uid|file|filename|name|title)")
+_GENERATED_ID = re.compile(rf"(?:.*:)?{ROW}\d+(?:/\w+)?")
+
+
+class Joined(NamedTuple):
+    """A score for each text of a dataset, or NaN."""
+
+    scores: np.ndarray
+    has_percentages: bool
+    warnings: list[str]
+
+
+class _ScoreTable(NamedTuple):
+    """Scores, with whatever could identify their texts: columns of `keys` by name, and hashes of the texts."""
+
+    scores: np.ndarray
+    keys: dict[str, list[str]]
+    text_hashes: list[bytes]
+
+
+def join_scores(name: str, source: Any, column: str, dataset: Dataset, layout: Layout) -> Joined:
+    """Read the scores in a column of `source`, and match them with the dataset that was read with `layout`.
+
+    They are matched on id. Without ids they are matched on text or, as a last resort, by position.
+    """
+    with Reader(source, Layout({"score": column}), "score", with_labels=False) as reader:
+        table = _read(reader, layout)
+    warnings = list(reader.warnings)
+    ids = table.keys.get(layout.column("id")) or table.keys.get("id")
+    has_own_ids = not _GENERATED_ID.fullmatch(dataset.ids[0])
+    if ids == dataset.ids:
+        scores = table.scores
+    elif keys := _matching_keys(table, dataset, ids):
+        scores = _by_key(name, table.scores, keys.of_scores, keys.of_texts, warnings)
+        if keys.column:
+            warnings.append(f"The scores of {name} were matched with the texts on its column {keys.column}.")
+    elif table.text_hashes and dataset.text_hashes:
+        scores = _by_text(name, table, dataset, warnings)
+    elif ids:
+        cause = f"the data's are {some_of(dataset.ids, 3)}" if has_own_ids else "the data has no id column"
+        raise InputError(
+            f"No id of {name} is in the data. Its ids are {some_of(ids, 3)}, and {cause}. "
+            "If the ids are in another column, name it with --field id=COLUMN."
+        )
+    elif len(table.scores) == len(dataset):
+        scores = table.scores
+        if reader.files:
+            warnings.append(f"{name} has no ids, so its scores were taken to be in the same order as the texts.")
+    else:
+        raise InputError(
+            f"{name} has {number_of(len(table.scores), 'score')} and no id column, and the data has "
+            f"{number_of(len(dataset), 'text')}, so they cannot be matched."
+        )
+    if missing := [dataset.ids[row] for row in np.flatnonzero(np.isnan(scores)).tolist()]:
+        if len(missing) == len(dataset):
+            raise InputError(f"{name} has no score for any text of the data.")
+        warnings.append(f"{name} is missing the score of {counted(missing, 'text')}.")
+    return Joined(scores, reader.has_percentages, warnings)
+
+
+def _read(reader: Reader, layout: Layout) -> _ScoreTable:
+    scores: list[np.ndarray] = []
+    keys: dict[str, list[str]] = {}
+    hashes: list[bytes] = []
+    for batch in reader.batches():
+        assert batch.scores is not None
+        columns = batch.table.columns
+        names = [name for name in (layout.column("id"), "id") if name in columns][:1]
+        for name in names or filter(_KEY_COLUMN.fullmatch, columns):
+            keys.setdefault(name, []).extend(map(_unquoted, batch.table.names(name)))
+        if text_column := next((name for name in (layout.column("text"), "text") if name in columns), None):
+            hashes += map(text_hash, batch.table.names(text_column))
+        scores.append(batch.scores)
+    count = sum(map(len, scores))
+    keys = {name: values for name, values in keys.items() if len(values) == count}
+    return _ScoreTable(np.concatenate(scores), keys, hashes if len(hashes) == count else [])
+
+
+def _unquoted(key: str) -> str:
+    """Remove the quote that keeps a spreadsheet from running an id as a formula."""
+    return key[1:] if key[:2] in ("'=", "'+", "'@", "'-") else key
+
+
+class _Keys(NamedTuple):
+    """What scores and texts are matched on. `column` is named if it is not the id column."""
+
+    of_scores: list[str]
+    of_texts: list[str]
+    column: str = ""
+
+
+def _matching_keys(table: _ScoreTable, dataset: Dataset, ids: list[str] | None) -> _Keys | None:
+    """Find a column of the scores that holds the dataset's ids or, for documents, the names of their files."""
+    candidates = {"": ids} if ids else table.keys
+    for of_texts in (dataset.ids, [name.rpartition("/")[2] for name in dataset.ids]):
+        known = set(of_texts)
+        for column, of_scores in candidates.items():
+            shared = len(known.intersection(of_scores))
+            if shared and (not column or 2 * shared >= min(len(known), len(of_scores))):
+                return _Keys(of_scores, of_texts, column)
+    return None
+
+
+def _by_key(
+    name: str, scores: np.ndarray, of_scores: list[str], of_texts: list[str], warnings: list[str]
+) -> np.ndarray:
+    """Look each text's score up by its key. A key that could mean two texts, or two scores, matches nothing."""
+    score_of, repeated, conflicting = _lookup(of_scores, scores)
+    if repeated:
+        outcome = f"{len(conflicting):,} of them with different scores, which are left out" if conflicting else ""
+        warnings.append(f"{name} has {counted(repeated, 'repeated id')}, {outcome or 'each with one score'}.")
+    counts = Counter(of_texts)
+    if len(counts) < len(of_texts):
+        ambiguous = [key for key, count in counts.items() if count > 1 and score_of.pop(key, None) is not None]
+        if ambiguous:
+            warnings.append(f"The data has {counted(ambiguous, 'repeated id')}, which {name} cannot be matched with.")
+    if unknown := [key for key in score_of if key not in counts]:
+        warnings.append(f"{name} has {counted([key or 'blank' for key in unknown], 'id')} that the data lacks.")
+    return np.fromiter((score_of.get(key, np.nan) for key in of_texts), float, len(of_texts))
+
+
+def _by_text(name: str, table: _ScoreTable, dataset: Dataset, warnings: list[str]) -> np.ndarray:
+    """Match on text. Where most rows of both are the same in the same order, the rest are taken to be too."""
+    if len(table.scores) == len(dataset):
+        pairs = zip(dataset.ids, dataset.text_hashes, table.text_hashes, strict=True)
+        differing = [(row_id, theirs) for row_id, ours, theirs in pairs if ours != theirs]
+        is_reordered = not set(dataset.text_hashes).isdisjoint(theirs for _, theirs in differing)
+        if not is_reordered and 10 * len(differing) <= len(dataset):
+            if differing:
+                changed = counted([row_id for row_id, _ in differing], "text")
+                warnings.append(f"{name} has other wording for {changed}, matched by position.")
+            return table.scores
+    score_of, _, _ = _lookup(table.text_hashes, table.scores)
+    return np.array([score_of.get(each, np.nan) for each in dataset.text_hashes])
+
+
+def _lookup(keys: Sequence[Hashable], scores: np.ndarray) -> tuple[dict[Any, float], list[Any], list[Any]]:
+    """Return the score of each key that has just one, the keys that are repeated, and those whose scores differ."""
+    scored = [(key, score) for key, score in zip(keys, scores.tolist(), strict=True) if score == score]
+    score_of = dict(scored)
+    if len(score_of) == len(scored):
+        return score_of, [], []
+    repeated = [key for key, count in Counter(key for key, _ in scored).items() if count > 1]
+    conflicting = list(dict.fromkeys(key for key, score in scored if score != score_of[key]))
+    for key in conflicting:
+        del score_of[key]
+    return score_of, repeated, conflicting

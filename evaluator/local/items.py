@@ -1,0 +1,136 @@
+"""The things that are compared on a user's data: detectors to run, and scores that were made elsewhere."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from detectors.protocol import Scale
+from evaluator.data.collecting import collect
+from evaluator.data.dataset import Dataset
+from evaluator.data.joining import join_scores
+from evaluator.data.layout import Layout
+from evaluator.data.reading import Reader
+from evaluator.data.wording import counted
+from evaluator.errors import Failure, InputError
+from evaluator.local.run import LocalRun
+from evaluator.local.sending import Outgoing, outgoing
+from evaluator.metrics.scale import ScoreScale
+from evaluator.packages.seen import seen_in_training
+from evaluator.reporting.flagging import DetectorScores, require_fitting_threshold
+from evaluator.scoring.check import Check
+
+FileScale = Literal[Scale, "percent"]
+# It is told what would leave the machine, and may raise to prevent that.
+BeforeSending = Callable[[Outgoing], None]
+
+
+@dataclass(frozen=True)
+class ScoreFile:
+    """Scores in the `column` of anything that the reader takes. Without a `scale`, their range decides it."""
+
+    data: Any
+    column: str = "score"
+    scale: FileScale | None = None
+    higher_is_machine: bool = True
+
+
+@dataclass(frozen=True)
+class Item:
+    """One row of a comparison."""
+
+    name: str
+    source: LocalRun | ScoreFile
+    threshold: float | None = None
+
+
+def scores_of(
+    items: Sequence[Item], dataset: Dataset, layout: Layout, before_sending: BeforeSending
+) -> tuple[list[DetectorScores], list[str]]:
+    """Return every item's scores, and warnings about them.
+
+    Whatever can fail quickly goes first. Detectors then score only the texts that all the files cover.
+    """
+    warnings: list[str] = []
+    by_name: dict[str, DetectorScores] = {}
+    is_covered = np.ones(len(dataset), dtype=bool)
+    for item in items:
+        if isinstance(item.source, ScoreFile):
+            joined = join_scores(item.name, item.source.data, item.source.column, dataset, layout)
+            by_name[item.name] = _with_scale(item, item.source, joined.scores, joined.has_percentages)
+            warnings += joined.warnings
+            is_covered &= ~np.isnan(joined.scores)
+    runs = [(item, item.source) for item in items if isinstance(item.source, LocalRun)]
+    if not is_covered.any():
+        raise InputError("No text has a score in every file, so they cannot be compared.")
+    covered = dataset.take(np.flatnonzero(is_covered)) if runs else dataset
+    for _, run in runs:
+        run.require_trained()
+    for sent in filter(None, [outgoing(run.spec, covered.texts) for _, run in runs]):
+        before_sending(sent)
+    for item, run in runs:
+        try:
+            scored = _run(item, run, covered, warnings)
+        except Failure as failure:
+            if len(items) > 1:
+                raise InputError(f"{item.name}: {failure}") from failure
+            raise
+        scores = np.full(len(dataset), np.nan)
+        scores[is_covered] = scored.scores
+        by_name[item.name] = replace(scored, scores=scores)
+    return [by_name[item.name] for item in items], warnings
+
+
+def labelled_scores(item: Item, layout: Layout, by: Sequence[str]) -> tuple[Dataset, DetectorScores]:
+    """Read a file that holds both scores and labels."""
+    assert isinstance(item.source, ScoreFile)
+    with Reader(item.source.data, layout, "score", with_labels=True) as reader:
+        dataset = collect(reader, by)
+    assert dataset.scores is not None
+    if missing := [dataset.ids[row] for row in np.flatnonzero(np.isnan(dataset.scores)).tolist()]:
+        if len(missing) == len(dataset):
+            raise InputError(f"Every score of {item.name} is missing.")
+        dataset.warnings.append(f"{item.name} is missing the score of {counted(missing, 'text')}.")
+    return dataset, _with_scale(item, item.source, dataset.scores, reader.has_percentages)
+
+
+def _with_scale(item: Item, file: ScoreFile, scores: np.ndarray, has_percentages: bool) -> DetectorScores:
+    """Settle what a file's numbers are. Those that fall for machine text are raw unless declared otherwise."""
+    threshold = item.threshold
+    is_percent = has_percentages or file.scale == "percent"
+    if is_percent and not has_percentages:
+        scores = scores / 100
+    if is_percent and threshold is not None and threshold > 1:
+        threshold /= 100
+    in_range = np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1
+    scale: Scale = "probability"
+    if file.scale not in (None, "percent"):
+        scale = file.scale
+    elif not is_percent and not (in_range and file.higher_is_machine):
+        scale = "raw"
+    if scale == "probability" and not in_range:
+        what = "0 to 100%, so they are not percentages" if is_percent else "[0, 1], so they are not probabilities"
+        raise InputError(f"{item.name} has scores outside {what}.")
+    score_scale = ScoreScale(scale, file.higher_is_machine)
+    if threshold is not None:
+        require_fitting_threshold(item.name, threshold, score_scale)
+    return DetectorScores(item.name, scores, score_scale, threshold)
+
+
+def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str]) -> DetectorScores:
+    def check_threshold(check: Check) -> None:
+        if item.threshold is not None:
+            require_fitting_threshold(item.name, item.threshold, check.score_scale)
+
+    def on_stage(stage: str) -> None:
+        run.on_stage(f"{item.name}: {stage.lower()}")
+
+    outcome = replace(run, on_check=check_threshold, on_stage=on_stage).score(dataset.texts, dataset.labels)
+    warnings += [f"{item.name} {sentence}" for sentence in outcome.failed_tests()]
+    if run.spec.path and (rows := seen_in_training(run.spec.path, dataset.texts)):
+        warnings.append(
+            f"{item.name} had {counted([dataset.ids[row] for row in rows], 'text')} of these {len(dataset):,} in its "
+            "training data, so its figures are better than they would be on new texts."
+        )
+    return DetectorScores(item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json())
