@@ -16,6 +16,7 @@ NAMES = [
     "commands",
     "metrics",
     "slices",
+    "comparing",
     "scoring",
     "baselines",
     "independence",

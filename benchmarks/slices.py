@@ -34,18 +34,23 @@ def noisy_scores(split: Dataset) -> np.ndarray:
     return np.array([zlib.crc32(text.encode()) / 2**32 for text in split.texts]) * 0.7 + 0.3 * split.labels
 
 
-def raid(split: Dataset, scores: np.ndarray) -> list:
+def raid_python() -> Path:
+    """Return a Python that has raid-bench, installing one on first use."""
     if not (python := RAID / "bin/python").exists():  # it needs old versions of NumPy and scikit-learn
         subprocess.run([sys.executable, "-m", "venv", RAID], check=True)
         subprocess.run(
             [python, "-m", "pip", "install", "--quiet", "raid-bench==0.2.0"], check=True, capture_output=True
         )
+    return python
+
+
+def raid(split: Dataset, scores: np.ndarray) -> list:
     columns = {"id": list(range(len(scores))), "score": scores.tolist(), "domain": split.columns["suite"].tolist()}
     columns["model"] = np.where(split.labels, split.columns["generator"], "human").tolist()
     columns["attack"] = [attack or "none" for attack in split.columns["attack"]]
     columns |= {"decoding": ["sampling"] * len(scores), "repetition_penalty": ["no"] * len(scores)}
     done = subprocess.run(
-        [python, "-c", RAIDS_SIDE], input=json.dumps(columns), text=True, capture_output=True, check=True
+        [raid_python(), "-c", RAIDS_SIDE], input=json.dumps(columns), text=True, capture_output=True, check=True
     )
     return json.loads(done.stdout)
 

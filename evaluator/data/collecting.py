@@ -13,7 +13,7 @@ from evaluator.data.facets import STORED_FACETS, length_bins
 from evaluator.data.layout import CLASS_NAMES, Content, Layout
 from evaluator.data.reading import Batch, Reader
 from evaluator.data.table import column_name, unify_spellings
-from evaluator.data.wording import counted, number_of, some_of
+from evaluator.data.wording import counted, some_of
 from evaluator.errors import InputError
 
 # With fewer groups than this in a class, and several texts in each, they are categories rather than groups.
@@ -122,7 +122,7 @@ class _Collector:
         if self.blank:
             warnings.append(f"Blank, and scored all the same: {counted(self.blank, 'text')}.")
         if copies := len(self.hashes) - len(set(self.hashes)):
-            warnings.append(f"{number_of(copies, 'text')} of {len(self.ids):,} repeat an earlier one, and count again.")
+            warnings.append(f"Copies of an earlier text, which count again: {copies:,} of {len(self.ids):,}.")
         columns = {
             name: np.array(unify_spellings(values + [""] * (len(self.ids) - len(values))), dtype=object)
             for name, values in self.columns.items()

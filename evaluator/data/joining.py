@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,7 +84,7 @@ def _read(reader: Reader, layout: Layout) -> _ScoreTable:
         columns = batch.table.columns
         names = [name for name in (layout.column("id"), "id") if name in columns][:1]
         for name in names or filter(_KEY_COLUMN.fullmatch, columns):
-            keys.setdefault(name, []).extend(map(_unquoted, batch.table.names(name)))
+            keys.setdefault(name, []).extend(_unquoted(batch.table.names(name)))
         if text_column := next((name for name in (layout.column("text"), "text") if name in columns), None):
             hashes += map(text_hash, batch.table.names(text_column))
         scores.append(batch.scores)
@@ -92,9 +93,9 @@ def _read(reader: Reader, layout: Layout) -> _ScoreTable:
     return _ScoreTable(np.concatenate(scores), keys, hashes if len(hashes) == count else [])
 
 
-def _unquoted(key: str) -> str:
+def _unquoted(keys: list[str]) -> list[str]:
     """Remove the quote that keeps a spreadsheet from running an id as a formula."""
-    return key[1:] if key[:2] in ("'=", "'+", "'@", "'-") else key
+    return [key[1:] if key[:2] in {"'=", "'+", "'@", "'-"} else key for key in keys]
 
 
 class _Keys(NamedTuple):
@@ -108,13 +109,20 @@ class _Keys(NamedTuple):
 def _matching_keys(table: _ScoreTable, dataset: Dataset, ids: list[str] | None) -> _Keys | None:
     """Find a column of the scores that holds the dataset's ids or, for documents, the names of their files."""
     candidates = {"": ids} if ids else table.keys
-    for of_texts in (dataset.ids, [name.rpartition("/")[2] for name in dataset.ids]):
+    for of_texts in _names_of_texts(dataset):
+        if ids and not set(ids[:1000]).isdisjoint(of_texts):  # the usual case needs no set of them all
+            return _Keys(ids, of_texts)
         known = set(of_texts)
         for column, of_scores in candidates.items():
             shared = len(known.intersection(of_scores))
             if shared and (not column or 2 * shared >= min(len(known), len(of_scores))):
                 return _Keys(of_scores, of_texts, column)
     return None
+
+
+def _names_of_texts(dataset: Dataset) -> Iterator[list[str]]:
+    yield dataset.ids
+    yield [name.rpartition("/")[2] for name in dataset.ids]
 
 
 def _by_key(
@@ -125,14 +133,18 @@ def _by_key(
     if repeated:
         outcome = f"{len(conflicting):,} of them with different scores, which are left out" if conflicting else ""
         warnings.append(f"{name} has {counted(repeated, 'repeated id')}, {outcome or 'each with one score'}.")
-    counts = Counter(of_texts)
-    if len(counts) < len(of_texts):
-        ambiguous = [key for key, count in counts.items() if count > 1 and score_of.pop(key, None) is not None]
+    known = set(of_texts)
+    if len(known) < len(of_texts):
+        ambiguous = [
+            key for key, count in Counter(of_texts).items() if count > 1 and score_of.pop(key, None) is not None
+        ]
         if ambiguous:
             warnings.append(f"The data has {counted(ambiguous, 'repeated id')}, which {name} cannot be matched with.")
-    if unknown := [key for key in score_of if key not in counts]:
-        warnings.append(f"{name} has {counted([key or 'blank' for key in unknown], 'id')} that the data lacks.")
-    return np.fromiter((score_of.get(key, np.nan) for key in of_texts), float, len(of_texts))
+    found = np.fromiter(map(score_of.get, of_texts, repeat(np.nan)), float, len(of_texts))
+    if np.count_nonzero(~np.isnan(found)) < len(score_of):
+        unknown = [key or "blank" for key in score_of if key not in known]
+        warnings.append(f"{name} has {counted(unknown, 'id')} that the data lacks.")
+    return found
 
 
 def _by_text(name: str, table: _ScoreTable, dataset: Dataset, warnings: list[str]) -> np.ndarray:
@@ -152,10 +164,11 @@ def _by_text(name: str, table: _ScoreTable, dataset: Dataset, warnings: list[str
 
 def _lookup(keys: Sequence[Hashable], scores: np.ndarray) -> tuple[dict[Any, float], list[Any], list[Any]]:
     """Return the score of each key that has just one, the keys that are repeated, and those whose scores differ."""
-    scored = [(key, score) for key, score in zip(keys, scores.tolist(), strict=True) if score == score]
-    score_of = dict(scored)
-    if len(score_of) == len(scored):
+    has_score = ~np.isnan(scores)
+    score_of = dict(compress(zip(keys, scores.tolist(), strict=True), has_score.tolist()))
+    if len(score_of) == has_score.sum():
         return score_of, [], []
+    scored = list(compress(zip(keys, scores.tolist(), strict=True), has_score.tolist()))
     repeated = [key for key, count in Counter(key for key, _ in scored).items() if count > 1]
     conflicting = list(dict.fromkeys(key for key, score in scored if score != score_of[key]))
     for key in conflicting:

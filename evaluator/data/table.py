@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -67,11 +68,17 @@ class Table:
 
     def names(self, name: str) -> list[str]:
         """Return an optional column of short values. A missing value is the empty string."""
-        return list(map(as_name, self.columns[name])) if name in self.columns else [""] * len(self)
+        if name not in self.columns:
+            return [""] * len(self)
+        cells = self.columns[name]
+        return list(map(str.strip if set(map(type, cells)) == {str} else as_name, cells))
 
     def scores(self, name: str) -> tuple[np.ndarray, bool]:
         """Return a column of scores, with NaN for a blank, and whether they were written as percentages."""
         cells = self.columns[name]
+        with suppress(TypeError, ValueError, OverflowError):  # most columns hold plain numbers throughout
+            if np.isfinite(numbers := np.fromiter(map(float, cells), float, len(cells))).all():
+                return numbers, False
         is_percent = any(isinstance(cell, str) and "%" in cell for cell in cells)
 
         def as_score(cell: Any) -> float:

@@ -24,13 +24,14 @@ def about(comparison: Comparison) -> Iterator[str]:
             labels = "The labels may be reversed: if 1 means human, say so with --human 1."
             yield f"{opening} {labels} {polarity}. Nothing is flipped for you."
     if 0 < (smaller := min(comparison["human"], comparison["machine"])) < FEW_TEXTS:
-        yield f"One class has only {number_of(smaller, 'text')}, so the metrics are less certain than their intervals say."
+        few = number_of(smaller, "text")
+        yield f"One class has only {few}, so the metrics are less certain than their intervals say."
     if not comparison["human"]:
         yield "There are no human texts, so nothing is known about false accusations."
     if unflagging := [detector["name"] for detector in detectors if detector["flagged"] is None]:
         yield (
-            f"The scores of {', '.join(unflagging)} are not probabilities, so there is no Brier score, and nothing is "
-            "flagged without --threshold. If a file holds logits or percentages, pass --scale logit or --scale percent."
+            f"With {', '.join(unflagging)}, the numbers are not probabilities. So there is no Brier score, and nothing "
+            "is flagged without --threshold. For a file of logits or percentages, pass --scale logit or percent."
         )
 
 

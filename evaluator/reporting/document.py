@@ -34,9 +34,9 @@ def _render(template: str, comparison: Comparison, **context: object) -> str:
         .render(
             comparison=comparison,
             headline=conclusions.headline(comparison),
-            findings=[
-                sentences for detector in comparison["detectors"] if (sentences := conclusions.findings(detector))
-            ],
+            findings={
+                each["name"]: sentences for each in comparison["detectors"] if (sentences := conclusions.findings(each))
+            },
             tables=tables_of(comparison),
             metrics=RANKING_METRICS,
             max_ids=MAX_IDS,

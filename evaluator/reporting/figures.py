@@ -156,9 +156,16 @@ def _breakdown(comparison: Comparison, columns: list[str], name: str, label: str
             _file_name(name, "by", *columns), f"{label} by {by}, with 95% intervals.", label, cells, values
         )
         return
-    for detector, slices in by_detector.items():
-        matrix = {tuple(each["values"].values()): cell for each in slices if (cell := cell_of(each))}
-        if figure := _heat_map(matrix, columns, label, is_high_bad=not label.endswith(("↑", "caught"))):
+    matrices = {
+        detector: {tuple(each["values"].values()): cell for each in slices if (cell := cell_of(each))}
+        for detector, slices in by_detector.items()
+    }
+    figures = [cell.value for matrix in matrices.values() for cell in matrix.values()]
+    # One scale for every detector, from no mistakes to the worst of them, and never so short that noise looks grave.
+    is_high_bad = not label.endswith(("↑", "caught"))
+    best, worst = (0, max([0.1, *figures])) if is_high_bad else (1, min([0.75, *figures]))
+    for detector, matrix in matrices.items():
+        if figure := _heat_map(matrix, columns, f"{label} of {_short(detector)}", best, worst):
             yield Chart(_file_name(name, "by", *columns, detector), f"{label} of {detector}, by {by}.", figure)
 
 
@@ -205,20 +212,20 @@ def _draw_dots(axes: Axes, points: list[tuple[float, Number]], look: dict[str, A
 
 
 def _heat_map(
-    matrix: dict[tuple[str, ...], Number], columns: list[str], label: str, *, is_high_bad: bool
+    matrix: dict[tuple[str, ...], Number], columns: list[str], label: str, best: float, worst: float
 ) -> Figure | None:
     """Draw a matrix with its values written in. The worst cells are the darkest."""
     down, across = (sorted({values[side] for values in matrix}, key=natural_order) for side in (0, 1))
-    if not matrix or max(len(down), len(across)) > MAX_VALUES:
+    if len(matrix) < 2 or max(len(down), len(across)) > MAX_VALUES:
         return None
     grid = np.full((len(down), len(across)), np.nan)
     figure = Figure(figsize=(max(WIDTH, 2 + 0.45 * len(across)), 1.7 + 0.28 * len(down)))
     axes = figure.subplots()
     for (first, second), cell in matrix.items():
         grid[down.index(first), across.index(second)] = cell.value
-    axes.imshow(grid, cmap="Oranges" if is_high_bad else "Oranges_r", aspect="auto")
-    shade = (grid - np.nanmin(grid)) / (np.nanmax(grid) - np.nanmin(grid) or 1)
-    is_dark = shade > 0.6 if is_high_bad else shade < 0.4
+    shade = (grid - best) / (worst - best)
+    axes.imshow(shade, cmap="Oranges", vmin=0, vmax=1, aspect="auto")
+    is_dark = shade > 0.65
     for (first, second), cell in matrix.items():
         text = cell.text(cell.value, 2) + ("%" if cell.is_percent else "")
         colour = "white" if is_dark[down.index(first), across.index(second)] else "black"

@@ -50,7 +50,7 @@ class Flagger:
         if self.threshold is not None:
             require_fitting_threshold(detector.name, self.threshold, detector.score_scale)
             self.is_flagged = self.levels >= self.sign * self.threshold
-            self.rule = rule_of(self.threshold, is_raw=self.is_raw, higher_is_machine=self.sign > 0)
+            self.rule = rule_of(float(f"{self.threshold:.6g}"), is_raw=self.is_raw, higher_is_machine=self.sign > 0)
         elif not self.is_raw:
             self.threshold, self.is_flagged = DEFAULT_THRESHOLD, self.levels > DEFAULT_THRESHOLD
             self.rule = f"a probability above {DEFAULT_THRESHOLD}"

@@ -49,7 +49,7 @@ def tables_of(value: Any, name: str, wanted: Wanted) -> Iterator[Table]:
         elif len(value) > 1 and "score" in wanted.required and not is_record and all(map(_is_number, value.values())):
             value = [{"id": key, "score": score} for key, score in value.items()]
     items = value if isinstance(value, list) else [value]
-    records = ((number, _as_record(item), 0) for number, item in enumerate(items, 1))
+    records = ((number, item if type(item) is dict else _as_record(item), 0) for number, item in enumerate(items, 1))
     yield from _batches(name, records, "record", wanted)
 
 
