@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from evaluator.building import cleaning, groups, reserve, suites, writing
+from evaluator.building import groups, reserve, suites, writing
 from evaluator.building.attacks.suites import derive
 from evaluator.building.context import BuildContext
 from evaluator.building.gathering import gather
+from evaluator.building.preparation import clean_corpus
 from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import CLASSES, Corpus
 from evaluator.destination import check_destination
@@ -19,13 +20,13 @@ from evaluator.release.folder import PUBLIC_SPLITS, SPLITS, Release
 
 def build_release(recipe: Recipe, out: Path, context: BuildContext) -> Release:
     """Build the release that a recipe describes in the folder `out`, which must be new or empty."""
-    if not any(suite.ranked for suite in recipe.suites):
-        raise InputError("The recipe needs at least one ranked suite.")
+    if not recipe.suites or not (any(suite.ranked for suite in recipe.suites) or recipe.is_human_only):
+        raise InputError("The recipe needs at least one ranked suite, unless every suite is human_only.")
     check_destination(out)
     sources = gather(recipe, (name for suite in recipe.suites for name in suite.sources + suite.human_sources), context)
     context.on_stage("Cleaning")
     for corpus in sources.values():
-        _clean(corpus)
+        clean_corpus(corpus)
     context.on_stage("Grouping")
     in_reserve = _assign_splits(recipe, sources, context)
     context.on_stage("Matching lengths")
@@ -40,22 +41,9 @@ def build_release(recipe: Recipe, out: Path, context: BuildContext) -> Release:
     for suite in recipe.suites:
         if suite.of:
             built[suite.name] = derive(suite, built[suite.of].rows, recipe, context)
-        _require_both_classes(suite, built[suite.name])
+        _require_both_classes(recipe, suite, built[suite.name])
     context.on_stage("Writing and auditing")
     return writing.write_release(out, recipe, sources, built, context.key)
-
-
-def _clean(corpus: Corpus) -> None:
-    """Clean every text in place, and drop those that are unusable."""
-    kept = []
-    for row in corpus.rows:
-        text = cleaning.clean(row.text)
-        if defect := cleaning.defect(row.text, text):
-            corpus.dropped[defect] += 1
-        else:
-            row.text = text
-            kept.append(row)
-    corpus.rows = kept
 
 
 def _assign_splits(recipe: Recipe, sources: dict[str, Corpus], context: BuildContext) -> dict[str, bool]:
@@ -80,16 +68,21 @@ def _assign_splits(recipe: Recipe, sources: dict[str, Corpus], context: BuildCon
     was_public = groups_of(history.public)
     was_hidden = groups_of(history.hidden)
     public = (was_public - was_hidden) | {row.group for row in rows if row.anchor in once_public}
-    human_only_sources = {name for suite in recipe.suites if suite.human_only for name in suite.sources}
-    hidden = {row.group for name in human_only_sources for row in sources[name].rows if not row.label}
+    hidden = {
+        row.group
+        for suite in recipe.suites
+        if suite.human_only or suite.hidden or recipe.test_only
+        for row in suites.rows_of(suite, sources)
+        if not (suite.human_only and row.label)
+    }
     groups.set_splits(rows, context.key, public, hidden | (was_hidden - was_public - public))
     return dict.fromkeys(groups_of(history.reserved), True) | dict.fromkeys(groups_of(history.passed_over), False)
 
 
-def _require_both_classes(suite: Suite, corpus: Corpus) -> None:
+def _require_both_classes(recipe: Recipe, suite: Suite, corpus: Corpus) -> None:
     """Raise an `InputError` if a split that the suite needs lacks a class that it needs."""
     counts = Counter((row.split, CLASSES[row.label]) for row in corpus.rows)
-    for split in SPLITS if suite.ranked else ["test"]:
+    for split in SPLITS if suite.ranked and not (suite.hidden or recipe.test_only) else ["test"]:
         for class_name in CLASSES[:1] if suite.human_only else CLASSES:
             if not counts[split, class_name]:
                 dropped = ", ".join(f"{count:,} {reason}" for reason, count in (+corpus.dropped).items()) or "none"

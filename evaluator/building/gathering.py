@@ -29,6 +29,9 @@ def gather(recipe: Recipe, wanted: Iterable[str], context: BuildContext) -> dict
     for name, source in sources.items():
         if source.generate:
             corpora[name] = generate_source(name, source.generate, recipe, corpora[source.generate.of], context)
+            for row in corpora[name].rows:
+                row.is_raw = not source.clean
+                row.language = row.language or source.language
         elif source.sample:
             corpus = corpora[name]
             chosen = groups.sample((row.anchor for row in corpus.rows), source.sample, context.key)

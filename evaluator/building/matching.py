@@ -19,13 +19,13 @@ RATIO_TOLERANCES = (math.inf, 3, 2, 1.5, 1.25, 1)
 
 
 def match_lengths(rows: Sequence[Row]) -> list[Row]:
-    """Return rows whose two classes have the same distribution of lengths in each split and domain.
+    """Return rows whose two classes have the same distribution of lengths in each split, language and domain.
 
     Some rows are dropped and some are cut shorter. Each is used once at most, and ties go to the earlier row.
     """
-    splits = defaultdict[str, defaultdict[str, list[Row]]](lambda: defaultdict(list))
+    splits = defaultdict[tuple[str, str], defaultdict[str, list[Row]]](lambda: defaultdict(list))
     for row in rows:
-        splits[row.split][row.domain].append(row)
+        splits[row.split, row.language][row.domain].append(row)
     kept = []
     for domains in splits.values():
         matched = [domain for domain in map(_match_domain, domains.values()) if domain]

@@ -43,7 +43,10 @@ class Fields(RecipeTable):
     machine: str | None = None
     question: str = "question"
     group: str = "group"
+    id: str = "id"
+    split: str = "split"
     domain: str = "domain"
+    language: str = "language"
     generator: str = "generator"
     attack: str = "attack"
 
@@ -74,13 +77,15 @@ class Generation(RecipeTable):
 
 
 class Source(RecipeTable):
-    """Labelled texts. `label`, `domain`, `generator` and `attack` give a value to every row that has none.
+    """Labelled texts. `label`, `domain`, `language`, `generator` and `attack` give a value to rows that have none.
 
-    With `human_labels`, those label values mean human and every other means machine.
+    With `human_labels`, those label values mean human and every other means machine. Without `clean`, texts are kept
+    exactly as they are. `exclude` lists patterns of files to leave out.
     """
 
     layout: Literal["table", "hc3", "glc", "sotu"] = "table"
     files: list[str] = []
+    exclude: list[str] = []
     folder: str = ""
     hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*@\w[\w.-]*$")] | None = None
     github: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*@[0-9a-f]{7,40}(/\w[\w.-]*)*$")] | None = None
@@ -91,7 +96,9 @@ class Source(RecipeTable):
     sample: PositiveInt | None = None
     label: Literal["human", "machine"] | None = None
     human_labels: list[str | int | bool] = []
+    clean: bool = True
     domain: Title = ""
+    language: Title = ""
     generator: Title = ""
     attack: Title = ""
     exposure: Literal["public-source", "fresh"] | None = None
@@ -125,7 +132,8 @@ class Suite(RecipeTable):
 
     It is made of `sources`, or else derived from `count` hidden groups of the earlier suite named by `of`.
     `human_sources` add their human texts only. A `paired` suite keeps only the groups that have both classes. Machine
-    texts with no attack are recorded under the attack `reference`, and stay out of the suite's own figures.
+    texts with no attack are recorded under the attack `reference`, and stay out of the suite's own figures. In a
+    `human_only` suite, human texts are. A `hidden` suite has no public splits.
     """
 
     name: Name
@@ -137,6 +145,7 @@ class Suite(RecipeTable):
     paired: bool = False
     reference: Title = ""
     human_only: bool = False
+    hidden: bool = False
     of: Name | None = None
     attacks: list[AttackName] = []
     mixing: bool = False
@@ -160,13 +169,15 @@ class Suite(RecipeTable):
 class Recipe(RecipeTable):
     """The sources, generators and suites of a release.
 
-    `held_out` names generators, as rows record them, whose texts stay out of the public splits.
+    `held_out` names generators, as rows record them, whose texts stay out of the public splits. A release that is
+    `test_only` has no public splits.
     """
 
     name: Name
     title: Title = ""
     description: str = ""
     demo: bool = False
+    test_only: bool = False
     held_out: list[str] = []
     generators: dict[Name, Generator] = {}
     sources: dict[Name, Source]
@@ -188,6 +199,10 @@ class Recipe(RecipeTable):
             _require(f"suite {suite.name}", [suite.of], ordinary, "a suite of both classes above it")
             _require(f"suite {suite.name}", [suite.paraphraser], self.generators, "a generator")
         return self
+
+    @property
+    def is_human_only(self) -> bool:
+        return all(suite.human_only for suite in self.suites)
 
     def is_sealed(self, name: str) -> bool:
         """Return whether a source is sealed, or is generated from one that is and would give it away."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from evaluator.data.labels import HUMAN as HUMAN
 from evaluator.data.labels import MACHINE as MACHINE
@@ -11,6 +11,8 @@ from evaluator.records import Json
 from evaluator.release.manifest import ClassName
 
 CLASSES: tuple[ClassName, ClassName] = ("human", "machine")
+# Of each rule in each class. The build later shows a few of them, from public groups if there are any.
+MAX_CHANGES_KEPT = 12
 
 
 @dataclass(slots=True)
@@ -19,6 +21,8 @@ class Row:
 
     Rows with the same `link` came from one record, or were joined on an id, and so belong to one group. `anchor` is the
     hash of their question or human text. `group` is the anchor that stands for all those merged with it.
+    `source_id` and `source_split` are the id and the split that its file gave it. A row `is_raw` if its text must stay
+    exactly as it was read.
     """
 
     text: str
@@ -27,11 +31,31 @@ class Row:
     link: str
     question: str = ""
     domain: str = ""
+    language: str = ""
     generator: str = ""
     attack: str = ""
     anchor: str = ""
     group: str = ""
     split: str = ""
+    source_id: str = ""
+    source_split: str = ""
+    is_raw: bool = False
+
+
+class Loss(NamedTuple):
+    """A way in which texts were lost: those of one class of one source, for one reason."""
+
+    source: str
+    label: int
+    reason: str
+
+
+class Change(NamedTuple):
+    """What one cleaning rule did to one row's text."""
+
+    row: Row
+    before: str
+    after: str
 
 
 class CorpusSummary(TypedDict):
@@ -45,20 +69,47 @@ class CorpusSummary(TypedDict):
 
 @dataclass
 class Corpus:
-    """Rows, with a count of those dropped on the way. `revisions` says exactly what they were read or made from."""
+    """Rows, with a count of those dropped on the way. `revisions` says exactly what they were read or made from.
+
+    `cleaned` counts the texts of each label that went through cleaning, and `changed` those that each rule changed.
+    """
 
     rows: list[Row]
     revisions: dict[str, str] = field(default_factory=dict)
-    dropped: Counter[str] = field(default_factory=Counter)
+    losses: Counter[Loss] = field(default_factory=Counter)
     generation: Json | None = None
+    cleaned: Counter[int] = field(default_factory=Counter)
+    changed: Counter[tuple[str, int]] = field(default_factory=Counter)
+    changes: dict[tuple[str, int], list[Change]] = field(default_factory=dict)
+
+    @property
+    def dropped(self) -> Counter[str]:
+        """The number of texts lost for each reason."""
+        counts: Counter[str] = Counter()
+        for loss, count in self.losses.items():
+            counts[loss.reason] += count
+        return counts
+
+    def count_drop(self, row: Row, reason: str) -> None:
+        """Count a row that the caller leaves out."""
+        self.losses[Loss(row.source, row.label, reason)] += 1
+
+    def count_change(self, row: Row, rule: str, before: str, after: str) -> None:
+        """Count a text that a cleaning rule changed, and keep the first few as samples."""
+        self.changed[rule, row.label] += 1
+        samples = self.changes.setdefault((rule, row.label), [])
+        if len(samples) < MAX_CHANGES_KEPT:
+            samples.append(Change(row, before, after))
 
     def keep(self, rows: list[Row], reason: str) -> None:
         """Keep only `rows`, and count the rest under `reason`."""
-        self.dropped[reason] += len(self.rows) - len(rows)
+        lost = Counter((row.source, row.label) for row in self.rows) - Counter((row.source, row.label) for row in rows)
+        for (source, label), count in lost.items():
+            self.losses[Loss(source, label, reason)] += count
         self.rows = rows
 
     def summary(self) -> CorpusSummary:
-        dropped = dict(sorted((+self.dropped).items()))
+        dropped = dict(sorted(self.dropped.items()))
         return {"revisions": self.revisions, "generation": self.generation, "kept": len(self.rows), "dropped": dropped}
 
 

@@ -9,9 +9,16 @@ from evaluator.building.groups import hmac_digest
 from evaluator.building.matching import match_lengths
 from evaluator.building.recipe import Suite
 from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
+from evaluator.data.facets import NO_ATTACK
 from evaluator.release.copies import leaked, letters, share_excerpts
 from evaluator.release.crossing import history_of
 from evaluator.release.folder import Release
+
+
+def rows_of(suite: Suite, sources: dict[str, Corpus]) -> list[Row]:
+    """Return the rows that a suite's sources offer it."""
+    rows = [row for name in suite.sources for row in sources[name].rows]
+    return rows + [row for name in suite.human_sources for row in sources[name].rows if row.label == HUMAN]
 
 
 def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str], key: bytes) -> Corpus:
@@ -23,14 +30,8 @@ def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str]
             key, "order", f"{row.anchor}\n{row.source}\n{row.domain}\n{row.generator}\n{row.attack}\n{row.text}"
         )
 
-    rows = [row for name in suite.sources for row in sources[name].rows]
-    rows += [row for name in suite.human_sources for row in sources[name].rows if row.label == HUMAN]
-    corpus = Corpus(sorted(rows, key=secret_order))
-    if suite.reference:
-        corpus.rows = [
-            replace(row, attack=suite.reference) if row.label == MACHINE and not row.attack else row
-            for row in corpus.rows
-        ]
+    corpus = Corpus(sorted(rows_of(suite, sources), key=secret_order))
+    corpus.rows = [_with_attack_in(suite, row) for row in corpus.rows]
     if suite.human_only:
         corpus.keep([row for row in corpus.rows if row.label == HUMAN], "not human")
     if suite.paired:
@@ -44,6 +45,14 @@ def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str]
         corpus.keep(match_lengths(corpus.rows), "no match in length")
         _drop_repeats(corpus)  # trimming can leave two texts the same
     return corpus
+
+
+def _with_attack_in(suite: Suite, row: Row) -> Row:
+    """Give a row the attack that it has in this suite. Only one class has attacks: machine, if the suite has it."""
+    if row.label != (HUMAN if suite.human_only else MACHINE):
+        return replace(row, attack="")
+    is_unattacked = row.attack.lower() in ("", NO_ATTACK)
+    return replace(row, attack=suite.reference if suite.reference and is_unattacked else row.attack)
 
 
 def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
@@ -66,11 +75,13 @@ def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
 
 
 def _drop_repeats(corpus: Corpus) -> None:
-    """Keep the first of texts with the same letters, and none if they occur under both labels."""
-    forms: dict[int, dict[int, Row]] = {}
+    """Keep the first of texts with the same letters and attack, and none if the letters occur under both labels.
+
+    An attack on case or spacing leaves the letters as they were, so its texts are no repeats of their originals.
+    """
+    firsts: dict[tuple[int, int, str], Row] = {}
     for row in corpus.rows:
-        forms.setdefault(hash(letters(row.text)), {}).setdefault(row.label, row)
-    corpus.keep([row for by_label in forms.values() for row in by_label.values()], "repeated")
-    corpus.keep(
-        [row for by_label in forms.values() if len(by_label) == 1 for row in by_label.values()], "in both classes"
-    )
+        firsts.setdefault((hash(letters(row.text)), row.label, row.attack), row)
+    corpus.keep(list(firsts.values()), "repeated")
+    forms = {(form, label) for form, label, _ in firsts}
+    corpus.keep([row for (form, label, _), row in firsts.items() if (form, 1 - label) not in forms], "in both classes")

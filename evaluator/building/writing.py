@@ -102,6 +102,12 @@ def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
         exposure=source.exposure_label,
         sealed=sealed,
         datasets=sorted(datasets),
+        raw=not source.clean,
+        cleaned={name: corpus.cleaned[label] for label, name in enumerate(CLASSES)},
+        cleaning={
+            rule: {name: corpus.changed[rule, label] for label, name in enumerate(CLASSES)}
+            for rule, _ in sorted(corpus.changed)
+        },
         **corpus.summary(),
     )
 
@@ -132,4 +138,6 @@ def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, hidden: Dataset) -
         groups=by_class(groups),
         slices=[SliceCard(facet=slice_.facet, value=slice_.value) for slice_ in reported],
         dropped=corpus.summary()["dropped"],
+        languages=sorted({row.language for row in rows} - {""}),
+        raw=any(row.is_raw for row in rows),
     )

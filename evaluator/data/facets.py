@@ -18,6 +18,7 @@ class Facet(NamedTuple):
 
 FACETS = (
     Facet("domain"),
+    Facet("language"),
     Facet("generator", is_of_machines=True),
     Facet("attack", is_of_machines=True),
     Facet("length", is_stored=False),
@@ -25,6 +26,9 @@ FACETS = (
 STORED_FACETS = tuple(facet.name for facet in FACETS if facet.is_stored)
 # A slice of one of these sets its machine texts against all of its suite's human texts.
 MACHINE_FACETS = tuple(facet.name for facet in FACETS if facet.is_of_machines)
+
+# The attack that data sets such as RAID record on texts that have none.
+NO_ATTACK = "none"
 
 # The values of the length facet, each with its lowest count of words.
 LENGTHS = {"under 50 words": 0, "50 to 99 words": 50, "100 to 199 words": 100, "200 words or more": 200}

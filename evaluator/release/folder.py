@@ -29,8 +29,10 @@ RESERVE = "reserve"
 PUBLIC_SPLITS, HIDDEN_SPLITS = ("train", "dev"), ("test", RESERVE)
 SCHEMA = pa.schema(
     (name, pa.int8() if name == "label" else pa.string())
-    for name in ("id", "text", "label", "suite", "split", "group", "anchor", "source", *STORED_FACETS)
+    for name in ("id", "text", "label", "suite", "split", "group", "anchor", "source", "source_id", *STORED_FACETS)
 )
+# The columns that format 1 lacks. They read as empty.
+LATER_COLUMNS = ("source_id", "language")
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,10 @@ def _read_table(folder: Path, split: str, columns: Sequence[str]) -> pa.Table:
     if is_hidden and not (folder / HIDDEN).exists():
         raise InputError(f"{folder} has no {HIDDEN}, so its {split} split is not here.")
     file = folder / (HIDDEN if is_hidden else PUBLIC)
-    return pq.read_table(file, columns=list(columns), filters=[("split", "=", split)])
+    table = pq.read_table(file, columns=list(columns), filters=[("split", "=", split)], schema=SCHEMA)
+    for name in set(columns).intersection(LATER_COLUMNS):
+        table = table.set_column(columns.index(name), name, table[name].fill_null(""))
+    return table
 
 
 def _interned(column: pa.ChunkedArray) -> np.ndarray:

@@ -8,7 +8,7 @@ from evaluator.data.facets import STORED_FACETS
 from evaluator.metrics.bootstrap import Interval
 from evaluator.records import Json, Record
 
-# Format 2 adds the reserve, and lets a source be sealed and name its data sets.
+# Format 2 adds the reserve and languages, and lets a source be raw, be sealed and name its data sets.
 FORMAT, READABLE_FORMATS = 2, (1, 2)
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,49}$")]
@@ -21,7 +21,11 @@ Counts = dict[SplitName, dict[ClassName, int]]
 
 
 class SourceCard(Record):
-    """One source. `revisions` identifies its files or models, and `dropped` counts its lost texts by reason."""
+    """One source. `revisions` identifies its files or models, and `dropped` counts its lost texts by reason.
+
+    `cleaned` counts the texts of each class that went through cleaning, and `cleaning` those that each rule changed.
+    The texts of a `raw` source are as they were published.
+    """
 
     name: Name
     licence: str
@@ -34,6 +38,9 @@ class SourceCard(Record):
     generation: Json | None = None
     kept: int
     dropped: dict[str, int]
+    raw: bool = False
+    cleaned: dict[ClassName, int] = {}
+    cleaning: dict[str, dict[ClassName, int]] = {}
 
 
 class SliceCard(Record):
@@ -51,7 +58,10 @@ class SliceCard(Record):
 
 
 class SuiteCard(Record):
-    """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone."""
+    """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone.
+
+    `languages` are those that its sources state. It is `raw` if it has texts that are as they were published.
+    """
 
     name: Name
     description: str
@@ -64,6 +74,16 @@ class SuiteCard(Record):
     groups: Counts
     slices: list[SliceCard]
     dropped: dict[str, int]
+    languages: list[str] = []
+    raw: bool = False
+
+    @property
+    def is_human_only(self) -> bool:
+        return not any(counts["machine"] for counts in self.texts.values())
+
+    @property
+    def has_public_splits(self) -> bool:
+        return any(any(counts.values()) for split, counts in self.texts.items() if split != "test")
 
 
 class SuiteAudit(Record):
@@ -95,7 +115,8 @@ class Audit(Record):
 class Manifest(Record):
     """All that is known of a release without reading its tables.
 
-    `files` holds the tables' hashes. A public download has no `recipe` and no `audit`.
+    `files` holds the tables' hashes. A public download has no `recipe` and no `audit`. A release that is
+    `grown_from` another holds all of that one's texts, unchanged.
     """
 
     format: int
@@ -110,6 +131,17 @@ class Manifest(Record):
     suites: list[SuiteCard] = Field(min_length=1)
     recipe: Json | None = None
     audit: Audit | None = None
+    grown_from: Name | None = None
+
+    @property
+    def is_human_only(self) -> bool:
+        """Whether it has no machine text. It then has no ranked suite, and gives false accusations alone."""
+        return all(suite.is_human_only for suite in self.suites)
+
+    @property
+    def is_test_only(self) -> bool:
+        """Whether it has no public splits, and so nothing to train, check or calibrate on."""
+        return not any(suite.has_public_splits for suite in self.suites)
 
     @property
     def ranked_suites(self) -> list[SuiteCard]:

@@ -19,10 +19,10 @@ def rows_of(slice_: Slice, dataset: Dataset, reference: str) -> np.ndarray:
     """Return the rows of a slice.
 
     A generator or attack is set against all the suite's human texts. The `reference` attack counts only in its own
-    slice.
+    slice. In a suite of human texts alone, an attack is what was done to them, and its slice holds no others.
     """
     rows = dataset.columns["suite"] == slice_.suite
-    human = dataset.labels == 0
+    human = (dataset.labels == 0) & dataset.labels[rows].any()
     if reference and slice_.facet != "attack":
         rows &= dataset.columns["attack"] != reference
     if slice_.facet:
@@ -38,8 +38,9 @@ def group_counts(dataset: Dataset, rows: np.ndarray) -> list[int]:
 def facet_slices(suite: str, dataset: Dataset, reference: str) -> Iterator[Slice]:
     """Yield the slices of a suite that are large enough to report, in each facet that varies."""
     in_suite = dataset.columns["suite"] == suite
+    has_machines = dataset.labels[in_suite].any()
     for facet in STORED_FACETS:
-        rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS else in_suite
+        rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS and has_machines else in_suite
         sizes = Counter(dataset.columns[facet][rows].tolist())
         values = [value for value, size in sizes.items() if value and size >= MIN_GROUPS and len(sizes) > 1]
         for value in sorted(values, key=lambda value: (value != reference, _natural_order(value))):

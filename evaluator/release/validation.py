@@ -5,20 +5,22 @@ import pyarrow.parquet as pq
 
 from evaluator.errors import InputError
 from evaluator.release import slices
-from evaluator.release.folder import HIDDEN, PUBLIC, SCHEMA, Release
+from evaluator.release.folder import HIDDEN, LATER_COLUMNS, PUBLIC, SCHEMA, Release
 
 
 def check_shape(release: Release) -> None:
-    """Raise unless the release has a ranked suite and both tables, with the right columns."""
-    if not release.ranked_suites:
+    """Raise unless the release has both tables with the right columns, and a ranked suite if it has machine text."""
+    if not release.ranked_suites and not release.manifest.is_human_only:
         raise InputError("The release has no ranked suite.")
+    columns = [column for column in SCHEMA if release.manifest.format > 1 or column.name not in LATER_COLUMNS]
+    expected = pa.schema(columns)
     for name in (PUBLIC, HIDDEN):
         try:
             schema = pq.read_schema(release.folder / name)
         except (OSError, pa.ArrowException):
             raise InputError(f"The release has no readable {name}.") from None
-        if not schema.equals(SCHEMA):
-            raise InputError(f"The release's {name} must have the columns {', '.join(SCHEMA.names)}.")
+        if not schema.equals(expected):
+            raise InputError(f"The release's {name} must have the columns {', '.join(expected.names)}.")
 
 
 def small_slices(release: Release) -> list[str]:

@@ -94,7 +94,7 @@ def test_the_starter_is_a_demo_with_nothing_shared_between_splits(starter):
         ('files = ["texts.csv"]\nlayot = "hc3"', "sources.texts.layot: Extra inputs"),
         (
             'files = ["texts.csv"]\nfields.question = "prompt"',
-            "needs a header with the columns text and label and prompt",
+            "has no prompt column",
         ),
         ("files = [", "not valid TOML"),
         ('files = ["texts.csv"]', "has no human text in its train split"),

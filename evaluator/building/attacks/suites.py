@@ -42,7 +42,7 @@ def derive(suite: Suite, base: list[Row], recipe: Recipe, context: BuildContext)
             if text:  # kept even if the attack found nothing to edit, so that every attack has the same groups
                 corpus.rows.append(replace(row, text=text, attack=attack))
             else:
-                corpus.dropped[f"{attack} was rejected"] += 1
+                corpus.count_drop(row, f"{attack} was rejected")
     if suite.mixing:
         corpus.rows += _mixtures(machines, humans, context.key)
     return corpus

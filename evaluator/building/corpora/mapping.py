@@ -6,7 +6,7 @@ from pathlib import Path
 from evaluator.building.recipe import Source
 from evaluator.building.rows import MACHINE, Row
 from evaluator.data import advice, labels
-from evaluator.data.facets import MACHINE_FACETS, STORED_FACETS
+from evaluator.data.facets import MACHINE_FACETS, NO_ATTACK, STORED_FACETS
 from evaluator.data.layout import Layout, UnknownLabelError, first_text, require_even_lists
 from evaluator.data.table import Table, unify_spellings
 from evaluator.data.tables import MissingColumnsError, read_table
@@ -32,10 +32,13 @@ def map_rows(name: str, source: Source, path: Path, file: str) -> Iterator[Row]:
             link = f"{source.join}/{position}"
         else:
             link = f"{name}/{file} #{position}"
-        row = Row(text, label, name, link, questions[index])
+        row = Row(text, label, name, link, questions[index], is_raw=not source.clean)
         for facet, values in facets.items():
-            if label == MACHINE or facet not in MACHINE_FACETS:
+            # A source of human texts alone may say what was done to them, as when a model has polished them.
+            if label == MACHINE or facet not in MACHINE_FACETS or (facet == "attack" and source.label == "human"):
                 setattr(row, facet, values[index] or getattr(source, facet))
+        if row.attack.lower() == NO_ATTACK and (source.attack or label != MACHINE):
+            row.attack = source.attack
         yield row
 
 

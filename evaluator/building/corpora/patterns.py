@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from evaluator.errors import InputError
 
-PLACEHOLDERS = {"domain": "[^/.]+?", "generator": "[^/]+?", "attack": "[^/.]+?"}
+PLACEHOLDERS = {"domain": "[^/.]+?", "language": "[^/.]+?", "generator": "[^/]+?", "attack": "[^/.]+?"}
 
 
 def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str]]]:
@@ -19,7 +19,9 @@ def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str
     parts = re.split(r"(\*+|\{\w*\})", pattern)
     placeholders = [part[1:-1] for part in parts[1::2] if part[0] == "{"]
     if not set(placeholders) <= set(PLACEHOLDERS) or len(set(placeholders)) < len(placeholders):
-        raise InputError(f"The pattern {pattern} may use {{domain}}, {{generator}} and {{attack}}, once each.")
+        raise InputError(
+            f"The pattern {pattern} may use {{domain}}, {{language}}, {{generator}} and {{attack}}, once each."
+        )
     parts[0::2] = map(re.escape, parts[0::2])
     parts[1::2] = [
         "[^/]*" if part[0] == "*" else f"(?P<{part[1:-1]}>{PLACEHOLDERS[part[1:-1]]})" for part in parts[1::2]

@@ -25,7 +25,18 @@ def read_source(name: str, source: Source, context: BuildContext) -> Corpus:
     """Read a source's files as raw rows, and record their hashes."""
     if source.layout == "sotu":
         link = source.join or name
-        rows = [Row(text, HUMAN, name, f"{link}/{id}", domain=source.domain) for id, text in sotu.paragraphs()]
+        rows = [
+            Row(
+                text,
+                HUMAN,
+                name,
+                f"{link}/{id}",
+                domain=source.domain,
+                language=source.language,
+                is_raw=not source.clean,
+            )
+            for id, text in sotu.paragraphs()
+        ]
         return Corpus(rows, {"sotu": version("sotu")})
     file_source = file_source_of(source, context)
     corpus = Corpus([], {file_source.name: file_source.commit} if file_source.commit else {})
@@ -48,6 +59,9 @@ def _find_files(name: str, source: Source, file_source: FileSource, error_prefix
         if not (matches := patterns.matches(pattern, file_source.candidates(pattern))):
             raise InputError(f"Source {name}: {error_prefix}no file matches {pattern} in {file_source.name}.")
         files |= {file: source.model_copy(update=facets) for file, facets in matches}
+    for pattern in source.exclude:
+        for file, _ in patterns.matches(pattern, files):
+            del files[file]
     return files
 
 

@@ -33,7 +33,7 @@ def generate_source(name: str, plan: Generation, recipe: Recipe, parent: Corpus,
         corpus.revisions[writer.name] = writer.revision or "unpinned"
         for row, output in zip(rows, outputs, strict=True):
             if output.rejected:
-                corpus.dropped[f"generation: {output.rejected}"] += 1
+                corpus.count_drop(replace(row, source=name, label=MACHINE), f"generation: {output.rejected}")
             elif task.reads == "machine":
                 # Humanizing disguises a generator's text, and that generator stays its author.
                 corpus.rows.append(replace(row, text=output.text, source=name, attack=plan.task))
