@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from detectors.languages import ENGLISH_ONLY
+
 Explanation = Literal["gradients", "shap", "surprise", "weights", "removal"]
 
 # The values that a user may change with `--set`, by name.
@@ -36,9 +38,13 @@ class Builtin:
     # For a classifier, the indices of the classes that mean machine.
     machine_classes: tuple[int, ...] | None = None
     explanation: Explanation = "removal"
+    # The languages that it is made for. With none, it takes those of the text that it is trained on, if it is trained.
+    languages: tuple[str, ...] = ENGLISH_ONLY
 
     # Its trainer fits a classifier to the labels, as opposed to a scaling, a prior or a constant.
     learns_from_labels: bool = False
+    # It counts English words or parses English, whichever model it is given.
+    has_english_features: bool = False
     # It asks a chat model who wrote the text.
     is_judge: bool = False
     # It is a torch network that starts from no pretrained model.

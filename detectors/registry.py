@@ -3,8 +3,10 @@
 Most follow "Detecting the Machine" (arXiv:2603.17522) or "DeBERTa-Sentinel" (arXiv:2608.01046).
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
+from detectors import languages
 from detectors.builtin import CLASSIFIER_ENTRY, Builtin, Explanation, Options
 from detectors.judges.members import JUDGES
 
@@ -12,6 +14,10 @@ GPT2 = "openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e"
 GPT2_XL = "openai-community/gpt2-xl"
 ROBERTA = "FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+XLM_ROBERTA = "FacebookAI/xlm-roberta-base@e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"
+MULTILINGUAL_MINILM = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
 SMOL = "HuggingFaceTB/SmolLM2-135M@93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
 SMOL_INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
 
@@ -20,9 +26,11 @@ LICENCES = {
     "openai-community/gpt2": "mit",
     "openai-community/roberta-base-openai-detector": "mit",
     "FacebookAI/roberta-base": "mit",
+    "FacebookAI/xlm-roberta-base": "mit",
     "google-bert/bert-base-uncased": "apache-2.0",
     "distilbert/distilbert-base-uncased": "apache-2.0",
     "sentence-transformers/all-MiniLM-L6-v2": "apache-2.0",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "apache-2.0",
     "HuggingFaceTB/SmolLM2-135M": "apache-2.0",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "apache-2.0",
     "HuggingFaceTB/SmolLM2-360M-Instruct": "apache-2.0",
@@ -78,6 +86,7 @@ def _on_features(features: str, estimator: str, **settings: float) -> Builtin:
         needs=feature_set.needs,
         explanation=feature_set.explanation,
         learns_from_labels=True,
+        has_english_features=features != "embedding",
     )
 
 
@@ -161,6 +170,7 @@ BUILTINS = {
         description="A seeded hash of the text. Any detector worth using beats it.",
         family="Trivial",
         entry="detectors.trivial:random",
+        languages=(languages.ANY_LANGUAGE,),
         first=True,
     ),
     "tfidf": Builtin(
@@ -171,6 +181,7 @@ BUILTINS = {
         trainer="detectors.tfidf:train",
         settings={"terms": 10_000},
         explanation="weights",
+        languages=(),
         learns_from_labels=True,
         first=True,
     ),
@@ -180,6 +191,7 @@ BUILTINS = {
         family="Trivial",
         entry="detectors.trivial:Majority",
         trainer="detectors.trivial:train_majority",
+        languages=(languages.ANY_LANGUAGE,),
     ),
     "classical-lr": _on_features("classical", "lr", iterations=1000, c=1.0, balanced=False),
     "classical-rf": _on_features("classical", "rf", trees=100, depth=10, leaf=1, balanced=False),
@@ -198,6 +210,7 @@ BUILTINS = {
         trainer="detectors.neural.cnn:train",
         settings={"words": 30_000, "epochs": 10, "batch": 64, "rate": 1e-3, "decay": 1e-4, "clip": 1.0, "patience": 3},
         explanation="gradients",
+        languages=(),
         learns_from_labels=True,
         trains_from_scratch=True,
     ),
@@ -293,4 +306,30 @@ BUILTINS = {
         large=True,
     ),
     **JUDGES,
+}
+
+# A multilingual member is an English one with another model. Those of Qwen and Llama 3 are the judges'.
+BUILTINS |= {
+    "embedding-lr-multilingual": replace(
+        BUILTINS["embedding-lr"],
+        title="Multilingual embedding + logistic regression",
+        description="The multilingual MiniLM's sentence embedding, scored by logistic regression.",
+        models=(MULTILINGUAL_MINILM,),
+        languages=languages.MULTILINGUAL_MINILM,
+    ),
+    "xlm-roberta": replace(_encoder("XLM-RoBERTa", XLM_ROBERTA), languages=languages.XLM_ROBERTA),
+    "xlm-roberta-sentinel": replace(
+        BUILTINS["roberta-sentinel"],
+        title="XLM-RoBERTa-Sentinel",
+        description="A two-layer network on the first token of a frozen XLM-RoBERTa.",
+        models=(XLM_ROBERTA,),
+        languages=languages.XLM_ROBERTA,
+    ),
+    "fast-detectgpt-multilingual": replace(
+        BUILTINS["fast-detectgpt"],
+        title="Fast-DetectGPT (Qwen2.5-0.5B)",
+        description="How much likelier the text is than the multilingual Qwen2.5's own samples would be.",
+        models=("Qwen/Qwen2.5-0.5B",),
+        languages=languages.QWEN,
+    ),
 }

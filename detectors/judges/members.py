@@ -1,5 +1,6 @@
 """The judges' part of the registry."""
 
+from detectors import languages
 from detectors.builtin import Builtin, Options
 
 CHOICES = {"prior": ("none", "neutral", "task"), "yes_means": ("machine", "human")}
@@ -36,12 +37,15 @@ _PAPER_MODELS: dict[str, tuple[str, Options]] = {
 }
 # The paper gives its two smallest models no chain of thought.
 _WITHOUT_COT = ("tinyllama", "qwen2.5-1.5b")
+# The multilingual models, by how their names start. The others are made for English.
+_LANGUAGES = {"Qwen2.5": languages.QWEN, "Llama-3.1": languages.LLAMA_3}
 # Small enough for any CPU.
 _DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 
 
 def _local(prompting: str, model: str, options: Options, *, large: bool) -> Builtin:
     name = model.partition("@")[0].partition("/")[2]
+    multilingual = [codes for start, codes in _LANGUAGES.items() if name.startswith(start)]
     four_bit = bool(options.get("four_bit"))
     return Builtin(
         title=f"{name}, {_TITLES[prompting]}",
@@ -53,6 +57,7 @@ def _local(prompting: str, model: str, options: Options, *, large: bool) -> Buil
         variant={"prompting": prompting},
         options=_DEFAULTS | options,
         needs=("bitsandbytes",) if four_bit else (),
+        languages=multilingual[0] if multilingual else languages.ENGLISH_ONLY,
         is_judge=True,
         large=large,
         needs_gpu=four_bit,
@@ -68,6 +73,7 @@ def _endpoint(prompting: str) -> Builtin:
         trainer="detectors.judges.endpoint:train",
         variant={"prompting": prompting},
         options={"url": "", "model": "gpt-4o-mini", "characters": 800, "tokens": 600 if prompting == "cot" else 180},
+        languages=(),
         is_judge=True,
     )
 

@@ -22,6 +22,7 @@ from evaluator.hub import cache, xet
 from evaluator.hub.files import ADAPTER, MANIFEST
 
 MAX_FILES = 300
+MAX_LANGUAGES = 500
 MAX_CONFIG_BYTES = 2**20
 TIMEOUT_SECONDS = 15
 
@@ -46,6 +47,7 @@ class Repo:
     signed_in: bool = False
     licence: str = field(default="", compare=False)
     datasets: list[str] = field(default_factory=list, compare=False)
+    languages: list[str] = field(default_factory=list, compare=False)  # as its card writes them
 
 
 def parse_reference(reference: str) -> tuple[str, str]:
@@ -92,12 +94,14 @@ def pin(
         if (sizes.get(file) or 0) > MAX_CONFIG_BYTES:
             raise InputError(f"The {file} of {name} is too large: the limit is 1 MB.")
     licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), "")
-    return Repo(info.id, str(info.sha), files, name, revision, signed_in, licence[:50], _datasets(info))
+    return Repo(
+        info.id, str(info.sha), files, name, revision, signed_in, licence[:50], _datasets(info), _languages(info)
+    )
 
 
-def card_datasets(reference: str) -> list[str]:
-    """List the data sets that a model's card says it was trained on."""
-    return pin(reference, lambda name, files: [], math.inf).datasets
+def look_up(reference: str) -> Repo:
+    """Return a repository without any files, for what its card says."""
+    return pin(reference, lambda name, files: [], math.inf)
 
 
 def download(repo: Repo, file: str) -> Path:
@@ -159,6 +163,18 @@ def _datasets(info: hub.ModelInfo) -> list[str]:
     names = [*listed] if isinstance(listed, list) else [listed]
     names += [tag.removeprefix("dataset:") for tag in info.tags or [] if tag.startswith("dataset:")]
     return sorted({name for name in names if isinstance(name, str) and _ID.fullmatch(name)})[:MAX_FILES]
+
+
+def _languages(info: hub.ModelInfo) -> list[str]:
+    """List the tags of the languages in a model's card."""
+    tags: list[object] = []
+    for key in ("language", "language_bcp47"):
+        listed = info.card_data.get(key) if info.card_data else None
+        tags += listed if isinstance(listed, list) else [listed]
+    # YAML reads Norwegian's code as false, unless it is quoted.
+    return ["no" if tag is False else str(tag)[:50] for tag in tags if tag is False or isinstance(tag, str)][
+        :MAX_LANGUAGES
+    ]
 
 
 def _gated(name: str) -> InputError:

@@ -28,7 +28,7 @@ class Spec:
     `repo` is its first model. `path` is a place on this host, so it is never stored. A path among the `models` is
     either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set, override what
     the code declares. With `pickles`, even a local run uses the sandbox if there is one. An HTTP detector's
-    `options` are its description.
+    `options` are its description. `languages` are those that the detector's own files declare.
     """
 
     kind: Literal["builtin", "classifier", "trained", "code", "http"]
@@ -44,6 +44,7 @@ class Spec:
     requirements: list[str] = field(default_factory=list)
     scale: Scale | None = None
     higher_is_machine: bool | None = None
+    languages: list[str] = field(default_factory=list)
 
     @property
     def member(self) -> Builtin | None:
@@ -110,6 +111,7 @@ class Spec:
             (model.id, model.commit) if isinstance(model, Repo) else str(model) for model in (self.repo, *self.models)
         ]
         facts = self.to_json() | {"repo": None, "models": sources, "requirements": sorted(self.requirements)}
+        del facts["languages"]  # they describe it, and change no score
         return hashlib.sha256(json.dumps([facts, upload_sha256], sort_keys=True).encode()).hexdigest()
 
     def to_json(self) -> Json:

@@ -11,6 +11,7 @@ from evaluator.errors import InputError
 from evaluator.hub import repos
 from evaluator.hub.files import MANIFEST
 from evaluator.packages.builtins import builtin_named, parse_settings, pin_model, pin_own_model
+from evaluator.packages.languages import from_tags
 from evaluator.packages.spec import Model, Options
 from evaluator.records import Json
 
@@ -41,6 +42,18 @@ def write_manifest(folder: Path, name: str, models: list[Model], options: Option
     kept = {key: value for key, value in options.items() if key != "url"}
     manifest = Manifest(format=FORMAT, name=name, models=references, options=kept, training=training)
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
+
+
+def declare_languages(checkpoint: Path, languages: list[str]) -> None:
+    """Record a trained classifier's languages in its config.json, which goes wherever it does. Its card may not."""
+    config = checkpoint / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"languages": languages}, indent=2) + "\n")
+
+
+def declared_languages(record: Json) -> list[str]:
+    """Return the languages in a classifier's configuration, or in the record of a detector's training."""
+    listed = record.get("languages")
+    return from_tags(listed[: repos.MAX_LANGUAGES]) if isinstance(listed, list) else []
 
 
 def read_manifest(source: str, data: bytes) -> Manifest:

@@ -64,6 +64,7 @@ def pin_weights(
     if own:
         raise InputError("--set is for a built-in, not for a classifier.")
     config = _read_config(name, "config.json", read) if "config.json" in needed else None
+    spec = replace(spec, languages=trained.declared_languages(config or {}))
     if files.ADAPTER in needed:
         spec, config = _pin_adapter(spec, name, _read_config(name, files.ADAPTER, read), config, max_bytes)
         classes = _saved_class_count(name, read_start)
@@ -128,7 +129,13 @@ def _pin_trained(
     models = trained.pin_models(manifest, max_bytes, signed_in=user_options is not None)
     pickles = any(files.has_pickles(model.files) for model in models if isinstance(model, repos.Repo))
     return replace(
-        spec, kind="trained", builtin=manifest.name, models=list(models), options=manifest.options, pickles=pickles
+        spec,
+        kind="trained",
+        builtin=manifest.name,
+        models=list(models),
+        options=manifest.options,
+        pickles=pickles,
+        languages=trained.declared_languages(manifest.training),
     )
 
 

@@ -14,13 +14,14 @@ LIBRARIES = ("detectboard", "torch", "transformers", "tokenizers", "scikit-learn
 
 
 class TrainingRecord(Record):
-    """How many texts of each class a built-in was trained on, and with what."""
+    """How many texts of each class a built-in was trained on, and with what. It is now made for `languages`."""
 
     human: int
     machine: int
     seed: int
     settings: dict[str, bool | int | float | str]
     versions: dict[str, str]
+    languages: list[str] = []
 
 
 class Provenance(Record):

@@ -14,9 +14,11 @@ import pyarrow.compute as pc
 from detectors.builtin import CLASSIFIER_ENTRY
 from detectors.examples import Examples
 from detectors.registry import BUILTINS
+from evaluator.data.language import main_languages
 from evaluator.errors import InputError
 from evaluator.hub import files, repos
 from evaluator.packages import trained
+from evaluator.packages.languages import languages_of
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.release.exposure import protected_suites
@@ -68,8 +70,14 @@ class Training:
         if len(set(examples.train.texts)) == 1:
             raise InputError(f"Every text is {examples.train.texts[0]!r:.60}, so there is nothing to learn from.")
         settings = member.settings | dict(self.settings)
+        knows_only_its_texts = member.learns_from_labels and not member.languages
         record = TrainingRecord(
-            human=human, machine=machine, seed=self.seed, settings=settings, versions=provenance.versions()
+            human=human,
+            machine=machine,
+            seed=self.seed,
+            settings=settings,
+            versions=provenance.versions(),
+            languages=main_languages(examples.train.texts) if knows_only_its_texts else languages_of(self.spec),
         )
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as temporary:
             draft = Path(temporary, "out")
@@ -77,6 +85,7 @@ class Training:
             self._run(examples, Path(temporary, "work"), {"folder": str(draft.resolve()), "seed": self.seed} | settings)
             if member.entry == CLASSIFIER_ENTRY:
                 (draft / "README.md").write_text(self._model_card(record))
+                trained.declare_languages(draft, record.languages)
             else:
                 self._keep_local_models(draft)
                 options = member.options | self.spec.options
@@ -122,8 +131,9 @@ class Training:
         """Return the README of a trained classifier, as the Hub expects one."""
         model = self.spec.bases[0]
         base = f"base_model: {model.id}\n" if isinstance(model, repos.Repo) else ""
+        language = f"language: {json.dumps(record.languages)}\n" if record.languages else ""
         return (
-            f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}---\n\n"
+            f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}{language}---\n\n"
             f"A detector of machine-written text, from `detectboard train {self.spec.builtin}`. "
             f"Its scores are evidence, not proof.\n\n```json\n{json.dumps(record.to_json(), indent=2)}\n```\n"
         )

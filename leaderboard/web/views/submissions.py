@@ -70,7 +70,7 @@ def training_data(request: HttpRequest) -> HttpResponse:
     ticked = request.GET.getlist("trained_on")
     with suppress(InputError, Failure):  # submitting will say what is wrong
         count_use(request, "look-ups", settings.ATTEMPTS_PER_HOUR)
-        datasets = repos.card_datasets(request.GET.get("model") or request.GET.get("repository", ""))
+        datasets = repos.look_up(request.GET.get("model") or request.GET.get("repository", "")).datasets
         if on_card := seen_sources(form.sources, datasets):
             ticked = [name for name in ticked if name != NO_SOURCE] + on_card
     form.initial["trained_on"] = ticked
