@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from evaluator.building.rows import HUMAN, Row
-from evaluator.data.prose import words
+from evaluator.data.prose import hashed_letters
 from evaluator.release.copies import components, copy_pairs
 
 # Fixed for good: other shares would move groups between splits from one release to the next. More than half is
@@ -87,4 +87,4 @@ def set_splits(rows: Sequence[Row], key: bytes, public: Collection[str], hidden:
 
 
 def _normalised_hash(text: str) -> str:
-    return hashlib.sha256(("".join(words(text)) or text).encode(errors="replace")).hexdigest()[:24]
+    return hashlib.sha256((hashed_letters(text) or text).encode(errors="replace")).hexdigest()[:24]

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from evaluator.building.cleaning import MIN_WORDS
 from evaluator.building.rows import HUMAN, MACHINE, Row
-from evaluator.data.prose import sentence_ends
+from evaluator.data.prose import count_words, count_words_before, sentence_ends
 
 # Lengths in one band differ by at most this factor.
 BAND_RATIO = 1.15
@@ -34,7 +34,7 @@ def match_lengths(rows: Sequence[Row]) -> list[Row]:
     return kept
 
 
-def _band(words: int) -> int:
+def band_of(words: int) -> int:
     """Return the number of the band of lengths that holds this count of words."""
     return int(math.log(words, BAND_RATIO))
 
@@ -71,19 +71,17 @@ def _length_gap(rows: list[Row]) -> float:
     sizes = Counter(row.label for row in rows)
     gaps = defaultdict[int, float](float)
     for row in rows:
-        gaps[_band(row.text.count(" ") + 1)] += (1 if row.label == MACHINE else -1) / sizes[row.label]
+        gaps[band_of(max(1, count_words(row.text)))] += (1 if row.label == MACHINE else -1) / sizes[row.label]
     return sum(map(abs, gaps.values())) / 2
 
 
-def _cut_points(text: str) -> dict[int, int]:
+def cut_points(row: Row) -> dict[int, int]:
     """Return where to cut a cleaned text, for each band of lengths that it can be cut to."""
     cuts = {}
-    words, start = 1, 0
-    for end in [*sentence_ends(text), len(text)]:
-        words += text.count(" ", start, end)
-        start = end
-        if words >= MIN_WORDS:
-            cuts[_band(words)] = end
+    ends = [*sentence_ends(row.text, row.language), len(row.text)]
+    for end, words in zip(ends, count_words_before(row.text, ends), strict=True):
+        if words >= MIN_WORDS and end >= row.min_length:
+            cuts[band_of(words)] = end
     return cuts
 
 
@@ -95,7 +93,7 @@ def _match_domain(rows: list[Row]) -> list[Row]:
     sizes = Counter(row.label for row in rows)
     if len(sizes) < 2:
         return []
-    cuts = [_cut_points(row.text) for row in rows]
+    cuts = [cut_points(row) for row in rows]
     bands = defaultdict(list)
     for index, options in enumerate(cuts):
         for shorter_bands, band in enumerate(options):

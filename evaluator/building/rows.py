@@ -22,7 +22,7 @@ class Row:
     Rows with the same `link` came from one record, or were joined on an id, and so belong to one group. `anchor` is the
     hash of their question or human text. `group` is the anchor that stands for all those merged with it.
     `source_id` and `source_split` are the id and the split that its file gave it. A row `is_raw` if its text must stay
-    exactly as it was read.
+    exactly as it was read. Trimming must leave `min_length` characters, or the text would lose its attack.
     """
 
     text: str
@@ -40,6 +40,7 @@ class Row:
     source_id: str = ""
     source_split: str = ""
     is_raw: bool = False
+    min_length: int = 0
 
 
 class Loss(NamedTuple):
@@ -72,6 +73,7 @@ class Corpus:
     """Rows, with a count of those dropped on the way. `revisions` says exactly what they were read or made from.
 
     `cleaned` counts the texts of each label that went through cleaning, and `changed` those that each rule changed.
+    `spared` names, for each attack, the rules that were left out because they would have erased it.
     """
 
     rows: list[Row]
@@ -81,6 +83,7 @@ class Corpus:
     cleaned: Counter[int] = field(default_factory=Counter)
     changed: Counter[tuple[str, int]] = field(default_factory=Counter)
     changes: dict[tuple[str, int], list[Change]] = field(default_factory=dict)
+    spared: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def dropped(self) -> Counter[str]:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evaluator.data.prose import count_words
+
 
 class Facet(NamedTuple):
     """A property of texts, such as their domain.
@@ -34,11 +36,18 @@ NO_ATTACK = "none"
 LENGTHS = {"under 50 words": 0, "50 to 99 words": 50, "100 to 199 words": 100, "200 words or more": 200}
 # The domain whose human texts are reported as those of non-native writers.
 NON_NATIVE = "non-native"
+# The values of the attack facet for human text that a model has polished, lightest first, each with its title.
+POLISH_DEGREES = {
+    "polish_extreme_minor": "Extremely minor",
+    "polish_minor": "Minor",
+    "polish_slight_major": "Slightly major",
+    "polish_major": "Major",
+}
 
 
 def length_bins(texts: list[str]) -> np.ndarray:
     """Return each text's value of the length facet."""
-    words = [len(text.split(maxsplit=max(LENGTHS.values()))) for text in texts]
+    words = [count_words(text) for text in texts]
     return np.array(list(LENGTHS), dtype=object)[np.searchsorted(list(LENGTHS.values()), words, "right") - 1]
 
 

@@ -1,56 +1,203 @@
-"""Plain-text operations that cleaning, grouping and generation share."""
+"""Words and sentences in any script.
+
+Sentences come from sentencex. Words are what white space separates, except in the scripts that are written without
+it, where they come from ICU's dictionaries.
+"""
 
 import re
 import unicodedata
-from itertools import pairwise
+from bisect import bisect_left
+from itertools import accumulate, pairwise
 
-_WORD = re.compile(r"\w+")
-_WORD_OR_MARK = re.compile(r"\w+(?:['\u2019]\w+)*|\S")
-_SENTENCE_END = re.compile(r"""[.!?]+["')\]]*(?=\s+["'(\[]?[^\sa-z]|\s*$)""")
-# A full stop after these is no sentence end: initials, list numbers, titles, "U.S." and the like.
-_ABBREVIATION = re.compile(r"(?:\b(?:[A-Za-z]|Mrs?|Ms|Drs?|Prof|St|Jr|Sr|vs|No|Gen|Sen|Inc)|(?:^|[.:!?] )\d{1,2})$")
-_PREAMBLE = re.compile(
-    r"\W{0,20}(?:(?:sure|certainly|of course)[,!.]\s{0,5})?"
-    r"(?:here(?:'s| is)\b|[^\n:.]{0,100}\b(?:paragraph|version|rewrit|paraphras|rephras|revis))[^\n:]{0,160}:\s*",
-    re.IGNORECASE,
+import regex
+import sentencex
+from icu4py.breakers import WordBreaker
+
+_CYRILLIC = {"a": "A", "c": "ES", "e": "IE", "i": "BYELORUSSIAN-UKRAINIAN I", "o": "O", "p": "ER", "x": "HA", "y": "U"}
+_CYRILLIC |= {letter.upper(): name for letter, name in _CYRILLIC.items() if letter != "y"}
+_GREEK = {"B": "BETA", "H": "ETA", "K": "KAPPA", "M": "MU", "N": "NU", "T": "TAU", "Z": "ZETA"}
+# Latin letters, each with a Cyrillic or Greek one that looks the same.
+HOMOGLYPHS = {
+    letter: unicodedata.lookup(f"{script} {'SMALL' if letter.islower() else 'CAPITAL'} LETTER {name}")
+    for script, names in (("CYRILLIC", _CYRILLIC), ("GREEK", _GREEK))
+    for letter, name in names.items()
+}
+# Case is folded before these apply, so that a word in capitals and in lower case come out the same.
+_TO_LATIN = str.maketrans(
+    {other.lower(): latin.lower() for latin, other in HOMOGLYPHS.items()}
+    | dict(zip("\u0432\u043d\u043a\u043c\u0442\u0455\u0458\u03b1\u03b5\u03b9\u03bf\u03c1", "bhkmtsjaeiop", strict=True))
 )
+_FOREIGN_LETTERS = re.compile(r"[\u0370-\u04ff]+")
+
+# Chinese, Japanese, and the scripts of Thai, Lao, Khmer and Burmese.
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
+_MAY_BE_UNSPACED = re.compile("[\u0e00-\u1aaf\u2e80-\U0003ffff]")
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_NOT_LETTERS = regex.compile(r"[\p{P}\p{S}\p{Z}\p{C}\p{Default_Ignorable_Code_Point}]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
+_WORD_OR_MARK = regex.compile(r"\w+(?:['\u2019]\w+)*|\S")
+_SPACED_WORD = re.compile(r"\S+")
+
+_CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"']*"""
+_FINISHED = regex.compile(rf"(?r)[\p{{Sentence_Terminal}}\u037e\u0f0d\u2026]{_CLOSERS}")
+# Thai and Lao have no mark for the end of a sentence, which a space stands for.
+_THAI = "[\u0e01-\u0eff]"
+_THAI_RUN = re.compile(f"{_THAI}+")
+_THAI_END = re.compile(rf"{_THAI}{{12}}(?=\s+{_THAI}{{4}})")
+# In a text that ends its sentences with one of these, a full stop only abbreviates.
+_OWN_FULL_STOP = re.compile("[\u0964\u06d4\u104b\u17d4]")
+# What sentencex takes for a sentence's end, and is not: a list's number, or an Arabic or Hebrew initial.
+_FALSE_END = regex.compile(r"(?r)(?:(?:^|[.:!?]\s+|\n)\d{1,2}|(?:^|\s)[\p{Arabic}\p{Hebrew}])\.")
+_ORDINAL = regex.compile(r"(?r)\s\d{1,2}\.")
+_WRITE_ORDINALS_WITH_A_STOP = {"cs", "da", "de", "et", "fi", "hr", "hu", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"}
+
+
+def primary_language(language: str) -> str:
+    """Return a language tag without its script or region: "zh" for "zh-Hans"."""
+    return language.replace("_", "-").partition("-")[0].lower()
+
+
+def visible(text: str) -> str:
+    """Return the text without its invisible characters, such as zero-width spaces."""
+    return text if text.isascii() else _INVISIBLE.sub("", text)
+
+
+def split_words(text: str) -> list[str]:
+    """Cut a text before each word but the first. Punctuation and spaces stay attached, so no character is lost.
+
+    >>> split_words("Well, yes.")
+    ['Well, ', 'yes.']
+    """
+    starts = _word_starts(text)
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])] if starts else []
+
+
+def count_words(text: str) -> int:
+    """Return the length of a text in words."""
+    return len(_word_starts(text)) if _has_unspaced_script(text) else len(text.split())
+
+
+def count_words_before(text: str, ends: list[int]) -> list[int]:
+    """Return the length in words that a text would have if it were cut at each of these offsets, which must rise."""
+    if _has_unspaced_script(text):
+        starts = _word_starts(text)
+        return [bisect_left(starts, end) for end in ends]
+    # A piece that goes on from the middle of a word does not start a new one.
+    return list(
+        accumulate(
+            len(text[start:end].split()) - (0 < start < end and len(text[start - 1 : start + 1].strip()) == 2)
+            for start, end in pairwise([0, *ends])
+        )
+    )
 
 
 def words(text: str) -> list[str]:
     """Return the words of a text, without case or punctuation."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    text = unicodedata.normalize("NFKC", visible(text)).casefold()
+    return _WORD.findall(" ".join(split_words(text)) if _has_unspaced_script(text) else text)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Return where each word, with any apostrophe in it, and each mark of punctuation starts and ends."""
-    return [match.span() for match in _WORD_OR_MARK.finditer(text)]
+    cuts = [0, *_word_starts(text), len(text)] if _has_unspaced_script(text) else [0, len(text)]
+    return [match.span() for start, end in pairwise(cuts) for match in _WORD_OR_MARK.finditer(text, start, end)]
 
 
-def sentence_ends(text: str) -> list[int]:
-    """Return the offset just past the end of each sentence.
+def hashed_letters(text: str) -> str:
+    """Return the form of a text from which its group's hash is made. It must never change."""
+    return "".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def comparable(text: str) -> str:
+    """Return the form in which copies are equal: without case, spacing, punctuation or homoglyphs."""
+    text = unicodedata.normalize("NFKC", _NOT_LETTERS.sub("", text)).casefold()
+    return _FOREIGN_LETTERS.sub(lambda letters: letters[0].translate(_TO_LATIN), text)
+
+
+def is_finished(text: str) -> bool:
+    """Return whether a text ends as a sentence does. Any text in Thai or Lao does."""
+    text = visible(text).rstrip()
+    return bool(_FINISHED.match(text)) or _is_thai(text)
+
+
+def sentence_ends(text: str, language: str = "") -> list[int]:
+    """Return the offset just past the end of each sentence. Without a language, abbreviations are English ones.
 
     >>> sentence_ends("Ask Dr. Lee. She knows! But")
     [12, 23]
     """
-    return [
-        match.end()
-        for match in _SENTENCE_END.finditer(text)
-        if match.end() == len(text) or not _ABBREVIATION.search(text, max(0, match.start() - 5), match.start())
-    ]
+    shown = visible(text)
+    if len(shown) < len(text):
+        offsets = [offset for offset, character in enumerate(text) if not _INVISIBLE.match(character)]
+        return [offsets[end - 1] + 1 for end in sentence_ends(shown, language)]
+    last = len(text.rstrip())
+    if _is_thai(text):
+        return [*(match.end() for match in _THAI_END.finditer(text)), last]
+    ends = _inner_ends(text[:last], primary_language(language))
+    return [*ends, last] if _FINISHED.match(text, 0, last) else ends
 
 
-def sentences(text: str) -> list[str]:
+def sentences(text: str, language: str = "") -> list[str]:
     """Split a text into sentences, keeping any unfinished one at its end."""
-    ends = [0, *sentence_ends(text), len(text)]
+    ends = [0, *sentence_ends(text, language), len(text)]
     return [sentence for start, end in pairwise(ends) if (sentence := text[start:end].strip())]
 
 
-def whole_sentences(text: str) -> str:
+def whole_sentences(text: str, language: str = "") -> str:
     """Return the text up to its last sentence end, or nothing if it has none."""
-    return text[: max(sentence_ends(text), default=0)]
+    return text.rstrip() if is_finished(text) else text[: max(sentence_ends(text, language), default=0)]
 
 
-def without_preamble(text: str) -> str:
-    """Remove an opening such as "Sure! Here is the rewritten paragraph:"."""
-    match = _PREAMBLE.match(text) if ":" in text[:300] else None
-    return text[match.end() :] if match else text
+def _has_unspaced_script(text: str) -> bool:
+    return not text.isascii() and bool(_MAY_BE_UNSPACED.search(text)) and bool(_UNSPACED.search(text))
+
+
+def _is_thai(text: str) -> bool:
+    """Return whether most of a text is in Thai or Lao letters."""
+    return not text.isascii() and 2 * sum(map(len, _THAI_RUN.findall(text))) > len(text)
+
+
+def _word_starts(text: str) -> list[int]:
+    """Return where each word starts: after white space, and wherever ICU finds one in a script that has none."""
+    if not _has_unspaced_script(text):
+        return [match.start() for match in _SPACED_WORD.finditer(text)]
+    starts = []
+    for chunk in _SPACED_WORD.finditer(text):
+        starts.append(chunk.start())
+        if _UNSPACED.search(chunk[0]):
+            hidden = {match.start() for match in _INVISIBLE.finditer(text, *chunk.span())}
+            offsets = [offset for offset in range(*chunk.span()) if offset not in hidden]
+            segments = list(WordBreaker(_encodable(visible(chunk[0])), ""))
+            positions = accumulate(map(len, segments), initial=0)
+            inner = [offsets[at] for at, segment in zip(positions, segments, strict=False) if segment[0].isalnum()]
+            starts += inner[1:]
+    return starts
+
+
+def _inner_ends(text: str, language: str) -> list[int]:
+    """Return the ends of the sentences that more text follows."""
+    has_own_full_stop = not text.isascii() and _OWN_FULL_STOP.search(text)
+    starts_after: dict[int, str] = {}  # the first letter after each end
+    for sentence in sentencex.get_sentence_boundaries(language or "en", _encodable(text)):
+        following = sentence["end_index"]
+        end = sentence["start_index"] + len(sentence["text"].rstrip())
+        if following == len(text) or end == sentence["start_index"] or not _FINISHED.match(text, 0, end):
+            continue
+        if text[end - 1] == "." and (
+            has_own_full_stop
+            or not text[end].isspace()
+            or _FALSE_END.match(text, 0, end)
+            or (language in _WRITE_ORDINALS_WITH_A_STOP and _ORDINAL.match(text, 0, end))
+        ):
+            continue
+        starts_after[end] = text[following]
+    # Where sentences start with capitals, a stop before a lower-case word is an abbreviation that nobody listed.
+    starts = [text[:1], *starts_after.values()]
+    uses_capitals = sum(map(str.isupper, starts)) >= sum(map(str.islower, starts))
+    return [end for end, start in starts_after.items() if not (uses_capitals and start.islower())]
+
+
+def _encodable(text: str) -> str:
+    """Replace the halves of characters that JSON can hold and the segmenters refuse, keeping every offset."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

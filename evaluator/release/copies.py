@@ -1,12 +1,13 @@
 """Finding exact and near copies among many texts, in time that grows with their total length."""
 
 import hashlib
-import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
+
+from evaluator.data.prose import comparable
 
 # A text is reduced to its letters and digits, and described by a sample of its shingles: its runs of so many bytes.
 # Whether a shingle is sampled depends on its content alone, so two texts that share a passage sample it alike.
@@ -22,13 +23,15 @@ TEXTS_PER_CHUNK = 2000
 MIN_EXCERPT_LENGTH, MAX_EXCERPT_LENGTH = 32, 400
 FILTER_BITS = 26
 
-_NOT_LETTERS = (string.punctuation + string.whitespace).encode()
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def letters(text: str) -> bytes:
     """Remove case, spacing and punctuation from a text, which gives the form in which copies are equal."""
-    return text.lower().encode().translate(None, _NOT_LETTERS)
+    if text.isascii():  # the same result, many times faster
+        return text.lower().encode().translate(None, _NOT_LETTERS)
+    return comparable(text).encode()
 
 
 def copy_pairs(texts: Sequence[str]) -> np.ndarray:

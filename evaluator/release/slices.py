@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evaluator.data.dataset import Dataset, Slice
-from evaluator.data.facets import MACHINE_FACETS, STORED_FACETS
+from evaluator.data.facets import MACHINE_FACETS, POLISH_DEGREES, STORED_FACETS
 
 # Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
 MIN_GROUPS = 50
@@ -58,5 +58,7 @@ def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:
 
 
 def _natural_order(value: str) -> list[str]:
-    """Return a sort key that puts "20% human" before "100% human"."""
+    """Return a sort key that puts "20% human" before "100% human", and a lighter polish before a heavier one."""
+    if value in POLISH_DEGREES:
+        value = f"polish_{list(POLISH_DEGREES).index(value)}"
     return [piece.zfill(12) if piece.isdecimal() else piece.lower() for piece in re.split(r"(\d+)", value)]

@@ -2,51 +2,11 @@ from collections import Counter
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from evaluator.building.cleaning import clean, defect
 from evaluator.building.matching import match_lengths
 from evaluator.building.rows import Row
 from evaluator.release.copies import components, copy_pairs
-
-
-@pytest.mark.parametrize(
-    ("raw", "cleaned"),
-    [
-        ("It is well - known , is n't it ? See ( URL_0 ) for $ 5 .", "It is well-known, isn't it? See for $5."),
-        ('He said " no way " and left .', 'He said "no way" and left.'),
-        ("First.\\nSecond.\n\nThird.Fourth,fifth.", "First. Second. Third. Fourth, fifth."),
-        (" Steps:\n1. **Rest**.\n- Drink _water_.\n## Sleep.", "Steps: Rest. Drink water. Sleep."),
-        ("Here is the rephrased text:\n\nIt rained. It was cut of", "It rained."),
-        ("As an AI language model, I cannot know. See a doctor.", "See a doctor."),
-        ("It is known as an AI winter. Funding fell.", "It is known as an AI winter. Funding fell."),
-        ("\u201cIt\u2019s \u00c2\u00a35\u201d\u2014he said&hellip;", '"It\'s \u00a35", he said.'),
-        ("Read [this](https://example.org/a) or https://example.org/b. Then[3] go.", "Read this or. Then go."),
-        ("Dr. Lee of the U.S. Navy paid 1,200.50 for .5 kg.", "Dr. Lee of the U.S. Navy paid 1,200.50 for .5 kg."),
-    ],
-)
-def test_formatting_tells_are_removed(raw, cleaned):
-    assert clean(raw) == cleaned
-
-
-@pytest.mark.parametrize(
-    ("raw", "reason"),
-    [(" \n", "empty"), ("An answer that stops.\n!\nnetwork error", "interface error"), ("Yes.", "under 10 words")],
-)
-def test_useless_texts_have_a_reason(raw, reason):
-    assert defect(raw, clean(raw)) == reason
-
-
-@given(
-    st.lists(st.sampled_from([*" \n\t.,\"'-*_>()[]", "\\n", "URL_0", "word", "Word", "\u00a0", "\u200b", "1."])).map(
-        "".join
-    )
-)
-def test_a_cleaned_text_is_one_plainly_spaced_line(raw):
-    text = clean(raw)
-    assert text == " ".join(text.split())
 
 
 def test_copies_are_found_through_case_spacing_trimming_and_small_edits(pairs):

@@ -2,25 +2,17 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from random import Random
 
 from breame.spelling import american_spelling_exists, get_british_spelling
 
-from evaluator.data.prose import sentence_ends
+from evaluator.data.prose import HOMOGLYPHS, sentence_ends
 
 WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?")
 Edit = tuple[tuple[int, int], str]
 
-_CYRILLIC = {"a": "A", "c": "ES", "e": "IE", "i": "BYELORUSSIAN-UKRAINIAN I", "o": "O", "p": "ER", "x": "HA", "y": "U"}
-_CYRILLIC |= {letter.upper(): name for letter, name in _CYRILLIC.items() if letter != "y"}
-_GREEK = {"B": "BETA", "H": "ETA", "K": "KAPPA", "M": "MU", "N": "NU", "T": "TAU", "Z": "ZETA"}
-_LOOKALIKES = {
-    ord(letter): unicodedata.lookup(f"{script} {'SMALL' if letter.islower() else 'CAPITAL'} LETTER {name}")
-    for script, names in (("CYRILLIC", _CYRILLIC), ("GREEK", _GREEK))
-    for letter, name in names.items()
-}
+_LOOKALIKES = str.maketrans(HOMOGLYPHS)
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:

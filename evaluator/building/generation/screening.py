@@ -3,7 +3,8 @@
 import re
 
 from detectors.reasoning import without_reasoning
-from evaluator.data.prose import whole_sentences, without_preamble, words
+from evaluator.building.chatter import without_preamble
+from evaluator.data.prose import whole_sentences, words
 
 MIN_WORDS = 20
 REWRITE_LENGTHS = (0.5, 2.0)  # as a multiple of the source's
