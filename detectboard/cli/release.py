@@ -1,5 +1,6 @@
 """`detectboard release`: build, audit and publish releases, and generate their texts."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -138,14 +139,14 @@ def _with_crossings(audited: "Audit", built: "Release") -> "Audit":
 
 
 def _print_audit(suites: list["SuiteCard"], audited: "Audit") -> None:
-    """Print a row for each suite, and then the audit's failures and its verdict."""
+    """Print a row for each suite, language and attack, and then the audit's failures and its verdict."""
 
     def auroc(figure: "Interval | None") -> str:
         return "{value:.3f} ({low:.3f}-{high:.3f})".format(**figure) if figure else "n/a"
 
-    def row(suite: "SuiteCard") -> list[str]:
+    def rows(suite: "SuiteCard") -> Iterator[list[str]]:
         suite_audit = audited.suites[suite.name]
-        return [
+        yield [
             suite.name + ("" if suite.ranked else " (unranked)"),
             *(f"{counts['human']:,} + {counts['machine']:,}" for counts in suite.texts.values()),
             " / ".join(f"{median:g}" for median in suite_audit.median_words.values()),
@@ -153,8 +154,17 @@ def _print_audit(suites: list["SuiteCard"], audited: "Audit") -> None:
             auroc(suite_audit.formatting),
             str(sum(suite_audit.overlap.values())),
         ]
+        for language, shortcuts in suite_audit.languages.items():
+            yield [f"  in {language}", "", "", "", "", auroc(shortcuts.length), auroc(shortcuts.formatting), ""]
 
     headings = ["Suite", "Train", "Dev", "Hidden", "Median words", "Length AUROC", "Formatting AUROC", "Overlap"]
-    print_table(headings, map(row, suites))
+    print_table(headings, [row for suite in suites for row in rows(suite)])
     print("Counts and medians give human text first, then machine text.")
+    proofs = [
+        [f"{name}/{attack}", f"{proof.texts:,}", proof.evidence]
+        for name, suite_audit in audited.suites.items()
+        for attack, proof in suite_audit.attacks.items()
+    ]
+    if proofs:
+        print_table(["Attack", "Texts", "Evidence"], proofs)
     print(*audited.failures, "The audit fails." if audited.failures else "The audit passes.", sep="\n")

@@ -9,7 +9,7 @@ from evaluator.building import groups, reserve, suites, writing
 from evaluator.building.attacks.suites import derive
 from evaluator.building.context import BuildContext
 from evaluator.building.gathering import gather
-from evaluator.building.preparation import clean_corpus
+from evaluator.building.preparation import clean_sources
 from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import CLASSES, Corpus
 from evaluator.destination import check_destination
@@ -25,8 +25,7 @@ def build_release(recipe: Recipe, out: Path, context: BuildContext) -> Release:
     check_destination(out)
     sources = gather(recipe, (name for suite in recipe.suites for name in suite.sources + suite.human_sources), context)
     context.on_stage("Cleaning")
-    for corpus in sources.values():
-        clean_corpus(corpus)
+    clean_sources(sources.values())
     context.on_stage("Grouping")
     in_reserve = _assign_splits(recipe, sources, context)
     context.on_stage("Matching lengths")

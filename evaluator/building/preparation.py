@@ -1,22 +1,52 @@
-"""Cleaning a source's rows, with a count of what each rule changed and of the texts that were unusable."""
+"""Cleaning the sources' rows, with a count of what each rule changed and of the texts that were unusable."""
+
+from collections import defaultdict
+from collections.abc import Collection
 
 from evaluator.building import cleaning
-from evaluator.building.rows import Corpus
+from evaluator.building.attacks import keeping
+from evaluator.building.rows import Corpus, Row
 
 
-def clean_corpus(corpus: Corpus) -> None:
-    """Clean every text in place, and drop those that are unusable. A raw text is dropped only if it is blank."""
+def clean_sources(corpora: Collection[Corpus]) -> None:
+    """Clean every text in place, and drop those that are unusable. Attacked texts keep their attacks."""
+    unattacked = keeping.Unattacked([row for corpus in corpora for row in corpus.rows])
+    edited: list[tuple[Row, str]] = []
+    for corpus in corpora:
+        for attack, rows in _by_attack(corpus).items():
+            if spared := keeping.rules_to_spare(rows, unattacked):
+                corpus.spared[attack] = spared
+                edited += [(row, row.text) for row in rows]
+            elif keeping.are_edits(rows, unattacked):
+                edited += [(row, original) for row in rows if (original := unattacked.original(row))]
+    for corpus in corpora:
+        _clean(corpus)
+    for row, without_attack in edited:
+        row.min_length = keeping.length_with_attack(row.text, cleaning.clean(without_attack, row.language))
+
+
+def _by_attack(corpus: Corpus) -> dict[str, list[Row]]:
+    """Collect the attacked rows that are to be cleaned."""
+    rows = defaultdict(list)
+    for row in corpus.rows:
+        if keeping.is_attacked(row) and not row.is_raw:
+            rows[row.attack].append(row)
+    return rows
+
+
+def _clean(corpus: Corpus) -> None:
+    """Clean one source. A raw text is dropped only if it is blank."""
     kept = []
     for row in corpus.rows:
+        text = row.text
         if row.is_raw:
-            text = row.text
             defect = None if text.strip() else "empty"
         else:
             corpus.cleaned[row.label] += 1
-            text = cleaning.clean(row.text)
+            for step in cleaning.steps(row.text, row.language, corpus.spared.get(row.attack, ())):
+                corpus.count_change(row, step.rule, step.before, step.after)
+                text = step.after
             defect = cleaning.defect(row.text, text)
-            if text != row.text:
-                corpus.count_change(row, "cleaning", row.text, text)
         if defect:
             corpus.count_drop(row, defect)
         else:

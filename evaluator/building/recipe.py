@@ -12,7 +12,7 @@ from evaluator.metrics.names import OVERALL
 from evaluator.records import explain
 from evaluator.release.manifest import Exposure, Name, Title
 
-TaskName = Literal["answer", "short-answer", "continuation", "paraphrase", "L1", "L2"]
+TaskName = Literal["answer", "short-answer", "continuation", "paraphrase", "polish", "L1", "L2"]
 AttackName = Literal[
     "homoglyph",
     "zero_width_space",

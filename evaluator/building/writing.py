@@ -108,6 +108,7 @@ def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
             rule: {name: corpus.changed[rule, label] for label, name in enumerate(CLASSES)}
             for rule, _ in sorted(corpus.changed)
         },
+        spared=corpus.spared,
         **corpus.summary(),
     )
 

@@ -24,6 +24,7 @@ class SourceCard(Record):
     """One source. `revisions` identifies its files or models, and `dropped` counts its lost texts by reason.
 
     `cleaned` counts the texts of each class that went through cleaning, and `cleaning` those that each rule changed.
+    `spared` names, for each attack, the rules that were left out because they would have erased it.
     The texts of a `raw` source are as they were published.
     """
 
@@ -41,6 +42,7 @@ class SourceCard(Record):
     raw: bool = False
     cleaned: dict[ClassName, int] = {}
     cleaning: dict[str, dict[ClassName, int]] = {}
+    spared: dict[str, list[str]] = {}
 
 
 class SliceCard(Record):
@@ -86,19 +88,54 @@ class SuiteCard(Record):
         return any(any(counts.values()) for split, counts in self.texts.items() if split != "test")
 
 
-class SuiteAudit(Record):
-    """The shortcuts that one suite offers.
+class Shortcuts(Record):
+    """The AUROC, with its interval, that `length` alone and `formatting` alone give on some texts.
 
-    `length` and `formatting` are the AUROC, with its interval, that each gives alone. The next three describe each
-    class, and `overlap` counts the hidden groups and texts that are public too.
+    `mark` is the formatting mark in which the classes differ most, and `mark_shares` the share of each that bears it.
     """
 
     length: Interval | None
     formatting: Interval | None
+    mark: str = ""
+    mark_shares: dict[ClassName, float] = {}
+
+
+class AttackProof(Record):
+    """The evidence that an attack's `texts` differ from unattacked ones.
+
+    `compared` of them could be set beside their originals, and `changed` of those differ. If the attack consists of a
+    mark, such as an invisible character, `marked` counts the texts that bear it.
+    """
+
+    texts: int
+    compared: int
+    changed: int
+    marked: int | None = None
+
+    @property
+    def evidence(self) -> str:
+        """What was found, in words."""
+        findings = []
+        if self.compared:
+            findings.append(f"{self.changed:,} of {self.compared:,} differ from their originals")
+        if self.marked is not None:
+            findings.append(f"{self.marked:,} bear its mark")
+        return "; ".join(findings) or "no originals to compare with"
+
+
+class SuiteAudit(Shortcuts):
+    """The shortcuts that one suite offers, as a whole and in each of its `languages` if it has several.
+
+    `median_words`, `histogram` and `marks` describe each class, and `overlap` counts the hidden groups and texts that
+    are public too.
+    """
+
     median_words: dict[str, float]
     histogram: dict[str, list[int]]
     marks: dict[str, dict[str, float]]
     overlap: dict[str, int]
+    languages: dict[str, Shortcuts] = {}
+    attacks: dict[str, AttackProof] = {}
 
 
 class Audit(Record):
