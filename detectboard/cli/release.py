@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from detectboard.cli import options
-from detectboard.cli.output import ProgressBar, print_json, print_table, progress_bar
+from detectboard.cli.output import ProgressBar, print_json, print_table, printable, progress_bar
 from evaluator import fixtures
 
 if TYPE_CHECKING:
@@ -34,20 +34,13 @@ def build(
     out: Annotated[Path, typer.Option(help="A new folder for the release.")],
     sources: SourcesOption = None,
 ) -> None:
-    """Build and audit a release, split with this deployment's key."""
+    """Build and audit a release, split with this deployment's key. Exits with 1 if the audit fails."""
     from evaluator.building.build import build_release
-    from evaluator.release.validation import small_slices
 
     with progress_bar(lines=True) as bar:
         plan, context = _open(recipe, sources, bar)
         built = build_release(plan, out, context)
-    for kind, cards in (("source", built.manifest.sources), ("suite", built.suites)):
-        for card in cards:
-            if dropped := ", ".join(f"{count:,} {reason}" for reason, count in card.dropped.items()):
-                print(f"Dropped from {kind} {card.name}: {dropped}.")
-    assert built.manifest.audit
-    _print_audit(built.suites, _with_crossings(built.manifest.audit, built))
-    print(*small_slices(built), f"Built {plan.name} in {out}.", sep="\n")
+    raise typer.Exit(not _report(built))
 
 
 @app.command()
@@ -120,6 +113,43 @@ def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe
     from leaderboard.releases.recipes import context_for
 
     return plan, context_for(recipe, sources, bar.stage, bar.progress)
+
+
+def _report(built: "Release") -> bool:
+    """Print what a build kept, lost and found. Returns whether its audit passes."""
+    from evaluator.release import limits
+    from evaluator.release.validation import small_slices
+
+    if loss := limits.largest_loss(funnel for suite in built.suites for funnel in suite.funnels):
+        print(printable(loss))
+    _print_funnels(built.suites)
+    assert built.manifest.audit
+    audited = _with_crossings(built.manifest.audit, built)
+    _print_audit(built.suites, audited)
+    notes = [
+        *map(limits.unreported_slices, built.suites),
+        *small_slices(built),
+        *limits.missing_figures(built.manifest),
+    ]
+    if raw := [suite.name for suite in built.suites if suite.raw]:
+        notes.append(f"These suites hold texts as published, neither cleaned nor matched in length: {', '.join(raw)}.")
+    for line in filter(None, notes):
+        print(printable(line))
+    print(f"Built {built.manifest.name} in {built.folder}.")
+    return not audited.failures
+
+
+def _print_funnels(suites: list["SuiteCard"]) -> None:
+    """Print what became of each source's texts in each suite."""
+    from evaluator.release.limits import describe_losses
+
+    rows = []
+    for suite in suites:
+        for funnel in suite.funnels:
+            read, kept = ("{human:,} + {machine:,}".format_map(counts) for counts in (funnel.read, funnel.kept))
+            rows.append([suite.name, funnel.source, read, "\n".join(describe_losses(funnel)), kept])
+    print_table(["Suite", "Source", "Read", "Lost", "Kept"], rows)
+    print()
 
 
 def _with_crossings(audited: "Audit", built: "Release") -> "Audit":

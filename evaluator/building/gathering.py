@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from evaluator.building import groups
 from evaluator.building.context import BuildContext
+from evaluator.building.corpora.joins import link_by_position
+from evaluator.building.corpora.mapping import as_language
 from evaluator.building.corpora.sources import read_source
 from evaluator.building.generation.sources import generate_source
 from evaluator.building.recipe import Recipe
@@ -20,18 +22,20 @@ def gather(recipe: Recipe, wanted: Iterable[str], context: BuildContext) -> dict
         if name in needed and source.generate:
             needed.add(source.generate.of)
     sources = {name: source for name, source in recipe.sources.items() if name in needed}
-    corpora = {}
+    corpora, files = {}, []
     for name, source in sources.items():
         if not source.generate:
             context.on_stage(f"Reading {name}")
-            corpora[name] = read_source(name, source, context)
+            corpora[name], source_files = read_source(name, source, context)
+            files += source_files
+    link_by_position(files)
     groups.set_anchors([row for corpus in corpora.values() for row in corpus.rows])
     for name, source in sources.items():
         if source.generate:
             corpora[name] = generate_source(name, source.generate, recipe, corpora[source.generate.of], context)
             for row in corpora[name].rows:
                 row.is_raw = not source.clean
-                row.language = row.language or source.language
+                row.language = row.language or as_language(source.language)
         elif source.sample:
             corpus = corpora[name]
             chosen = groups.sample((row.anchor for row in corpus.rows), source.sample, context.key)

@@ -3,13 +3,14 @@
 import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
+from evaluator.building.recipe_faults import describe_faults
 from evaluator.errors import InputError
 from evaluator.metrics.names import OVERALL
-from evaluator.records import explain
+from evaluator.records import Json
 from evaluator.release.manifest import Exposure, Name, Title
 
 TaskName = Literal["answer", "short-answer", "continuation", "paraphrase", "polish", "L1", "L2"]
@@ -34,8 +35,14 @@ class RecipeTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+AnyTable = TypeVar("AnyTable", bound=RecipeTable)
+
+
 class Fields(RecipeTable):
-    """Which of a file's fields holds what. A record has `text` and `label`, or else `human`, `machine` or both."""
+    """Which of a file's fields holds what. A record has `text` and `label`, or else `human`, `machine` or both.
+
+    A role that is set to the empty string is not read.
+    """
 
     text: str = "text"
     label: str = "label"
@@ -80,7 +87,7 @@ class Source(RecipeTable):
     """Labelled texts. `label`, `domain`, `language`, `generator` and `attack` give a value to rows that have none.
 
     With `human_labels`, those label values mean human and every other means machine. Without `clean`, texts are kept
-    exactly as they are. `exclude` lists patterns of files to leave out.
+    exactly as they are. `exclude` lists patterns of files to leave out. `split` is that of rows that have none.
     """
 
     layout: Literal["table", "hc3", "glc", "sotu"] = "table"
@@ -97,6 +104,7 @@ class Source(RecipeTable):
     label: Literal["human", "machine"] | None = None
     human_labels: list[str | int | bool] = []
     clean: bool = True
+    split: Literal["train", "dev", "test"] | None = None
     domain: Title = ""
     language: Title = ""
     generator: Title = ""
@@ -114,9 +122,9 @@ class Source(RecipeTable):
         if self.generate and self.model_fields_set & {"layout", "files", "hub", "github", "fields", "sample"}:
             raise ValueError("a generated source reads no files of its own")
         if not (self.generate or self.files or self.layout != "table"):
-            raise ValueError("files must list at least one file or pattern")
+            raise ValueError("`files` must list at least one file or pattern")
         if self.hub and self.github:
-            raise ValueError("give hub or github, not both")
+            raise ValueError("give `hub` or `github`, not both")
         if self.sealed and self.redistribute:
             raise ValueError("a sealed source cannot be redistributed, since the download would show what it is")
         return self
@@ -156,9 +164,9 @@ class Suite(RecipeTable):
     def _is_one_kind(self) -> Self:
         """Check that the suite is made of sources, or derived by attacks, or derived by mixing."""
         if bool(self.sources) == bool(self.of):
-            raise ValueError("give either sources or of")
+            raise ValueError("give either `sources`, or `of` to derive it from another suite")
         if bool(self.attacks) + self.mixing != bool(self.of):
-            raise ValueError("of goes with either attacks or mixing")
+            raise ValueError("`of` goes with either `attacks` or `mixing = true`, and each of those needs it")
         if self.ranked and (self.of or self.human_only):
             raise ValueError("attack, mixing and human-only suites are diagnostics: set ranked = false")
         if "paraphrase" in self.attacks and not self.paraphraser:
@@ -204,6 +212,15 @@ class Recipe(RecipeTable):
     def is_human_only(self) -> bool:
         return all(suite.human_only for suite in self.suites)
 
+    def is_hidden(self, suite: Suite) -> bool:
+        """Return whether a suite has no public splits."""
+        return self.test_only or suite.hidden or suite.human_only or bool(suite.of)
+
+    def origin(self, name: str) -> str:
+        """Return the source of files that a source is, or was in the end generated from."""
+        generation = self.sources[name].generate
+        return self.origin(generation.of) if generation else name
+
     def is_sealed(self, name: str) -> bool:
         """Return whether a source is sealed, or is generated from one that is and would give it away."""
         source = self.sources[name]
@@ -220,18 +237,29 @@ def _require(user: str, names: Iterable[str | None], known: Collection[str], kin
     """Raise unless each of the names that `user` refers to is known."""
     for name in filter(None, names):
         if name not in known:
-            raise ValueError(f"{user} uses {name}, which is not {kind}")
+            raise ValueError(f"{user} uses {name}, which is not {kind}. It can use: {', '.join(known) or 'none'}")
 
 
 def read_recipe(path: Path) -> Recipe:
     """Read and validate a recipe. Any fault is an `InputError` that names the file."""
+    return validated(Recipe, read_toml(path), str(path))
+
+
+def read_toml(path: Path) -> Json:
+    """Read a TOML file. Any fault is an `InputError` that names it."""
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def validated(model: type[AnyTable], written: Json, origin: str) -> AnyTable:
+    """Return what was written as a model, or raise an `InputError` that lists its faults."""
+    try:
+        return model.model_validate(written)
     except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}.") from None
+        raise InputError(f"{origin} cannot be used.\n{describe_faults(error, model, written)}") from None

@@ -20,14 +20,8 @@ RESERVE_SHARE = 0.2
 
 
 def choose_reserve(suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mapping[str, bool]) -> None:
-    """Move the reserve's rows out of the test split. `settled` says which groups earlier releases had in it."""
+    """Move the reserve's rows out of the test split. `settled` says, of some groups, whether they belong in it."""
     hidden = {row.group for suite, corpus in suites if suite.ranked for row in corpus.rows if row.split == "test"}
-    hidden -= {
-        row.group
-        for suite, corpus in suites
-        if suite.human_only or (suite.hidden and not suite.ranked)
-        for row in corpus.rows
-    }
     reserve = {group for group in hidden if settled.get(group, draw(key, "reserve", group) < RESERVE_SHARE)}
     for groups in _reported_groups(suites):  # the reserve never costs a release a suite, domain, generator or attack
         missing = MIN_GROUPS - len(groups - reserve)

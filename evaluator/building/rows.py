@@ -22,7 +22,8 @@ class Row:
     Rows with the same `link` came from one record, or were joined on an id, and so belong to one group. `anchor` is the
     hash of their question or human text. `group` is the anchor that stands for all those merged with it.
     `source_id` and `source_split` are the id and the split that its file gave it. A row `is_raw` if its text must stay
-    exactly as it was read. Trimming must leave `min_length` characters, or the text would lose its attack.
+    exactly as it was read. Trimming must leave `min_length` characters, or the text would lose its attack. It has an
+    `id` only if it comes from an earlier release.
     """
 
     text: str
@@ -41,6 +42,7 @@ class Row:
     source_split: str = ""
     is_raw: bool = False
     min_length: int = 0
+    id: str = ""
 
 
 class Loss(NamedTuple):
@@ -114,6 +116,11 @@ class Corpus:
     def summary(self) -> CorpusSummary:
         dropped = dict(sorted(self.dropped.items()))
         return {"revisions": self.revisions, "generation": self.generation, "kept": len(self.rows), "dropped": dropped}
+
+
+def by_class(counts: Counter[int]) -> dict[ClassName, int]:
+    """Key counts by the names of the classes, in place of their labels."""
+    return {name: counts[label] for label, name in enumerate(CLASSES)}
 
 
 def with_both_classes(rows: list[Row], key: Callable[[Row], str], ignored_attack: str | None = None) -> list[Row]:

@@ -1,28 +1,39 @@
 """A suite's rows, from its sources' cleaned and split ones."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evaluator.building.groups import hmac_digest
 from evaluator.building.matching import match_lengths
-from evaluator.building.recipe import Suite
+from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
 from evaluator.data.facets import NO_ATTACK
 from evaluator.release.copies import leaked, letters, share_excerpts
 from evaluator.release.crossing import history_of
-from evaluator.release.folder import Release
+from evaluator.release.folder import PUBLIC_SPLITS, Release
 
 
-def rows_of(suite: Suite, sources: dict[str, Corpus]) -> list[Row]:
-    """Return the rows that a suite's sources offer it."""
-    rows = [row for name in suite.sources for row in sources[name].rows]
-    return rows + [row for name in suite.human_sources for row in sources[name].rows if row.label == HUMAN]
+def rows_of(suite: Suite, sources: Mapping[str, Corpus]) -> list[Row]:
+    """Return the rows that a suite's sources offer it, of those sources that are given."""
+    rows = [row for name in suite.sources if name in sources for row in sources[name].rows]
+    human_sources = [name for name in suite.human_sources if name in sources and name not in suite.sources]
+    return rows + [row for name in human_sources for row in sources[name].rows if row.label == HUMAN]
 
 
-def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str], key: bytes) -> Corpus:
+def assemble(suite: Suite, recipe: Recipe, sources: Mapping[str, Corpus], key: bytes) -> Corpus:
     """Select a suite's rows from its sources, drop repeats, and match the classes' lengths."""
+    corpus = select(suite, recipe, sources, key)
+    if not suite.human_only:
+        keep_matched(corpus, _match_both_classes)
+    return corpus
+
+
+def select(
+    suite: Suite, recipe: Recipe, sources: Mapping[str, Corpus], key: bytes, earlier: Sequence[Row] = ()
+) -> Corpus:
+    """Select the rows that belong in a suite, without repeats. `earlier` are any that it holds already."""
 
     def secret_order(row: Row) -> bytes:
         """Sort by a keyed hash, so that later ties break at random, whatever the order of the files."""
@@ -30,21 +41,44 @@ def assemble(suite: Suite, sources: dict[str, Corpus], held_out: Collection[str]
             key, "order", f"{row.anchor}\n{row.source}\n{row.domain}\n{row.generator}\n{row.attack}\n{row.text}"
         )
 
-    corpus = Corpus(sorted(rows_of(suite, sources), key=secret_order))
-    corpus.rows = [_with_attack_in(suite, row) for row in corpus.rows]
+    corpus = Corpus([_with_attack_in(suite, row) for row in sorted(rows_of(suite, sources), key=secret_order)])
     if suite.human_only:
         corpus.keep([row for row in corpus.rows if row.label == HUMAN], "not human")
+    if recipe.is_hidden(suite):
+        corpus.keep([row for row in corpus.rows if row.split == "test"], "public, in a suite that is all hidden")
     if suite.paired:
-        paired = with_both_classes(corpus.rows, lambda row: row.group, ignored_attack=suite.reference or None)
-        corpus.keep(paired, "no counterpart")
+        paired = _paired_groups(suite, [*earlier, *corpus.rows])
+        corpus.keep([row for row in corpus.rows if row.group in paired], "no counterpart")
+    held_out = set(recipe.held_out)
     corpus.keep(
         [row for row in corpus.rows if row.split == "test" or row.generator not in held_out], "generator held out"
     )
     _drop_repeats(corpus)
-    if not suite.human_only:
-        corpus.keep(match_lengths(corpus.rows), "no match in length")
-        _drop_repeats(corpus)  # trimming can leave two texts the same
     return corpus
+
+
+def keep_matched(corpus: Corpus, match: Callable[[Corpus], None]) -> None:
+    """Match lengths with `match`, except in the domains that have raw texts, which are neither cut nor thinned."""
+    raw_domains = {(row.language, row.domain) for row in corpus.rows if row.is_raw}
+    untouched = [row for row in corpus.rows if (row.language, row.domain) in raw_domains]
+    corpus.rows = [row for row in corpus.rows if (row.language, row.domain) not in raw_domains]
+    match(corpus)
+    corpus.rows += untouched
+    _drop_repeats(corpus)  # trimming can leave two texts the same
+
+
+def _match_both_classes(corpus: Corpus) -> None:
+    comparable = with_both_classes(corpus.rows, lambda row: f"{row.language}\n{row.domain}")
+    corpus.keep(comparable, "other class missing from its domain or language")
+    corpus.keep(match_lengths(corpus.rows), "no match in length")
+
+
+def _paired_groups(suite: Suite, rows: list[Row]) -> set[str]:
+    """Return the groups that have a human text and a counterpart: a machine text or, failing those, an edited one."""
+    if not suite.human_only:
+        return {row.group for row in with_both_classes(rows, lambda row: row.group, suite.reference or None)}
+    originals = {row.group for row in rows if row.attack == suite.reference}
+    return originals & {row.group for row in rows if row.attack != suite.reference}
 
 
 def _with_attack_in(suite: Suite, row: Row) -> Row:
@@ -56,32 +90,44 @@ def _with_attack_in(suite: Suite, row: Row) -> Row:
 
 
 def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
-    """Drop hidden texts that copy a public one, and texts that an earlier release has on the other side.
+    """Drop hidden texts that copy a public one or share its group, and those on the other side in an earlier release.
 
-    Groups merge copies of whole texts, but trimming makes new ones.
+    Groups merge copies of whole texts, but trimming makes new ones, and a source's own split can divide a group. A raw
+    source's own test split is kept whole all the same, and the audit reports what it shares.
     """
     rows = [row for suite in suites for row in suite.rows]
     texts = [row.text for row in rows]
     is_hidden = np.array([row.split == "test" for row in rows], dtype=bool)
-    excerpts = share_excerpts(texts, {row.text for row in rows if row.split != "test"}) & is_hidden
+    may_drop = is_hidden & np.array([not (row.is_raw and row.source_split) for row in rows], dtype=bool)
+    is_copy = share_excerpts(texts, {row.text for row in rows if row.split != "test"})
+    is_copy[leaked(texts, is_hidden)] = True
+    public = {row.group for row in rows if row.split != "test"}
+    once_public = {group for release in earlier for group in release.group_hashes(*PUBLIC_SPLITS)}
+    was_public = np.array([row.group in once_public or row.anchor in once_public for row in rows], dtype=bool)
+    is_crossed = history_of(texts, earlier).crosses(is_hidden) | (is_hidden & was_public)
     leaks_by_reason = {
-        "copy of a public text": np.union1d(leaked(texts, is_hidden), np.flatnonzero(excerpts)),
-        "on the other side in an earlier release": np.flatnonzero(history_of(texts, earlier).crosses(is_hidden)),
+        "copy of a public text": may_drop & is_copy,
+        "its group is public too": may_drop & np.array([row.group in public for row in rows], dtype=bool),
+        "on the other side in an earlier release": is_crossed,
     }
-    for reason, indices in leaks_by_reason.items():
-        dropped = {(rows[index].text, rows[index].split) for index in indices}
+    for reason, is_leak in leaks_by_reason.items():
+        dropped = {id(rows[index]) for index in np.flatnonzero(is_leak)}
         for suite in suites:
-            suite.keep([row for row in suite.rows if (row.text, row.split) not in dropped], reason)
+            suite.keep([row for row in suite.rows if id(row) not in dropped], reason)
 
 
 def _drop_repeats(corpus: Corpus) -> None:
     """Keep the first of texts with the same letters and attack, and none if the letters occur under both labels.
 
-    An attack on case or spacing leaves the letters as they were, so its texts are no repeats of their originals.
+    An attack on case or spacing leaves the letters as they were, so its texts are no repeats of their originals. Raw
+    texts are all kept, as their authors counted them.
     """
+    raw = [row for row in corpus.rows if row.is_raw]
     firsts: dict[tuple[int, int, str], Row] = {}
     for row in corpus.rows:
-        firsts.setdefault((hash(letters(row.text)), row.label, row.attack), row)
-    corpus.keep(list(firsts.values()), "repeated")
+        if not row.is_raw:
+            firsts.setdefault((hash(letters(row.text)), row.label, row.attack), row)
+    corpus.keep([*firsts.values(), *raw], "repeated")
     forms = {(form, label) for form, label, _ in firsts}
-    corpus.keep([row for (form, label, _), row in firsts.items() if (form, 1 - label) not in forms], "in both classes")
+    unambiguous = [row for (form, label, _), row in firsts.items() if (form, 1 - label) not in forms]
+    corpus.keep([*unambiguous, *raw], "in both classes")

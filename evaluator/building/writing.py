@@ -10,9 +10,10 @@ import pyarrow.parquet as pq
 
 from evaluator.building.attacks.suites import UNATTACKED
 from evaluator.building.audit import audit
+from evaluator.building.funnel import funnels_of
 from evaluator.building.groups import hmac_digest, key_fingerprint
 from evaluator.building.recipe import Recipe, Suite
-from evaluator.building.rows import CLASSES, Corpus
+from evaluator.building.rows import CLASSES, Corpus, Row
 from evaluator.data.dataset import Dataset
 from evaluator.release import slices
 from evaluator.release.folder import (
@@ -27,7 +28,7 @@ from evaluator.release.folder import (
     file_hash,
     read_splits,
 )
-from evaluator.release.manifest import FORMAT, Counts, Manifest, SliceCard, SourceCard, SuiteCard
+from evaluator.release.manifest import FORMAT, Counts, Manifest, SliceCard, SmallSlice, SourceCard, SuiteCard
 
 ROWS_AT_ONCE = 20_000
 
@@ -56,7 +57,7 @@ def write_release(
             key_fingerprint=key_fingerprint(key),
             files={name: file_hash(draft / name) for name in (PUBLIC, HIDDEN)},
             sources=[_source_card(name, recipe, corpus) for name, corpus in sources.items()],
-            suites=[_suite_card(suite, recipe, suites[suite.name], hidden) for suite in recipe.suites],
+            suites=[_suite_card(suite, recipe, suites[suite.name], sources, hidden) for suite in recipe.suites],
             recipe=recipe.model_dump(exclude_defaults=True, exclude={"generators": {"__all__": {"endpoint"}}}),
         )
         for corpus in [*sources.values(), *suites.values()]:
@@ -72,11 +73,7 @@ def _write_table(path: Path, suites: dict[str, Corpus], splits: tuple[str, ...],
     """Write the rows of some splits as Parquet, in the order of their ids, which are keyed hashes."""
     with pq.ParquetWriter(path, SCHEMA, compression="zstd") as writer:
         for suite, corpus in sorted(suites.items()):
-            rows = (row for row in corpus.rows if row.split in splits)
-            row_by_id = {
-                hmac_digest(key, "id", f"{suite}\n{row.group}\n{row.attack}\n{row.text}").hex()[:20]: row
-                for row in rows
-            }
+            row_by_id = _by_id(suite, [row for row in corpus.rows if row.split in splits], key)
             ids = sorted(row_by_id)
             for start in range(0, len(ids), ROWS_AT_ONCE):
                 batch = ids[start : start + ROWS_AT_ONCE]
@@ -85,6 +82,21 @@ def _write_table(path: Path, suites: dict[str, Corpus], splits: tuple[str, ...],
                     name: [getattr(row_by_id[id], name) for id in batch] for name in SCHEMA.names if name not in columns
                 }
                 writer.write_table(pa.table(columns, SCHEMA))
+
+
+def _by_id(suite: str, rows: list[Row], key: bytes) -> dict[str, Row]:
+    """Key rows by their ids. A row from an earlier release keeps its own, and each repeat of a raw text gets one."""
+    row_by_id = {row.id: row for row in rows if row.id}
+    repeats: Counter[str] = Counter()
+    for row in (row for row in rows if not row.id):
+        # A source's own split can have one text on both sides.
+        place = f"{suite}\n{row.split}" if row.source_split else suite
+        first_id = row_id = hmac_digest(key, "id", f"{place}\n{row.group}\n{row.attack}\n{row.text}").hex()[:20]
+        while row_id in row_by_id:
+            repeats[first_id] += 1
+            row_id = hmac_digest(key, "id", f"{first_id}\n{repeats[first_id]}").hex()[:20]
+        row_by_id[row_id] = row
+    return row_by_id
 
 
 def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
@@ -113,7 +125,7 @@ def _source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
     )
 
 
-def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, hidden: Dataset) -> SuiteCard:
+def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, sources: dict[str, Corpus], hidden: Dataset) -> SuiteCard:
     """Describe a suite for the manifest, with the slices that its `hidden` texts are enough to report."""
     rows = corpus.rows
     reference = UNATTACKED if suite.of else suite.reference
@@ -140,5 +152,10 @@ def _suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, hidden: Dataset) -
         slices=[SliceCard(facet=slice_.facet, value=slice_.value) for slice_ in reported],
         dropped=corpus.summary()["dropped"],
         languages=sorted({row.language for row in rows} - {""}),
-        raw=any(row.is_raw for row in rows),
+        raw=any(not recipe.sources[source].clean for source in {row.source for row in rows}),
+        funnels=funnels_of(suite, corpus, sources),
+        unreported=[
+            SmallSlice(facet=slice_.facet, value=slice_.value, groups=count)
+            for slice_, count in slices.small_slices_of(suite.name, hidden, reference)
+        ],
     )

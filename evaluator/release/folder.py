@@ -29,10 +29,22 @@ RESERVE = "reserve"
 PUBLIC_SPLITS, HIDDEN_SPLITS = ("train", "dev"), ("test", RESERVE)
 SCHEMA = pa.schema(
     (name, pa.int8() if name == "label" else pa.string())
-    for name in ("id", "text", "label", "suite", "split", "group", "anchor", "source", "source_id", *STORED_FACETS)
+    for name in (
+        "id",
+        "text",
+        "label",
+        "suite",
+        "split",
+        "group",
+        "anchor",
+        "source",
+        "source_id",
+        "question",
+        *STORED_FACETS,
+    )
 )
 # The columns that format 1 lacks. They read as empty.
-LATER_COLUMNS = ("source_id", "language")
+LATER_COLUMNS = ("source_id", "question", "language")
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,24 @@ class SliceCard(Record):
         return facet
 
 
+class SmallSlice(SliceCard):
+    """A slice that is not reported, since one of its classes has only so many hidden `groups`."""
+
+    groups: int
+
+
+class Funnel(Record):
+    """What became of the texts that one source offered one suite. Each that was `read` is `kept`, or `lost`.
+
+    `lost` is by reason, the largest first, and covers the source's own losses. `kept` includes the reserve.
+    """
+
+    source: Name
+    read: dict[ClassName, int]
+    lost: dict[str, dict[ClassName, int]]
+    kept: dict[ClassName, int]
+
+
 class SuiteCard(Record):
     """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone.
 
@@ -78,6 +96,8 @@ class SuiteCard(Record):
     dropped: dict[str, int]
     languages: list[str] = []
     raw: bool = False
+    funnels: list[Funnel] = []
+    unreported: list[SmallSlice] = []
 
     @property
     def is_human_only(self) -> bool:

@@ -13,6 +13,8 @@ from evaluator.data.facets import MACHINE_FACETS, POLISH_DEGREES, STORED_FACETS
 MIN_GROUPS = 50
 # In each class of a ranked suite, for it to be cut by length at all.
 MIN_GROUPS_FOR_LENGTHS = 300
+# With so many texts in each, groups are few because of how texts were linked, not for want of texts.
+MANY_TEXTS_PER_GROUP = 10
 
 
 def rows_of(slice_: Slice, dataset: Dataset, reference: str) -> np.ndarray:
@@ -47,6 +49,26 @@ def facet_slices(suite: str, dataset: Dataset, reference: str) -> Iterator[Slice
             slice_ = Slice(suite, facet, value)
             if is_large_enough(slice_, dataset, reference):
                 yield slice_
+
+
+def small_slices_of(suite: str, dataset: Dataset, reference: str) -> Iterator[tuple[Slice, int]]:
+    """Yield the slices of a suite that are too small to report, each with the groups of its smaller class.
+
+    A value that only the public splits have is no slice at all.
+    """
+    in_suite = np.flatnonzero(dataset.columns["suite"] == suite)
+    labels = np.unique(dataset.labels[in_suite]).tolist()
+    for facet in STORED_FACETS:
+        needed = labels[-1:] if facet in MACHINE_FACETS else labels
+        rows = in_suite[np.isin(dataset.labels[in_suite], needed)]
+        values = set(dataset.columns[facet][rows].tolist())
+        if reference and facet != "attack":
+            rows = rows[dataset.columns["attack"][rows] != reference]
+        members = {(dataset.columns[facet][row], int(dataset.labels[row]), dataset.groups[row]) for row in rows}
+        sizes = Counter((value, label) for value, label, _ in members)
+        for value in sorted(values - {""}) if len(values) > 1 else []:
+            if (groups := min(sizes[value, label] for label in needed)) < MIN_GROUPS:
+                yield Slice(suite, facet, value), groups
 
 
 def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:

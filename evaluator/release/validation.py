@@ -31,12 +31,16 @@ def small_slices(release: Release) -> list[str]:
     hidden = release.split("test", texts=False)
     problems = []
     for slice_, reference in release.slices():
-        counts = slices.group_counts(hidden, slices.rows_of(slice_, hidden, reference))
+        rows = slices.rows_of(slice_, hidden, reference)
+        counts = slices.group_counts(hidden, rows)
         is_ranked = slice_.suite in release.ranked_suites  # a diagnostic suite may lack a class altogether
         smaller_class = min(counts) if is_ranked else min(filter(None, counts), default=0)
         if smaller_class < slices.MIN_GROUPS:
+            remedy = "Add more texts, or leave the suite out."
+            if len(rows) >= slices.MANY_TEXTS_PER_GROUP * max(counts) > 0:
+                remedy = f"Its {len(rows):,} hidden texts share so few questions, or values of `group`."
             problems.append(
                 f"Suite {slice_.key} has one class from only {smaller_class} hidden groups, "
-                f"and needs {slices.MIN_GROUPS}. Add more texts, or leave the suite out."
+                f"and needs {slices.MIN_GROUPS}. {remedy}"
             )
     return problems

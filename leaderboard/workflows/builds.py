@@ -143,7 +143,7 @@ def _run_recipe(lease: BuildLease, inputs: Path, scratch: Path, watch: Callable[
         kill_group(process)
     if error_file.exists():
         raise InputError(error_file.read_text())
-    if process.returncode:
+    if not (scratch / "out" / folder.MANIFEST).exists():  # a failed audit gives a status too, and still a draft
         raise InputError(f"The build ended with status {process.returncode}. See its log.")
     return scratch / "out"
 

@@ -91,13 +91,13 @@ def test_the_starter_is_a_demo_with_nothing_shared_between_splits(starter):
     ("source", "message"),
     [
         ('files = ["absent/*.csv"]', r"no file matches absent/\*\.csv"),
-        ('files = ["texts.csv"]\nlayot = "hc3"', "sources.texts.layot: Extra inputs"),
+        ('files = ["texts.csv"]\nlayot = "hc3"', "In source texts, layot is not a key. Did you mean layout"),
         (
             'files = ["texts.csv"]\nfields.question = "prompt"',
             "has no prompt column",
         ),
         ("files = [", "not valid TOML"),
-        ('files = ["texts.csv"]', "has no human text in its train split"),
+        ('files = ["texts.csv"]', "has no human text: no row of its sources has that label"),
     ],
 )
 def test_a_bad_recipe_names_the_cause_and_writes_nothing(build, tmp_path, source, message):

@@ -1,49 +1,108 @@
 """One file's records as rows, by the source's field mapping."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from evaluator.building.recipe import Source
 from evaluator.building.rows import MACHINE, Row
 from evaluator.data import advice, labels
 from evaluator.data.facets import MACHINE_FACETS, NO_ATTACK, STORED_FACETS
+from evaluator.data.language import language_code
 from evaluator.data.layout import Layout, UnknownLabelError, first_text, require_even_lists
-from evaluator.data.table import Table, unify_spellings
+from evaluator.data.table import Table, column_name, unify_spellings
 from evaluator.data.tables import MissingColumnsError, read_table
 from evaluator.errors import InputError
 
+# What data sets call their splits.
+SPLIT_NAMES = {
+    "": "",
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
-def map_rows(name: str, source: Source, path: Path, file: str) -> Iterator[Row]:
-    """Yield a row for each text in one file of the source called `name`."""
+
+@dataclass
+class SourceFile:
+    """One file of a source. `settings` are the source's, with the values that the file's name gives.
+
+    `wildcards` are what each `*` of its pattern stood for. `by_position` holds the rows that are to be joined with
+    other files' by their place, each after its place.
+    """
+
+    source: str
+    name: str
+    settings: Source
+    wildcards: tuple[str, ...] = ()
+    rows: list[Row] = field(default_factory=list)
+    by_position: list[tuple[int, Row]] = field(default_factory=list)
+
+
+def read_rows(file: SourceFile, path: Path) -> None:
+    """Give a file a row for each of its texts."""
+    source = file.settings
     layout = _layout_of(source)
     try:
         table = read_table(path, _required_columns(layout))
         texts = list(_texts(table, layout))
     except (MissingColumnsError, UnknownLabelError) as error:
         raise advice.explain(error, layout, "text", with_labels=True).worded_for("recipe") from None
-    questions = table.names(layout.column("question"))
-    ids = table.names(layout.column("group"))
-    facets = {facet: unify_spellings(table.names(layout.column(facet))) for facet in STORED_FACETS}
+
+    def values_of(role: str) -> list[str]:
+        return table.names(column_name(getattr(source.fields, role)))
+
+    questions, ids, group_ids = values_of("question"), values_of("id"), values_of("group")
+    if source.join and "id" in source.fields.model_fields_set:
+        group_ids = [group_id or id for group_id, id in zip(group_ids, ids, strict=True)]
+    splits = _splits(table, values_of("split"), source)
+    facets = {facet: unify_spellings(values_of(facet)) for facet in STORED_FACETS}
     for index, label, text in texts:
         position = index // (source.rows_per_group or 1) + 1
-        if ids[index]:
-            link = f"{source.join or name}/{ids[index]}"
+        row = Row(text, label, file.source, f"{file.source}/{file.name} #{position}", questions[index])
+        row.source_id, row.source_split, row.is_raw = ids[index], splits[index], not source.clean
+        _set_facets(row, {facet: values[index] for facet, values in facets.items()}, source)
+        if group_ids[index]:
+            row.link = f"{source.join or file.source}/{group_ids[index]}"
         elif source.join and source.rows_per_group:
-            link = f"{source.join}/{position}"
-        else:
-            link = f"{name}/{file} #{position}"
-        row = Row(text, label, name, link, questions[index], is_raw=not source.clean)
-        for facet, values in facets.items():
-            # A source of human texts alone may say what was done to them, as when a model has polished them.
-            if label == MACHINE or facet not in MACHINE_FACETS or (facet == "attack" and source.label == "human"):
-                setattr(row, facet, values[index] or getattr(source, facet))
-        if row.attack.lower() == NO_ATTACK and (source.attack or label != MACHINE):
-            row.attack = source.attack
-        yield row
+            file.by_position.append((position, row))
+        file.rows.append(row)
+
+
+@lru_cache(1000)
+def as_language(value: str) -> str:
+    """Return a language's code. A value that names no known language is kept, since it can still be a slice."""
+    return value and (language_code(value) or value.lower())
+
+
+def _set_facets(row: Row, values: dict[str, str], source: Source) -> None:
+    """Give a row the facets of its record, or else those of its source."""
+    for facet, value in values.items():
+        # A source of human texts alone may say what was done to them, as when a model has polished them.
+        if row.label == MACHINE or facet not in MACHINE_FACETS or (facet == "attack" and source.label == "human"):
+            setattr(row, facet, value or getattr(source, facet))
+    if row.attack.lower() == NO_ATTACK and (source.attack or row.label != MACHINE):
+        row.attack = source.attack
+    row.language = as_language(row.language)
+
+
+def _splits(table: Table, values: list[str], source: Source) -> list[str]:
+    """Return the split that the source itself gives each record, or "" where it gives none."""
+    splits = []
+    for index, value in enumerate(values):
+        name = value or source.split or ""
+        if name.lower() not in SPLIT_NAMES:
+            remedy = 'To ignore the column, set fields.split = "".' if value else "It comes from the file's name."
+            raise InputError(
+                f"{table.place(index)}: the split is {name!r:.60}, but must be train, dev, validation or test. {remedy}"
+            )
+        splits.append(SPLIT_NAMES[name.lower()])
+    return splits
 
 
 def _layout_of(source: Source) -> Layout:
-    fields = {role: field for role, field in source.fields if field and role in source.fields.model_fields_set}
+    fields = {role: name for role, name in source.fields if name and role in source.fields.model_fields_set}
     is_paired = "human" in fields or "machine" in fields
     return Layout(fields, tuple(map(str, source.human_labels)), None if is_paired else source.label)
 

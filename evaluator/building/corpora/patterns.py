@@ -2,32 +2,51 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from evaluator.errors import InputError
 
-PLACEHOLDERS = {"domain": "[^/.]+?", "language": "[^/.]+?", "generator": "[^/]+?", "attack": "[^/.]+?"}
+PLACEHOLDERS = {
+    "domain": "[^/.]+?",
+    "language": "[^/.]+?",
+    "generator": "[^/]+?",
+    "attack": "[^/.]+?",
+    "split": "[^/.]+?",
+}
 
 
-def matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str]]]:
-    """Return the names that fit the pattern, each with its placeholders' values.
+class Match(NamedTuple):
+    """A file that fits a pattern, with the value of each placeholder and what each `*` stood for."""
+
+    file: str
+    values: dict[str, str]
+    wildcards: tuple[str, ...]
+
+
+def matches(pattern: str, names: Iterable[str]) -> list[Match]:
+    """Return the names that fit the pattern.
 
     `*` and placeholders stay within one folder. Only a generator's name may hold a dot, as gpt-3.5 does.
 
     >>> matches("{domain}_*.csv", ["news_1.csv", "news.csv", "old/news_1.csv"])
-    [('news_1.csv', {'domain': 'news'})]
+    [Match(file='news_1.csv', values={'domain': 'news'}, wildcards=('1',))]
     """
     parts = re.split(r"(\*+|\{\w*\})", pattern)
-    placeholders = [part[1:-1] for part in parts[1::2] if part[0] == "{"]
+    variables = [part.strip("{}") if part[0] == "{" else "*" for part in parts[1::2]]
+    placeholders = [variable for variable in variables if variable != "*"]
     if not set(placeholders) <= set(PLACEHOLDERS) or len(set(placeholders)) < len(placeholders):
-        raise InputError(
-            f"The pattern {pattern} may use {{domain}}, {{language}}, {{generator}} and {{attack}}, once each."
-        )
+        allowed = ", ".join(f"{{{name}}}" for name in PLACEHOLDERS)
+        raise InputError(f"The pattern {pattern} may use each of these once: {allowed}.")
     parts[0::2] = map(re.escape, parts[0::2])
-    parts[1::2] = [
-        "[^/]*" if part[0] == "*" else f"(?P<{part[1:-1]}>{PLACEHOLDERS[part[1:-1]]})" for part in parts[1::2]
-    ]
+    parts[1::2] = [f"({PLACEHOLDERS.get(variable, '[^/]*')})" for variable in variables]
     expression = re.compile("".join(parts))
-    return [(name, match.groupdict()) for name in sorted(names) if (match := expression.fullmatch(name))]
+    fitting = []
+    for name in sorted(names):
+        if match := expression.fullmatch(name):
+            pieces = list(zip(variables, match.groups(), strict=True))
+            values = {variable: value for variable, value in pieces if variable != "*"}
+            fitting.append(Match(name, values, tuple(value for variable, value in pieces if variable == "*")))
+    return fitting
 
 
 def as_glob(pattern: str) -> str:
