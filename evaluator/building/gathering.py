@@ -22,12 +22,14 @@ def gather(recipe: Recipe, wanted: Iterable[str], context: BuildContext) -> dict
         if name in needed and source.generate:
             needed.add(source.generate.of)
     sources = {name: source for name, source in recipe.sources.items() if name in needed}
-    corpora, files = {}, []
+    corpora: dict[str, Corpus] = {}
+    files = []
     for name, source in sources.items():
         if not source.generate:
             context.on_stage(f"Reading {name}")
-            corpora[name], source_files = read_source(name, source, context)
-            files += source_files
+            read = read_source(name, source, context)
+            corpora[name] = Corpus(read.rows, read.revisions, read.losses)
+            files += read.files
     link_by_position(files)
     groups.set_anchors([row for corpus in corpora.values() for row in corpus.rows])
     for name, source in sources.items():

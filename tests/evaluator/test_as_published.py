@@ -137,3 +137,12 @@ def test_each_edit_of_human_texts_is_a_slice_of_its_own_texts(build, tmp_path):
         "original": 55,
         "light": 55,
     }
+
+
+def test_attacked_copies_of_human_texts_are_left_out_of_a_cleaned_source(build, tmp_path):
+    records = answers(120, attack="none") + answers(120, "model", attack="none")
+    attacked = [record | {"text": record["text"].replace("a", "\u0430"), "attack": "homoglyph"} for record in records]
+    write_lines(tmp_path / "texts.jsonl", attacked + records)
+    release = build(FILES)
+    assert release.manifest.sources[0].dropped == {"attacked copy of a human text": 120}
+    assert all(row["text"].isascii() for row in rows_of(release) if not row["label"])

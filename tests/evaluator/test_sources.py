@@ -139,7 +139,7 @@ def test_a_human_only_suite_is_kept_whole_in_the_hidden_split(build, pairs, tmp_
         ('sources = ["texts"]\nranked = false', "at least one ranked suite"),
         ('of = "main"\nmixing = true\nranked = false', "not a suite of both classes above it"),
         ('sources = ["texts"]\n[[suites]]\nname = "overall"\nsources = ["texts"]', "a name of its own"),
-        ('sources = ["texts"]\nattacks = ["typos"]', "Input should be 'homoglyph'"),
+        ('sources = ["texts"]\nattacks = ["typos"]', 'must be "homoglyph"'),
     ],
 )
 def test_a_suite_that_makes_no_sense_is_refused(build, suite, message):

@@ -29,7 +29,8 @@ class SourceFile:
     """One file of a source. `settings` are the source's, with the values that the file's name gives.
 
     `wildcards` are what each `*` of its pattern stood for. `by_position` holds the rows that are to be joined with
-    other files' by their place, each after its place.
+    other files' by their place, each after its place. `attacked_humans` are the human rows of a file
+    of both classes whose own record names an attack, as RAID's do.
     """
 
     source: str
@@ -38,6 +39,7 @@ class SourceFile:
     wildcards: tuple[str, ...] = ()
     rows: list[Row] = field(default_factory=list)
     by_position: list[tuple[int, Row]] = field(default_factory=list)
+    attacked_humans: list[Row] = field(default_factory=list)
 
 
 def read_rows(file: SourceFile, path: Path) -> None:
@@ -67,6 +69,8 @@ def read_rows(file: SourceFile, path: Path) -> None:
             row.link = f"{source.join or file.source}/{group_ids[index]}"
         elif source.join and source.rows_per_group:
             file.by_position.append((position, row))
+        if label != MACHINE and layout.reads_labels and facets["attack"][index].lower() not in ("", NO_ATTACK):
+            file.attacked_humans.append(row)
         file.rows.append(row)
 
 

@@ -1,6 +1,7 @@
 """From a recipe's source to rows. A named layout is a field mapping with a few rules of its own."""
 
 import re
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,23 +20,34 @@ GLC_FILES_BY_CLASS = {"machine": "AI/*.csv", "human": "Human/*.csv"}
 GLC_UID = re.compile(r"\[urlsf_subset\d+\]-\[\d+\]")
 
 
-def read_source(name: str, source: Source, context: BuildContext) -> tuple[Corpus, list[SourceFile]]:
-    """Read a source as raw rows, and record its files' hashes. Returns the files too, for joining them."""
+@dataclass
+class FileCorpus(Corpus):
+    """A corpus with the files that it was read from, whose rows have yet to be joined with other sources'."""
+
+    files: list[SourceFile] = field(default_factory=list)
+
+
+def read_source(name: str, source: Source, context: BuildContext) -> FileCorpus:
+    """Read a source as raw rows, and record its files' hashes."""
     if source.layout == "sotu":
-        return _read_sotu(name, source), []
+        return _read_sotu(name, source)
     file_source = file_source_of(source, context)
-    corpus = Corpus([], {file_source.name: file_source.commit} if file_source.commit else {})
-    files = find_files(name, source, file_source)
-    for file in files:
+    corpus = FileCorpus([], {file_source.name: file_source.commit} if file_source.commit else {})
+    corpus.files = find_files(name, source, file_source)
+    for file in corpus.files:
         path = file_source.path(file.name)
         read_rows(file, path)
         corpus.rows += file.rows
         corpus.revisions[file.name] = file_hash(path)
+    attacked = {id(row) for file in corpus.files for row in file.attacked_humans}
+    if source.clean and any(row.label == HUMAN and id(row) not in attacked for row in corpus.rows):
+        # Every attack is set against the same human texts, which must be as their writers left them.
+        corpus.keep([row for row in corpus.rows if id(row) not in attacked], "attacked copy of a human text")
     if source.layout == "glc":
         # Upstream split some texts at a comma, which left prose in the uid column.
         corpus.keep([row for row in corpus.rows if GLC_UID.fullmatch(row.link.partition("/")[2])], "broken row")
         corpus.keep(with_both_classes(corpus.rows, lambda row: row.link), "no counterpart")
-    return corpus, files
+    return corpus
 
 
 def find_files(name: str, source: Source, file_source: FileSource) -> list[SourceFile]:
@@ -43,8 +55,8 @@ def find_files(name: str, source: Source, file_source: FileSource) -> list[Sourc
     return {"table": _table_files, "hc3": _hc3_files, "glc": _glc_files}[source.layout](name, source, file_source)
 
 
-def _read_sotu(name: str, source: Source) -> Corpus:
-    corpus = Corpus([], {"sotu": version("sotu")})
+def _read_sotu(name: str, source: Source) -> FileCorpus:
+    corpus = FileCorpus([], {"sotu": version("sotu")})
     for id, text in sotu.paragraphs():
         row = Row(text, HUMAN, name, f"{source.join or name}/{id}", domain=source.domain, is_raw=not source.clean)
         row.language = as_language(source.language)
