@@ -195,7 +195,7 @@ def _failures(name: str, suite: SuiteAudit) -> list[str]:
 
 def _over_the_limits(where: str, shortcuts: Shortcuts) -> Iterator[str]:
     for kind, auroc in {"length": shortcuts.length, "formatting": shortcuts.formatting}.items():
-        if auroc and auroc["low"] > LIMITS[kind]:
+        if auroc and (auroc["low"] or 0) > LIMITS[kind]:
             failure = (
                 f"In {where}, {kind} alone gives AUROC {auroc['value']:.3f} (at least {auroc['low']:.3f}), "
                 f"and the limit is {LIMITS[kind]}."

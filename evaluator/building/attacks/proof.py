@@ -32,7 +32,8 @@ def prove_attacks(dataset: Dataset, suite: SuiteCard, rules: dict[str, list[str]
     generators = dataset.columns["generator"]
     originals = defaultdict[tuple[str, int], list[int]](list)
     attacked = defaultdict[str, list[int]](list)
-    for row in np.flatnonzero((dataset.columns["suite"] == suite.name) & (dataset.columns["split"] != RESERVE)):
+    is_reported = (dataset.columns["suite"] == suite.name) & (dataset.columns["split"] != RESERVE)
+    for row in np.flatnonzero(is_reported).tolist():
         attack = dataset.columns["attack"][row]
         if attack == suite.reference or attack.lower() in ("", NO_ATTACK):
             originals[dataset.groups[row], dataset.labels[row]].append(row)
