@@ -4,7 +4,7 @@ import heapq
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from evaluator.building.cleaning import MIN_WORDS
@@ -23,15 +23,21 @@ def match_lengths(rows: Sequence[Row]) -> list[Row]:
 
     Some rows are dropped and some are cut shorter. Each is used once at most, and ties go to the earlier row.
     """
-    splits = defaultdict[tuple[str, str], defaultdict[str, list[Row]]](lambda: defaultdict(list))
-    for row in rows:
-        splits[row.split, row.language][row.domain].append(row)
     kept = []
-    for domains in splits.values():
-        matched = [domain for domain in map(_match_domain, domains.values()) if domain]
-        if matched:
-            kept += _balance_domains(matched)
+    for in_split in _divided(rows, lambda row: row.split):
+        languages = []
+        for in_language in _divided(in_split, lambda row: row.language):
+            domains = map(_match_domain, _divided(in_language, lambda row: row.domain))
+            languages.append(_balance(domains))
+        kept += _balance(languages)
     return kept
+
+
+def _divided(rows: Sequence[Row], key: Callable[[Row], str]) -> list[list[Row]]:
+    parts = defaultdict(list)
+    for row in rows:
+        parts[key(row)].append(row)
+    return list(parts.values())
 
 
 def band_of(words: int) -> int:
@@ -39,12 +45,15 @@ def band_of(words: int) -> int:
     return int(math.log(words, BAND_RATIO))
 
 
-def _balance_domains(domains: list[list[Row]]) -> list[Row]:
-    """Subsample domains whose ratio of classes is unusual, just until length says nothing of the label.
+def _balance(parts: Iterable[list[Row]]) -> list[Row]:
+    """Subsample domains or languages whose ratio of classes is unusual, just until length says nothing of the label.
 
     Matching each domain is not enough: if a domain of long texts has more machine texts per human one than a domain of
     short texts, then across the two, long means machine.
     """
+    domains = list(filter(None, parts))
+    if len(domains) < 2:
+        return domains[0] if domains else []
     by_class = [[[row for row in domain if row.label == label] for label in (HUMAN, MACHINE)] for domain in domains]
     usual_ratio = statistics.median_low(len(machine) / len(human) for human, machine in by_class for _ in human)
     for tolerance in RATIO_TOLERANCES:
@@ -60,7 +69,7 @@ def _balance_domains(domains: list[list[Row]]) -> list[Row]:
 def _subsample(rows: list[Row], max_rows: float) -> list[Row]:
     """Pick evenly spaced rows.
 
-    They come in order of length, so the distribution of lengths is kept.
+    They come in order of length within each domain, so the distribution of lengths is kept.
     """
     count = max(1, round(min(max_rows, len(rows))))
     return [rows[(2 * index + 1) * len(rows) // (2 * count)] for index in range(count)]

@@ -44,8 +44,7 @@ def prove_attacks(dataset: Dataset, suite: SuiteCard, rules: dict[str, list[str]
         verdicts = []
         for row in rows:
             in_group = originals[dataset.groups[row], dataset.labels[row]]
-            # A polished text names its polisher, and its original names no generator.
-            references = [dataset.texts[other] for other in in_group if generators[other] in (generators[row], "")]
+            references = [dataset.texts[other] for other in in_group if generators[other] == generators[row]]
             verdicts.append(_differs(dataset.texts[row], references))
         marked = None
         if attack in rules:
