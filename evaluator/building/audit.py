@@ -12,7 +12,7 @@ from evaluator.building.attacks import proof
 from evaluator.data.dataset import Dataset, Slice
 from evaluator.data.labels import reversal_in_texts, said_to_be_human
 from evaluator.data.language import language_name
-from evaluator.data.prose import count_words, is_finished
+from evaluator.data.prose import CJK, count_words, is_finished
 from evaluator.metrics.bootstrap import Interval, measure
 from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.release import slices
@@ -53,8 +53,8 @@ FORMATTING: dict[str, Callable[[str], object]] = {
     "typographic character": _beyond_ascii(r"[\u00a0\u2010-\u2027]"),
     "spaced hyphen": lambda text: " - " in text,
     "invisible character": _beyond_ascii(r"[\u00ad\u200b\u2060\ufeff]"),
-    "space in Chinese or Japanese": _beyond_ascii(f" (?<=[{cleaning.CJK}] )"),
-    "half-width punctuation in Chinese or Japanese": _beyond_ascii(f"[,.;:!?](?<=[{cleaning.CJK}].)"),
+    "space in Chinese or Japanese": _beyond_ascii(f" (?<=[{CJK}] )"),
+    "half-width punctuation in Chinese or Japanese": _beyond_ascii(f"[,.;:!?](?<=[{CJK}].)"),
 }
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import ftfy
 
 from evaluator.building import chatter
-from evaluator.data.prose import count_words, whole_sentences
+from evaluator.data.prose import CJK, count_words, whole_sentences
 
 MIN_WORDS = 10
 # A longer ending without a full stop is the writer's way of punctuating, rather than a sentence that was cut off.
@@ -33,8 +33,7 @@ class Step(NamedTuple):
 
 
 _NOT_ASCII = "not ASCII"
-# Chinese and Japanese characters, and their full-width punctuation.
-CJK = "\u3040-\u30ff\u3400-\u9fff"
+# The full-width punctuation of Chinese and Japanese.
 _CJK_MARKS = "\u3001\u3002\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
 # UTF-8 that was read as a one-byte encoding has two or more characters in place of each that is not ASCII.
 _MAY_BE_MISDECODED = re.compile(r"[^\x00-\x7f][^\x00-\x7f]|[\x80-\x9f\xc2\xc3]")

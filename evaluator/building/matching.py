@@ -9,10 +9,12 @@ from dataclasses import replace
 
 from evaluator.building.cleaning import MIN_WORDS
 from evaluator.building.rows import HUMAN, MACHINE, Row
-from evaluator.data.prose import count_words, count_words_before, sentence_ends
+from evaluator.data.prose import count_words, count_words_before, is_mostly_cjk, sentence_ends, visible
 
 # Lengths in one band differ by at most this factor.
 BAND_RATIO = 1.15
+# Chinese and Japanese are matched by characters, which a model's longer words would otherwise give away.
+CHARACTERS_PER_WORD = 1.8
 MAX_LENGTH_GAP = 0.04
 # How far a domain's ratio of machine to human texts may be from the usual one, tried in turn.
 RATIO_TOLERANCES = (math.inf, 3, 2, 1.5, 1.25, 1)
@@ -40,9 +42,14 @@ def _divided(rows: Sequence[Row], key: Callable[[Row], str]) -> list[list[Row]]:
     return list(parts.values())
 
 
-def band_of(words: int) -> int:
-    """Return the number of the band of lengths that holds this count of words."""
-    return int(math.log(words, BAND_RATIO))
+def band(text: str) -> int:
+    """Return the number of the band of lengths that holds a text."""
+    length = len(visible(text)) / CHARACTERS_PER_WORD if is_mostly_cjk(text) else count_words(text)
+    return _band_of(length)
+
+
+def _band_of(words: float) -> int:
+    return int(math.log(max(1, words), BAND_RATIO))
 
 
 def _balance(parts: Iterable[list[Row]]) -> list[Row]:
@@ -80,7 +87,7 @@ def _length_gap(rows: list[Row]) -> float:
     sizes = Counter(row.label for row in rows)
     gaps = defaultdict[int, float](float)
     for row in rows:
-        gaps[band_of(max(1, count_words(row.text)))] += (1 if row.label == MACHINE else -1) / sizes[row.label]
+        gaps[band(row.text)] += (1 if row.label == MACHINE else -1) / sizes[row.label]
     return sum(map(abs, gaps.values())) / 2
 
 
@@ -88,9 +95,10 @@ def cut_points(row: Row) -> dict[int, int]:
     """Return where to cut a cleaned text, for each band of lengths that it can be cut to."""
     cuts = {}
     ends = [*sentence_ends(row.text, row.language), len(row.text)]
+    by_characters = is_mostly_cjk(row.text)
     for end, words in zip(ends, count_words_before(row.text, ends), strict=True):
         if words >= MIN_WORDS and end >= row.min_length:
-            cuts[band_of(words)] = end
+            cuts[_band_of(len(visible(row.text[:end])) / CHARACTERS_PER_WORD if by_characters else words)] = end
     return cuts
 
 
@@ -105,15 +113,15 @@ def _match_domain(rows: list[Row]) -> list[Row]:
     cuts = [cut_points(row) for row in rows]
     bands = defaultdict(list)
     for index, options in enumerate(cuts):
-        for shorter_bands, band in enumerate(options):
-            bands[band].append((shorter_bands, index))
+        for shorter_bands, number in enumerate(options):
+            bands[number].append((shorter_bands, index))
     strata = _Strata(rows)
     kept: dict[int, Row] = {}
     minority, majority = sorted((HUMAN, MACHINE), key=lambda label: sizes[label])
     ratio = sizes[majority] / sizes[minority]
     remainder = 0.0  # majority texts that rounding has left to later bands
-    for band in sorted(bands, reverse=True):
-        free = [index for _, index in sorted(bands[band]) if index not in kept]
+    for number in sorted(bands, reverse=True):
+        free = [index for _, index in sorted(bands[number]) if index not in kept]
         by_label = {label: [index for index in free if rows[index].label == label] for label in sizes}
         minority_count = min(len(by_label[minority]), int((len(by_label[majority]) + 0.5 - remainder) / ratio))
         majority_count = (
@@ -124,7 +132,7 @@ def _match_domain(rows: list[Row]) -> list[Row]:
             *strata.take(by_label[minority], minority_count),
             *strata.take(by_label[majority], majority_count),
         ]:
-            kept[index] = replace(rows[index], text=rows[index].text[: cuts[index][band]])
+            kept[index] = replace(rows[index], text=rows[index].text[: cuts[index][number]])
     return list(kept.values())
 
 

@@ -32,6 +32,8 @@ _FOREIGN_LETTERS = re.compile(r"[\u0370-\u04ff]+")
 # Chinese, Japanese, and the scripts of Thai, Lao, Khmer and Burmese.
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
 _MAY_BE_UNSPACED = re.compile("[\u0e00-\u1aaf\u2e80-\U0003ffff]")
+CJK = "\u3040-\u30ff\u3400-\u9fff"  # as ranges, for a pattern
+_CJK_RUN = re.compile(f"[{CJK}]+")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _NOT_LETTERS = regex.compile(r"[\p{P}\p{S}\p{Z}\p{C}\p{Default_Ignorable_Code_Point}]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -113,6 +115,11 @@ def comparable(text: str) -> str:
     """Return the form in which copies are equal: without case, spacing, punctuation or homoglyphs."""
     text = unicodedata.normalize("NFKC", _NOT_LETTERS.sub("", text)).casefold()
     return _FOREIGN_LETTERS.sub(lambda letters: letters[0].translate(_TO_LATIN), text)
+
+
+def is_mostly_cjk(text: str) -> bool:
+    """Return whether a text is in Chinese or Japanese characters, apart from its names, numbers and punctuation."""
+    return _has_unspaced_script(text) and 3 * sum(map(len, _CJK_RUN.findall(text))) > len(visible(text))
 
 
 def is_finished(text: str) -> bool:
