@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from random import Random
 
 from breame.spelling import american_spelling_exists, get_british_spelling
 
-from evaluator.data.prose import HOMOGLYPHS, sentence_ends
+from evaluator.data.prose import HOMOGLYPHS, sentence_ends, split_words
 
 WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?")
+_WORD_IN_ANY_SCRIPT = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 Edit = tuple[tuple[int, int], str]
 
 _LOOKALIKES = str.maketrans(HOMOGLYPHS)
@@ -51,13 +53,14 @@ def zero_width_space(text: str, random: Random) -> str:
 
 def whitespace(text: str, random: Random) -> str:
     """Add one space for every five words, at random gaps between them."""
-    gaps = [match.start() for match in re.finditer(" ", text)]
-    return apply(text, (((gap, gap), " ") for gap in random.choices(gaps, k=math.ceil(0.2 * (len(gaps) + 1)))))
+    words = split_words(text)
+    gaps = list(accumulate(map(len, words[:-1]))) or [len(text)]
+    return apply(text, (((gap, gap), " ") for gap in random.choices(gaps, k=math.ceil(0.2 * len(words)))))
 
 
 def upper_lower(text: str, random: Random) -> str:
     """Swap the case of the first letter of 5% of the words."""
-    return _edit_share(text, random, WORD, 0.05, lambda word: word[0].swapcase() + word[1:])
+    return _edit_share(text, random, _WORD_IN_ANY_SCRIPT, 0.05, lambda word: word[0].swapcase() + word[1:])
 
 
 def number(text: str, random: Random) -> str:
@@ -74,10 +77,11 @@ def article_deletion(text: str, random: Random) -> str:
     return _edit_share(text, random, re.compile(r"(?<!\S)(?:[Aa]n?|[Tt]he) "), 0.5, lambda _: "")
 
 
-def insert_paragraphs(text: str, random: Random) -> str:
+def insert_paragraphs(text: str, random: Random, language: str = "") -> str:
     """Start a new paragraph at half of the breaks between sentences."""
-    ends = [end for end in sentence_ends(text) if end < len(text)]
-    return apply(text, (((end, end + 1), "\n\n") for end in random.sample(ends, math.ceil(len(ends) / 2))))
+    ends = [end for end in sentence_ends(text, language) if text[end:].strip()]
+    chosen = random.sample(ends, math.ceil(len(ends) / 2))
+    return apply(text, (((end, end + 1 if text[end] == " " else end), "\n\n") for end in chosen))
 
 
 def alternative_spelling(text: str, random: Random) -> str:

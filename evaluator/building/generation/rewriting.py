@@ -1,12 +1,14 @@
 """Rewriting a text of any length, a paragraph at a time, so that none of it is cut off or left as it was."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from evaluator.building.cleaning import clean
+from evaluator.building.generation.screening import UNCHANGED
 from evaluator.building.generation.tasks import Task
 from evaluator.building.generation.writer import Output, Writer
-from evaluator.data.prose import sentences
+from evaluator.data.language import ENGLISH
+from evaluator.data.prose import count_words, is_mostly_cjk, sentences
 
 # A piece ends at the first paragraph end past the lower size, or before a sentence takes it past the upper.
 MIN_PIECE_WORDS, MAX_PIECE_WORDS = 40, 130
@@ -14,26 +16,47 @@ MAX_SOURCE_WORDS = 2000
 MIN_ACCEPTED = 2 / 3
 
 
-def rewrite(writer: Writer, task: Task, texts: Sequence[str], attempts: int) -> list[Output]:
+def rewrite(writer: Writer, task: Task, texts: Sequence[str], attempts: int, language: str = ENGLISH) -> list[Output]:
     """Rewrite each text piece by piece. A rejected piece is left out, and too many of them reject the text."""
-    pieces_by_text = [list(pieces(text)) if len(text.split()) <= MAX_SOURCE_WORDS else [] for text in texts]
-    outputs = iter(writer.write(task, [piece for text_pieces in pieces_by_text for piece in text_pieces], attempts))
-    return [_joined(list(islice(outputs, len(text_pieces)))) for text_pieces in pieces_by_text]
+    pieces_by_text = [list(pieces(text, language)) if count_words(text) <= MAX_SOURCE_WORDS else [] for text in texts]
+    outputs = iter(writer.write(task, list(chain.from_iterable(pieces_by_text)), attempts, language))
+    rewritten = []
+    for originals in pieces_by_text:
+        of_text = list(islice(outputs, len(originals)))
+        rewritten.append(_joined(_with_originals(of_text, originals) if task.keeps_wording else of_text))
+    return rewritten
 
 
-def pieces(text: str) -> Iterator[str]:
+def pieces(text: str, language: str = ENGLISH) -> Iterator[str]:
     """Cut a text, between sentences, into cleaned pieces that are short enough for a small model to rewrite."""
-    piece: list[str] = []
-    previous: list[str] = []  # the last full piece, which takes in a remainder too short to stand alone
-    for paragraph in filter(None, map(clean, text.splitlines())):
-        for index, sentence in enumerate(map(str.split, sentences(paragraph))):
-            if len(piece) >= MIN_PIECE_WORDS and (index == 0 or len(piece) + len(sentence) > MAX_PIECE_WORDS):
-                if previous:
-                    yield " ".join(previous)
-                previous, piece = piece, []
-            piece += sentence
-    last = [previous + piece] if len(piece) < MIN_PIECE_WORDS / 2 else [previous, piece]
-    yield from filter(None, map(" ".join, last))
+    groups: list[list[str]] = [[]]
+    words = 0  # in the last group
+    for paragraph in text.splitlines():
+        for index, sentence in enumerate(sentences(clean(paragraph, language), language)):
+            length = count_words(sentence)
+            if words >= MIN_PIECE_WORDS and (index == 0 or words + length > MAX_PIECE_WORDS):
+                groups.append([])
+                words = 0
+            groups[-1].append(sentence)
+            words += length
+    if words < MIN_PIECE_WORDS / 2:  # too short to stand alone
+        groups[-2:] = [list(chain.from_iterable(groups[-2:]))]
+    separator = "" if is_mostly_cjk(text) else " "
+    yield from filter(None, map(separator.join, groups))
+
+
+def _with_originals(outputs: list[Output], originals: list[str]) -> list[Output]:
+    """Complete a polished text with the pieces that were left as they were or rejected, so that none of it is lost.
+
+    A model may rightly find nothing to polish in a piece. The text fails if it found nothing in any, or often failed.
+    """
+    failed = [output for output in outputs if output.rejected not in (None, UNCHANGED)]
+    if len(failed) > (1 - MIN_ACCEPTED) * len(outputs) or all(output.rejected for output in outputs):
+        return (failed or outputs)[:1]
+    return [
+        Output(original, None) if output.rejected else output
+        for output, original in zip(outputs, originals, strict=True)
+    ]
 
 
 def _joined(outputs: list[Output]) -> Output:

@@ -11,8 +11,8 @@ from evaluator.building.generation.loading import load_on_device
 class SentenceEncoder(Embedding):
     """MiniLM's sentence embeddings. Unlike a detector, it downloads its own model."""
 
-    def __init__(self) -> None:
-        name, revision = MINILM.split("@")
+    def __init__(self, reference: str = MINILM) -> None:
+        name, revision = reference.split("@")
         tokenizer, model = load_on_device(AutoModel, name, revision, unused_prefixes=("pooler.",))
         Pretrained.__init__(self, tokenizer, model, SENTENCE_TOKENS)
         self.pooling = "mean"

@@ -10,12 +10,14 @@ import httpx2
 import huggingface_hub
 
 from detectors.reasoning import ends_in_reasoning
+from detectors.registry import MINILM, MULTILINGUAL_MINILM
 from evaluator.building.context import BuildContext
 from evaluator.building.generation.journal import Journal
 from evaluator.building.generation.screening import rejection, tidy
 from evaluator.building.generation.tasks import Task
 from evaluator.building.groups import hmac_digest
 from evaluator.building.recipe import Generator
+from evaluator.data.language import ENGLISH
 from evaluator.errors import InputError
 from evaluator.hub.repos import parse_reference
 
@@ -46,14 +48,16 @@ class Writer:
         self.journal = Journal(context.cache)
         self.location, self.revision = _locate(generator)
         self.name = Path(self.location).name if generator.model.startswith((".", "/")) else self.location
+        self._sentence_encoders: dict[str, SentenceEncoder] = {}
 
-    def write(self, task: Task, inputs: Sequence[str], attempts: int) -> list[Output]:
-        """Return each input's first acceptable output, or its last rejected one."""
+    def write(self, task: Task, inputs: Sequence[str], attempts: int, language: str = ENGLISH) -> list[Output]:
+        """Return each input's first acceptable output, or its last rejected one. The inputs are in `language`."""
+        task = task.in_language(language)
         results: dict[str, Output] = {}
         pending = sorted(set(inputs), key=lambda text: (-len(text), text))
         for attempt in range(attempts):
             outputs = self._sample(task, pending, attempt)
-            results.update(zip(pending, self._screen(task, outputs, pending), strict=True))
+            results.update(zip(pending, self._screen(task, outputs, pending, language), strict=True))
             pending = [text for text in pending if results[text].rejected]
         return [results[text] for text in inputs]
 
@@ -74,16 +78,19 @@ class Writer:
             self.context.on_progress((start + len(batch)) / len(missing))
         return [outputs[keys[text]] for text in inputs]
 
-    def _screen(self, task: Task, outputs: list[str], inputs: list[str]) -> list[Output]:
+    def _screen(self, task: Task, outputs: list[str], inputs: list[str], language: str) -> list[Output]:
         """Tidy raw outputs, and give the reason against each one that is unusable."""
-        texts = list(map(tidy, outputs))
+        texts = [tidy(output, language) for output in outputs]
         reasons = [
-            CUT_OFF if ends_in_reasoning(output) else rejection(text, source, rewrite=task.rewrite)
+            CUT_OFF
+            if ends_in_reasoning(output)
+            else rejection(text, source, rewrite=task.rewrite, keeps_wording=task.keeps_wording, language=language)
             for output, text, source in zip(outputs, texts, inputs, strict=True)
         ]
         passed = [index for index, reason in enumerate(reasons) if not reason]
         if task.rewrite and passed:
-            similarities = self._sentence_encoder.similarities([(texts[index], inputs[index]) for index in passed])
+            encoder = self._sentence_encoder(MINILM if language == ENGLISH else MULTILINGUAL_MINILM)
+            similarities = encoder.similarities([(texts[index], inputs[index]) for index in passed])
             for index, similarity in zip(passed, similarities, strict=True):
                 reasons[index] = "lost the meaning" if similarity < MIN_SIMILARITY else None
         return list(map(Output, texts, reasons))
@@ -99,11 +106,12 @@ class Writer:
 
         return LocalGenerator(self.location, self.revision)
 
-    @cached_property
-    def _sentence_encoder(self) -> "SentenceEncoder":
+    def _sentence_encoder(self, model: str) -> "SentenceEncoder":
         from evaluator.building.generation.sentence_encoder import SentenceEncoder
 
-        return SentenceEncoder()
+        if model not in self._sentence_encoders:
+            self._sentence_encoders[model] = SentenceEncoder(model)
+        return self._sentence_encoders[model]
 
 
 def _locate(generator: Generator) -> tuple[str, str | None]:
