@@ -1,16 +1,19 @@
 """Cleaning the sources' rows, with a count of what each rule changed and of the texts that were unusable."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from evaluator.building import cleaning
 from evaluator.building.attacks import keeping
 from evaluator.building.rows import Corpus, Row
 
 
-def clean_sources(corpora: Collection[Corpus]) -> None:
-    """Clean every text in place, and drop those that are unusable. Attacked texts keep their attacks."""
-    unattacked = keeping.Unattacked([row for corpus in corpora for row in corpus.rows])
+def clean_sources(corpora: Collection[Corpus], earlier: Sequence[Row] = ()) -> None:
+    """Clean every text in place, and drop those that are unusable. Attacked texts keep their attacks.
+
+    `earlier` are rows that the release already has, among which may be the originals of the attacked ones.
+    """
+    unattacked = keeping.Unattacked([*earlier, *(row for corpus in corpora for row in corpus.rows)])
     edited: list[tuple[Row, str]] = []
     for corpus in corpora:
         for attack, rows in _by_attack(corpus).items():
