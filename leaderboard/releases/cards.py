@@ -7,9 +7,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from evaluator.building.audit import LENGTH_BINS, LIMITS
+from evaluator.data.language import language_name
 from evaluator.release.exposure import sealed_sources
 from evaluator.release.folder import HIDDEN
-from evaluator.release.manifest import SourceCard, SuiteAudit, SuiteCard
+from evaluator.release.manifest import Shortcuts, SourceCard, SuiteAudit, SuiteCard
 from leaderboard.latex import bibtex_entry, latex_text
 from leaderboard.releases.models import Disclosure, Release
 
@@ -57,6 +58,11 @@ class AuditedSuite(NamedTuple):
     bars: list[Bar]
     marks: list[Mark]
 
+    @property
+    def languages(self) -> list[tuple[str, Shortcuts]]:
+        """The name of each language, with the shortcuts that its texts offer."""
+        return sorted((language_name(code), shortcuts) for code, shortcuts in self.audit.languages.items())
+
 
 class Card(NamedTuple):
     """What the template releases/contents.html shows. `sent_out` lists the endpoints that were sent hidden text."""
@@ -67,6 +73,10 @@ class Card(NamedTuple):
     sent_out: list[Disclosure]
     limits: Mapping[str, float]
     ticks: list[Tick]
+
+    @property
+    def has_attacks(self) -> bool:
+        return any(suite.audit.attacks for suite in self.suites)
 
 
 def card_of(release: Release, *, for_staff: bool = False) -> Card:
