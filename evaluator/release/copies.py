@@ -29,9 +29,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def letters(text: str) -> bytes:
     """Remove case, spacing and punctuation from a text, which gives the form in which copies are equal."""
-    if text.isascii():  # the same result, many times faster
-        return text.lower().encode().translate(None, _NOT_LETTERS)
-    return comparable(text).encode()
+    form = text.lower().encode().translate(None, _NOT_LETTERS)  # all that ASCII needs, and many times faster
+    return form if form.isascii() else comparable(form.decode()).encode()
 
 
 def copy_pairs(texts: Sequence[str]) -> np.ndarray:

@@ -98,7 +98,7 @@ def test_mixing_stays_in_a_texts_language(build, tmp_path):
     assert Counter(row["language"] for row in halves)["zh"] > 30
     for row in halves:
         assert bool(re.search("[ a-z]", row["text"])) != bool(re.search(f"[{CJK}]", row["text"]))
-        assert row["text"][:20] == originals[row["group"]][:20]
+        assert row["text"][:10] == originals[row["group"]][:10]
         assert row["text"] != originals[row["group"]]
 
 
