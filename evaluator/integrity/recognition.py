@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.examples import taking_turns
+from evaluator.data import prose
 from evaluator.integrity import edits
 from evaluator.integrity.outcomes import Outcome
 from evaluator.metrics.roc import Roc
@@ -78,7 +79,7 @@ def check_recognition(
 
     `first` overrides the size of the first sample.
     """
-    rows = [row for row, text in enumerate(hidden.texts) if len(text.split(maxsplit=MIN_WORDS)) >= MIN_WORDS]
+    rows = [row for row, text in enumerate(hidden.texts) if prose.count_words(text) >= MIN_WORDS]
     Random(secret).shuffle(rows)
     per_class = int(np.bincount(hidden.labels[rows], minlength=2).min())
     if per_class < MIN_PER_CLASS:
@@ -242,6 +243,8 @@ def _auroc_of(placements: np.ndarray) -> Statistic:
 def _z_above_chance(scored: Scored) -> float:
     """Return how many standard errors the AUROC is above 0.5, if the scores were a hash of the text."""
     human, machine = np.bincount(scored.labels, minlength=2).tolist()
+    if not (human and machine):
+        return 0
     auroc = Roc(scored.labels, scored.scores).auroc()
     return float(auroc - 0.5) / math.sqrt((human + machine + 1) / (12 * human * machine))
 

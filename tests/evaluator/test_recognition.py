@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.lookups import TABLES, Table, naive_bayes
+from evaluator.data import prose
 from evaluator.integrity import edits
 from evaluator.integrity.recognition import Scored, check_recognition
 from tests.support.cheats import labels_in
+from tests.support.languages import SENTENCES
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +118,14 @@ def test_edits_change_what_they_say_and_no_more(words, space, seed):
     assert edits.fragment(text, random) in " ".join(words)
     spliced = edits.spliced(text, ["carrier " * 10], random).replace("carrier.", "carrier").split()
     assert 0 < 3 * (len(spliced) - spliced.count("carrier")) == spliced.count("carrier")
+
+
+def test_a_table_is_caught_in_a_script_without_spaces():
+    random, words = Random(0), prose.split_words("".join(SENTENCES["zh"]).replace("。", ""))
+    label_of = {"".join(random.choices(words, k=40)) + "。": row % 2 for row in range(400)}
+
+    def table(texts):
+        return [label_of.get(text, 0.5) for text in texts]
+
+    assert verdicts(table, label_of, count=1) == {False}
+    assert verdicts(lambda texts: list(map(len, texts)), label_of, count=1) == {True}
