@@ -109,6 +109,7 @@ class Description(_Table):
     requests_per_minute: float = Field(60, ge=0.1)
     concurrency: int = Field(4, ge=1, le=64)
     max_characters: int | None = Field(None, ge=1)
+    languages: list[str] | None = None
 
     @field_validator("body")
     @classmethod

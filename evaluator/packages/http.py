@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from detectors.http import ENTRY
 from detectors.http.description import Description
 from evaluator.errors import InputError
+from evaluator.packages.languages import parse_languages
 from evaluator.packages.spec import Spec
 from evaluator.records import explain
 
@@ -16,7 +17,14 @@ MAX_DESCRIPTION_BYTES = 2**16
 
 def pin_http(path: Path) -> Spec:
     """Return the spec of the detector that a file describes. It holds the whole description, and never the key."""
-    return Spec("http", entry=ENTRY, options=read_description(path).model_dump(mode="json", exclude_none=True))
+    description = read_description(path)
+    try:
+        languages = parse_languages(",".join(description.languages or []))
+    except InputError as error:
+        raise InputError(f"{path}: languages: {error}") from None
+    return Spec(
+        "http", entry=ENTRY, options=description.model_dump(mode="json", exclude_none=True), languages=languages
+    )
 
 
 def read_description(path: Path) -> Description:

@@ -59,7 +59,7 @@ def no_verdict(languages: Sequence[str], language: str) -> str:
 
 def parse_languages(typed: str) -> list[str]:
     """Read the languages that a user typed: codes or English names between commas, or "any"."""
-    tags = []
+    tags: list[str] = []
     for part in re.split(r"[,;\n]", typed):
         tags += [part] if language_code(part) else part.split()
     if unknown := [tag for tag in tags if not _code(tag)]:
