@@ -30,8 +30,8 @@ class ReserveTest:
         self.suite_rows = [rows_of(Slice(suite.name), self.dataset, suite.reference) for suite in ranked]
 
     def outcome(self, score_of: Mapping[str, float]) -> Outcome | None:
-        """Judge scores that are higher for machine text. None if the release has no reserve."""
-        if not self.is_reserved.any():
+        """Judge scores that are higher for machine text. None if the release has no reserve or no AUROC."""
+        if not (self.is_reserved.any() and self.suite_rows):
             return None
         influence = self._influence(score_of)
         share = self.is_reserved.mean()

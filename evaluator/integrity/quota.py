@@ -1,6 +1,7 @@
 """How many sets of figures one account may get from a release's hidden text."""
 
 from evaluator.release.manifest import Manifest
+from evaluator.release.roles import overall_suites
 
 # Each run's figures tell a blind entrant about as much as a few labels would, so the quota grows with the release.
 GROUPS_PER_SUBMISSION = 250
@@ -12,6 +13,6 @@ def submissions_per_week(manifest: Manifest) -> int:
 
     Groups are counted as the overall AUROC counts them: a small suite weighs as much as a large one.
     """
-    sizes = [max(1, min(suite.groups["test"].values())) for suite in manifest.ranked_suites]
+    sizes = [min(filter(None, suite.groups["test"].values()), default=1) for suite in overall_suites(manifest)]
     effective_size = len(sizes) ** 2 / sum(1 / size for size in sizes)
     return min(max(int(effective_size / GROUPS_PER_SUBMISSION), MIN_PER_WEEK), MAX_PER_WEEK)

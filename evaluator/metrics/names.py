@@ -1,6 +1,6 @@
 """The five metrics, in the order that every array, table and page uses."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Metric(NamedTuple):
@@ -27,6 +27,7 @@ HIDDEN_DECIMALS = 4
 
 # The share of the dev split's human texts that a detector's threshold may flag.
 DEV_FALSE_ALARMS = 0.01
+ThresholdName = Literal["dev", "half"]
 THRESHOLDS = {"dev": "Threshold set on public text", "half": "The detector's own 0.5"}
 TARGET_FPRS = {"5%": 0.05, "1%": 0.01, "0.1%": 0.001}
 

@@ -25,20 +25,26 @@ class Rate(TypedDict):
 
 
 class AtThreshold(TypedDict):
-    """The shares of human texts `flagged` and machine texts `caught`. A whole suite also has its worst cases."""
+    """The shares of human texts `flagged` and machine texts `caught`.
+
+    A whole suite also has its worst cases, its rates in each of its `languages`, and the share of `polished` human
+    texts that is flagged at each degree.
+    """
 
     flagged: Rate | None
     caught: Rate | None
     most_flagged: NotRequired[Rate | None]
     least_caught: NotRequired[Rate | None]
     non_native: NotRequired[Rate | None]
+    polished: NotRequired[dict[str, Rate | None]]
+    languages: NotRequired[dict[str, "AtThreshold"]]
 
 
 class Details(TypedDict):
     """A slice's figures beyond the five metrics: at the `dev` threshold, at `half`, and its TPR at fixed FPRs."""
 
     dev: AtThreshold | None
-    half: AtThreshold
+    half: AtThreshold | None
     tpr: dict[str, float | None]
     secondary: dict[str, float | None] | None
     machine_mean: NotRequired[float | None]

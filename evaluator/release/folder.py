@@ -155,13 +155,13 @@ class Release:
 
     def examples(self, split: str) -> tuple[list[str], np.ndarray]:
         """Return the distinct texts and labels of a public split that detectors are checked and calibrated on."""
-        texts, labels, _ = self.labelled(split, pc.field("suite").isin(self.checked_suites))
+        texts, labels, _ = self.labelled(split, _in_suites(self.checked_suites))
         return texts, np.array(labels, dtype=np.int8)
 
     def labelled(self, split: str, where: pc.Expression | None = None) -> Labelled:
         """Return a split's distinct texts: those of the ranked suites, unless `where` picks others."""
         if where is None:
-            where = pc.field("suite").isin(self.ranked_suites)
+            where = _in_suites(self.ranked_suites)
         table = self.table(split).filter(where)
         texts, labels, groups = (table[name].to_pylist() for name in ("text", "label", "group"))
         row_of_text = {text: row for row, text in enumerate(texts)}
@@ -183,6 +183,10 @@ def read_splits(folder: Path, names: Sequence[str], *, with_texts: bool) -> Data
             texts += _read_table(folder, name, ["text"])["text"].to_pylist()
     columns = {name: _interned(table[name]) for name in selectors}
     return Dataset(texts, table["label"].to_numpy(), table["group"].to_pylist(), columns)
+
+
+def _in_suites(names: list[str]) -> pc.Expression:
+    return pc.field("suite").isin(pa.array(names, pa.string()))  # an empty list has no type of its own
 
 
 def _read_table(folder: Path, split: str, columns: Sequence[str]) -> pa.Table:

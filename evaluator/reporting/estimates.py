@@ -8,6 +8,7 @@ from evaluator.metrics.curve import Curve
 from evaluator.metrics.names import OVERALL
 from evaluator.metrics.scale import ScoreScale
 from evaluator.release.folder import Release
+from evaluator.release.roles import overall_suites
 
 
 def measure_suites(
@@ -27,4 +28,5 @@ def measure_suites(
             dataset.labels[rows], oriented[rows], slice_probabilities, groups[rows], balanced=True
         )
     estimates = dict(zip(curves, bootstrap(list(curves.values()), count, release.seed, resamples), strict=True))
-    return {OVERALL: Estimate.mean([estimates[name] for name in release.ranked_suites]), **estimates}
+    overall = [estimates[suite.name] for suite in overall_suites(release.manifest) if suite.name in estimates]
+    return {OVERALL: Estimate.mean(overall), **estimates}

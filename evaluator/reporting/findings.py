@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evaluator.data import prose
 from evaluator.data.dataset import Slice
 from evaluator.metrics.bootstrap import Estimate, Interval
 from evaluator.metrics.names import HIDDEN_DECIMALS
@@ -14,6 +15,7 @@ from evaluator.metrics.scale import ScoreScale
 from evaluator.records import Record
 from evaluator.release.folder import Release
 from evaluator.release.manifest import SuiteCard
+from evaluator.reporting.thresholds import LanguageThreshold, language_thresholds
 
 MISTAKES_PER_CLASS = 3
 # A text that may be passed on is shown at some length. One that is only published elsewhere gets a short quotation.
@@ -48,12 +50,14 @@ class ExposureGap(Record):
 class Findings(Record):
     """A run's threshold, mistakes, gaps and speed.
 
-    `threshold`, `dev_humans`, `dev_auroc` and `mistakes` come from dev text. `speed` is in texts a second, and the
-    shares are of the hidden texts. A run that 0.2.1 ranked has no `curves_from`: its curves are of hidden text.
+    The thresholds, `dev_humans`, `dev_auroc` and `mistakes` come from dev text, if the release has any. `threshold`
+    is for the languages that have none of their own. `speed` is in texts a second, and the shares are of the hidden
+    texts. A run that 0.2.1 ranked has no `curves_from`: its curves are of hidden text.
     """
 
     threshold: float | None = None
     dev_humans: int = 0
+    language_thresholds: dict[str, LanguageThreshold] = {}
     dev_auroc: dict[str, float] = {}
     mistakes: dict[str, list[Mistake]] = {}
     exposure: ExposureGap | None = None
@@ -62,6 +66,11 @@ class Findings(Record):
     speed: float | None = None
     reused_share: float = 0
     truncated_share: float = 0
+
+    def threshold_for(self, language: str) -> float | None:
+        """Return the score above which a text in this language is flagged."""
+        own = self.language_thresholds.get(language)
+        return own.threshold if own else self.threshold
 
 
 class _DevText(NamedTuple):
@@ -75,10 +84,13 @@ class _DevText(NamedTuple):
 
 
 def public_findings(release: Release, score_of: Mapping[str, float], score_scale: ScoreScale) -> Findings:
-    """Find the threshold, AUROCs and worst mistakes on dev text. `score_of` covers that of the checked suites."""
+    """Find the thresholds, AUROCs and worst mistakes on dev text. `score_of` covers `thresholds.dev_texts`."""
     texts, labels = release.examples("dev")
-    scores = score_scale.oriented(np.array([score_of[text] for text in texts]))
-    oriented = dict(zip(texts, scores.tolist(), strict=True))
+    if 0 not in labels:
+        return Findings()
+    oriented = dict(zip(score_of, score_scale.oriented(np.array(list(score_of.values()))).tolist(), strict=True))
+    scores = np.array([oriented[text] for text in texts])
+    has_probabilities = score_scale.probabilities(scores) is not None
     dev = release.split("dev")
     aurocs = {}
     for suite in release.checked_suites:
@@ -90,7 +102,8 @@ def public_findings(release: Release, score_of: Mapping[str, float], score_scale
         threshold=dev_threshold(scores[labels == 0]),
         dev_humans=int((labels == 0).sum()),
         dev_auroc=aurocs,
-        mistakes=_mistakes(release, oriented, score_of, score_scale),
+        language_thresholds=language_thresholds(release, oriented),
+        mistakes=_mistakes(release, oriented, score_of, score_scale) if has_probabilities else {},
     )
 
 
@@ -126,16 +139,17 @@ def _mistakes(
         if source.redistribute or (source.exposure == "public-source" and not source.sealed)
     }
     rows = (_DevText(**row) for row in release.table("dev", _DevText._fields).to_pylist())
-    quotable = {row.text: row for row in rows if row.source in max_words and row.text in oriented}
+    checked = set(release.examples("dev")[0])
+    quotable = {row.text: row for row in rows if row.source in max_words and row.text in checked}
     lowest_first = sorted(quotable.values(), key=lambda row: oriented[row.text])
 
     def quoted(row: _DevText) -> Mistake:
-        words = row.text.split()
+        words = prose.split_words(" ".join(row.text.split()))
         limit = max_words[row.source]
         probabilities = score_scale.probabilities(np.array([score_of[row.text]]))
         assert probabilities is not None
         return Mistake(
-            text=" ".join(words[:limit])[:1000].replace("\0", "") + (" …" if len(words) > limit else ""),
+            text="".join(words[:limit]).rstrip()[:1000].replace("\0", "") + (" …" if len(words) > limit else ""),
             probability=round(float(probabilities[0]), HIDDEN_DECIMALS),
             suite=row.suite,
             source=row.source,

@@ -1,20 +1,23 @@
 """Everything that is published of a run, computed once from its scores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evaluator.data.dataset import Dataset, Slice
-from evaluator.data.facets import MACHINE_FACETS, NON_NATIVE
 from evaluator.metrics.bootstrap import RESAMPLES, Estimate, number_groups
-from evaluator.metrics.names import CALIBRATION_METRICS, HIDDEN_DECIMALS, OVERALL
-from evaluator.metrics.operating import Details, Rate, WeightedScores
+from evaluator.metrics.names import CALIBRATION_METRICS, HIDDEN_DECIMALS, OVERALL, ThresholdName
+from evaluator.metrics.operating import AtThreshold, Details, WeightedScores
 from evaluator.metrics.roc import Roc
 from evaluator.metrics.scale import ScoreScale
+from evaluator.release import roles
 from evaluator.release.folder import Release
+from evaluator.reporting.accusations import add_accusations
 from evaluator.reporting.curves import Curves, curves_of
 from evaluator.reporting.estimates import measure_suites
+from evaluator.reporting.thresholds import LanguageThreshold
 
 
 class SliceReport(NamedTuple):
@@ -38,36 +41,46 @@ def report(
     threshold: float | None,
     dev_scores: Mapping[str, float],
     resamples: int = RESAMPLES,
+    language_thresholds: Mapping[str, LanguageThreshold] | None = None,
 ) -> Report:
     """Compute the figures of every slice, by its key.
 
-    Apart from the five metrics, overall figures pool the ranked suites, each weighing the same.
+    Apart from the five metrics, overall figures pool the ranked suites, each weighing the same. A text is flagged by
+    its language's threshold if there is one, and otherwise by `threshold`.
 
     Submitters choose their scores, so each figure from the dataset tells them something of its labels. Curves and
     calibration would tell them much, and come from `dev_scores`.
     """
-    rows_of = release.rows_by_slice(dataset)
-    pool = _pooler(release, dataset, scores, score_scale)
+    scored = _ScoredSplit(release, dataset, scores, score_scale)
+    flags = scored.flags(threshold, language_thresholds or {})
     on_dev = _dev_scores_by_suite(release, dev_scores, score_scale)
     estimates = measure_suites(release, dataset, scores, score_scale, resamples)
+    overall = [Slice(suite.name) for suite in roles.overall_suites(release.manifest)]
     reports = {}
-    for slice_ in (Slice(OVERALL), *rows_of):
-        texts = pool(*map(Slice, release.ranked_suites)) if slice_.suite == OVERALL else pool(slice_)
-        details = texts.details(threshold)
+    for slice_ in (Slice(OVERALL), *scored.rows_of):
+        slices = overall if slice_.suite == OVERALL else [slice_]
+        texts = scored.pool(slices)
+        details = texts.details(threshold=None)
+        details["dev"] = scored.rates(flags["dev"], slices) if "dev" in flags else None
+        if not scored.has_probabilities:
+            details["half"] = details["secondary"] = None
         dev = on_dev.get(slice_)
         if details["secondary"]:
-            details["secondary"] |= dev.calibration_metrics() if dev else dict.fromkeys(CALIBRATION_METRICS)
+            details["secondary"] |= _calibration_metrics(dev)
         is_diagnostic = slice_.facet == "attack" and slice_.suite not in release.ranked_suites
-        details["machine_mean"] = texts.mean(texts.probabilities, texts.machine) if is_diagnostic else None
-        has_placements = slice_ in rows_of and not slice_.facet and texts.machine.any()
+        has_mean = is_diagnostic and scored.has_probabilities and texts.machine_groups
+        details["machine_mean"] = texts.mean(texts.probabilities, texts.machine) if has_mean else None
+        has_placements = slice_ in scored.rows_of and not slice_.facet and texts.machine_groups and texts.human_groups
         reports[slice_] = SliceReport(
             estimate=estimates[slice_.key],
-            details=rounded(details),
+            details=details,
             curves=curves_of(dev) if dev else {},
             placements=Roc(texts.machine, texts.scores).placements() if has_placements else None,
         )
-    _add_worst_cases({slice_: slice_report.details for slice_, slice_report in reports.items()}, release)
-    return {slice_.key: slice_report for slice_, slice_report in reports.items()}
+    for name, flagged in flags.items():
+        rates = {slice_: at for slice_, each in reports.items() if (at := each.details[name])}
+        add_accusations(rates, partial(scored.rates, flagged), release.manifest)
+    return {slice_.key: each._replace(details=rounded(each.details)) for slice_, each in reports.items()}
 
 
 def rounded(value: Any) -> Any:
@@ -77,24 +90,58 @@ def rounded(value: Any) -> Any:
     return round(float(value), HIDDEN_DECIMALS) + 0.0 if isinstance(value, float) else value
 
 
-def _pooler(
-    release: Release, dataset: Dataset, scores: np.ndarray, score_scale: ScoreScale
-) -> Callable[..., WeightedScores]:
-    """Return a function that pools slices of the dataset, with each slice and each class weighing the same."""
-    oriented = score_scale.oriented(scores)
-    probabilities = score_scale.probabilities(scores)
-    assert probabilities is not None
-    groups, _ = number_groups(dataset.groups)
-    rows_of = release.rows_by_slice(dataset)
+class _ScoredSplit:
+    """A split of a release with a score for each row, whose slices can be pooled."""
 
-    def pool(*slices: Slice) -> WeightedScores:
-        rows = np.concatenate([rows_of[slice_] for slice_ in slices])
-        labels_by_slice = [dataset.labels[rows_of[slice_]] for slice_ in slices]
-        class_sizes = [np.bincount(labels)[labels] for labels in labels_by_slice]
-        weights = 1 / (np.concatenate(class_sizes) * len(slices))
-        return WeightedScores(dataset.labels[rows], oriented[rows], probabilities[rows], weights, groups[rows])
+    def __init__(self, release: Release, dataset: Dataset, scores: np.ndarray, score_scale: ScoreScale) -> None:
+        self.dataset = dataset
+        self.rows_of = release.rows_by_slice(dataset)
+        self.oriented = score_scale.oriented(scores)
+        probabilities = score_scale.probabilities(scores)
+        # Raw scores have none if there was no public text to calibrate them on.
+        self.has_probabilities = probabilities is not None
+        self.probabilities = np.full(len(scores), np.nan) if probabilities is None else probabilities
+        self.groups, _ = number_groups(dataset.groups)
 
-    return pool
+    def flags(
+        self, threshold: float | None, by_language: Mapping[str, LanguageThreshold]
+    ) -> dict[ThresholdName, np.ndarray]:
+        """Mark the rows that are flagged, at each of the two thresholds that the detector has."""
+        flags: dict[ThresholdName, np.ndarray] = {}
+        if threshold is not None:
+            thresholds = np.full(len(self.oriented), threshold, dtype=float)
+            for language, own in by_language.items():
+                thresholds[self.dataset.columns["language"] == language] = own.threshold
+            flags["dev"] = self.oriented > thresholds
+        if self.has_probabilities:
+            flags["half"] = self.probabilities > 0.5
+        return flags
+
+    def pool(self, slices: list[Slice]) -> WeightedScores:
+        """Pool some slices. Each class weighs the same, and so does each slice that has texts of it."""
+        rows = self._rows(slices)
+        labels = self.dataset.labels[rows]
+        labels_by_slice = [self.dataset.labels[self.rows_of[slice_]] for slice_ in slices]
+        class_sizes = [np.bincount(each, minlength=2) for each in labels_by_slice]
+        own_class_sizes = np.concatenate(
+            [sizes[each] for sizes, each in zip(class_sizes, labels_by_slice, strict=True)]
+        )
+        weights = 1 / (own_class_sizes * np.count_nonzero(class_sizes, axis=0)[labels])
+        return WeightedScores(labels, self.oriented[rows], self.probabilities[rows], weights, self.groups[rows])
+
+    def rates(self, flagged: np.ndarray, slices: list[Slice]) -> AtThreshold:
+        """Return the shares of some slices' human and machine texts that are among the `flagged` rows."""
+        return self.pool(slices).at(flagged[self._rows(slices)])
+
+    def _rows(self, slices: list[Slice]) -> np.ndarray:
+        return np.concatenate([self.rows_of[slice_] for slice_ in slices])
+
+
+def _calibration_metrics(dev: WeightedScores | None) -> Mapping[str, float | None]:
+    """Return the secondary metrics that are taken on dev text. Each is None unless that has both classes."""
+    if dev and dev.human_groups and dev.machine_groups:
+        return dev.calibration_metrics()
+    return dict.fromkeys(CALIBRATION_METRICS)
 
 
 def _dev_scores_by_suite(
@@ -104,35 +151,8 @@ def _dev_scores_by_suite(
     if not score_of:
         return {}
     dev = release.split("dev")
-    pool = _pooler(release, dev, np.array([score_of.get(text, 0.0) for text in dev.texts]), score_scale)
-    suites = [Slice(name) for name in release.checked_suites if Slice(name) in release.rows_by_slice(dev)]
-    return {Slice(OVERALL): pool(*suites)} | {suite: pool(suite) for suite in suites}
-
-
-def _add_worst_cases(details: dict[Slice, Details], release: Release) -> None:
-    """Add the worst slices to each suite, and to the overall figures.
-
-    They are where the most human texts are flagged, where the fewest machine texts are caught, and non-native writers.
-    """
-    non_native = [slice_ for slice_ in details if (slice_.facet, slice_.value.lower()) == ("domain", NON_NATIVE)]
-    references = {Slice(suite.name, "attack", suite.reference) for suite in release.suites}
-    reported = [slice_ for slice_ in details if slice_.suite != OVERALL and slice_ not in references]
-    for suite_slice in (slice_ for slice_ in details if not slice_.facet):
-        within = [slice_ for slice_ in reported if suite_slice.suite in (slice_.suite, OVERALL)]
-        # Slices by generator or attack repeat their suite's human texts. Diagnostic suites can defeat anything.
-        humans = [slice_ for slice_ in within if slice_.facet not in MACHINE_FACETS]
-        machines = [slice_ for slice_ in within if slice_.suite in (suite_slice.suite, *release.ranked_suites)]
-        for threshold in ("dev", "half"):
-            rates = {slice_: at_threshold for slice_, each in details.items() if (at_threshold := each[threshold])}
-            if suite_slice in rates:
-                flagged = {slice_: rate["flagged"] for slice_, rate in rates.items()}
-                caught = {slice_: rate["caught"] for slice_, rate in rates.items()}
-                rates[suite_slice]["most_flagged"] = _extreme(max, flagged, among=humans)
-                rates[suite_slice]["least_caught"] = _extreme(min, caught, among=machines)
-                rates[suite_slice]["non_native"] = _extreme(max, flagged, among=non_native)
-
-
-def _extreme(pick: Callable[..., Any], rates: dict[Slice, Rate | None], among: list[Slice]) -> Rate | None:
-    """Return the rate that `pick` chooses, with the key of its slice."""
-    known = [rate | {"slice": slice_.key} for slice_ in among if (rate := rates[slice_])]
-    return pick(known, key=lambda rate: rate["value"], default=None)
+    scored = _ScoredSplit(release, dev, np.array([score_of.get(text, 0.0) for text in dev.texts]), score_scale)
+    suites = [Slice(name) for name in release.checked_suites if Slice(name) in scored.rows_of]
+    if not (suites and scored.has_probabilities):
+        return {}
+    return {Slice(OVERALL): scored.pool(suites)} | {suite: scored.pool([suite]) for suite in suites}

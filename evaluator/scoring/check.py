@@ -17,6 +17,13 @@ CALIBRATION_TEXTS = 512
 # For the top of AUROC's interval. At 0.5, one guessing detector in 40 would be called inverted.
 INVERTED_BELOW = 0.45
 
+# What a detector is tried on where there is no public text, so that its submitter still sees why it fails to run.
+STAND_IN_TEXTS = (
+    "This release has no public texts, so the detector is tried on this one before it is sent any hidden text.",
+    "Here is a second text. It is longer than the first, and has several sentences. None of them has a label, and "
+    "nothing is measured on them: they show only that the detector loads, and gives one finite score for each text.",
+)
+
 INVERTED_ADVICE = (
     "Human texts score as more machine-like than machine texts do. If that is a mistake, choose the other class as "
     "machine, or declare that lower scores mean machine. Scores are never flipped for you."
@@ -85,10 +92,13 @@ class Checker:
     def _run(self, *, may_reduce: bool, calibrate: bool) -> Check:
         """Run the check once, starting from the widest precision that fits."""
         self.scorer.load_widest()
+        if not self.sample.texts:
+            self.scorer.score(STAND_IN_TEXTS)
+            return Check(self.scorer.score_scale, fidelity=None, texts=0, auroc=None, inverted=False)
         has_choice = may_reduce and self.scorer.spec.runs_pretrained and self.scorer.precision == "fp32"
         compared = self._choose_precision() if has_choice else None
         score_scale = self.scorer.score_scale
-        calibrate = calibrate and score_scale.scale == "raw"
+        calibrate = calibrate and score_scale.scale == "raw" and len(set(self.sample.labels.tolist())) == 2
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
         labels = self.sample.labels[: len(scores)]
         is_submitted = self.scorer.spec.kind != "builtin" and self.scorer.spec.builtin != "majority"

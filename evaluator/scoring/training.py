@@ -23,6 +23,7 @@ from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.release.exposure import protected_suites
 from evaluator.release.folder import PUBLIC_SPLITS, Release
+from evaluator.release.roles import MIN_TO_TRAIN, training_suites
 from evaluator.release.sharing import shareable_suites
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import UNLIMITED
@@ -32,7 +33,7 @@ from evaluator.scoring.provenance import TrainingRecord
 from evaluator.scoring.scorer import Progress
 
 SEED = 42
-MIN_PER_CLASS = 5
+NOTHING_TO_TRAIN_ON = "This release has no public texts of both classes to train on."
 
 
 def public_examples(release: Release) -> Examples:
@@ -42,8 +43,16 @@ def public_examples(release: Release) -> Examples:
     just those, and would look like cheats beside one that had been trained on them.
     """
     withheld = set(protected_suites(release.manifest)) - {suite.name for suite in shareable_suites(release.manifest)}
-    suites = [suite for suite in release.ranked_suites if suite not in withheld] or release.ranked_suites
-    return Examples(*(release.labelled(split, pc.field("suite").isin(suites)) for split in PUBLIC_SPLITS))
+    usable = [suite.name for suite in training_suites(release.manifest)]
+    if not usable:
+        raise InputError(NOTHING_TO_TRAIN_ON)
+    return examples_of(release, [suite for suite in usable if suite not in withheld] or usable)
+
+
+def examples_of(release: Release, suites: list[str]) -> Examples:
+    """Return some suites' train texts, and their dev texts if those are of both classes."""
+    train, dev = (release.labelled(split, pc.field("suite").isin(suites)) for split in PUBLIC_SPLITS)
+    return Examples(train, dev if len(set(dev.labels)) == 2 else None)
 
 
 @dataclass(frozen=True)
@@ -62,9 +71,9 @@ class Training:
         """Train the built-in and save it in `out`, which appears whole or not at all. Return the record of it."""
         member = BUILTINS[self.spec.builtin]
         human, machine = (examples.train.labels.count(label) for label in (0, 1))
-        if min(human, machine) < MIN_PER_CLASS:
+        if min(human, machine) < MIN_TO_TRAIN:
             raise InputError(
-                f"Training needs at least {MIN_PER_CLASS} texts of each class, "
+                f"Training needs at least {MIN_TO_TRAIN} texts of each class, "
                 f"and there are {human:,} human and {machine:,} machine texts."
             )
         if len(set(examples.train.texts)) == 1:

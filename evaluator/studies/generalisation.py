@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from detectors.builtin import CLASSIFIER_ENTRY
-from detectors.examples import Examples, Labelled
+from detectors.examples import Labelled
 from detectors.features.estimators import ESTIMATORS, standardised
 from detectors.features.fitting import fit
 from detectors.registry import BUILTINS
@@ -21,10 +21,11 @@ from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import Workspace, stage
 from evaluator.release.folder import Release
+from evaluator.release.roles import training_suites
 from evaluator.reporting.report import rounded
 from evaluator.sandbox.launching import Confinement
 from evaluator.scoring.scorer import Scorer
-from evaluator.scoring.training import SEED, Training
+from evaluator.scoring.training import SEED, Training, examples_of
 from evaluator.studies import samples, shift
 from evaluator.studies.steps import EMBEDDINGS
 
@@ -39,7 +40,7 @@ Aurocs = dict[str, Interval | None]
 class StepOutcome(TypedDict, total=False):
     """What one step measured, as it is stored.
 
-    A baseline's step has `suites`, and on the first ranked suite `generators` too. The embeddings' step has `matrix`,
+    A baseline's step has `suites`, and on the source suite `generators` too. The embeddings' step has `matrix`,
     by estimator and then by the generator trained on. `shift` is by generator, from a step that can embed texts.
     """
 
@@ -53,12 +54,17 @@ class StepOutcome(TypedDict, total=False):
 class Generalisation:
     """Runs the steps of one release's study.
 
-    Training reads public splits only. The first ranked suite is the source that shift is measured from.
+    Training reads public splits only.
     """
 
     release: Release
     scratch: Path
     watch: Callable[[], None] = lambda: None
+
+    @property
+    def source_suite(self) -> str:
+        """The suite that shift is measured from: the first ranked one that has train texts."""
+        return training_suites(self.release.manifest)[0].name
 
     def do(self, step: str) -> StepOutcome:
         """Run one of the steps that `steps` lists."""
@@ -70,16 +76,12 @@ class Generalisation:
 
     def _baseline_step(self, baseline: str, suite: str, hidden: Dataset) -> StepOutcome:
         """Train a baseline on one suite, and test it on every ranked suite."""
-        in_suite = pc.field("suite") == suite
-        examples = Examples(self.release.labelled("train", in_suite), self.release.labelled("dev", in_suite))
-        if examples.dev and len(set(examples.dev.labels)) < 2:
-            examples = examples._replace(dev=None)
         spec = pin_builtin(baseline)
         trained = self.scratch / "trained"
-        Training(spec, watch=self.watch).write(examples, trained)
+        Training(spec, watch=self.watch).write(examples_of(self.release, [suite]), trained)
         with self._loaded(spec, trained) as scorer:
             outcome: StepOutcome = {"suites": _aurocs(scorer, samples.by_suite(self.release, hidden))}
-            if suite == self.release.ranked_suites[0] and (generators := samples.by_generator(self.release, hidden)):
+            if suite == self.source_suite and (generators := samples.by_generator(self.release, hidden)):
                 outcome["generators"] = _aurocs(scorer, generators)
                 if spec.entry_point == CLASSIFIER_ENTRY:
                     outcome["shift"] = self._shift(scorer.embed, generators)
@@ -116,8 +118,8 @@ class Generalisation:
         return row
 
     def _shift(self, embed: Embed, tests: dict[str, Labelled]) -> dict[str, shift.Distances]:
-        """Measure how far each generator's texts lie from the first ranked suite's machine texts."""
-        is_source = (pc.field("suite") == self.release.ranked_suites[0]) & (pc.field("label") == 1)
+        """Measure how far each generator's texts lie from the source suite's machine texts."""
+        is_source = (pc.field("suite") == self.source_suite) & (pc.field("label") == 1)
         source = embed(self.release.labelled("train", is_source).balanced_sample(samples.GENERATOR_GROUPS, SEED).texts)
         targets = {}
         for generator, test in tests.items():

@@ -1,10 +1,12 @@
-"""A study's steps: each baseline trained on each ranked suite, and then the embeddings."""
+"""A study's steps: each baseline trained on each ranked suite that has train texts, and then the embeddings."""
 
 from collections.abc import Sequence
 
 EMBEDDINGS = "embeddings"
 
 
-def steps(ranked_suites: Sequence[str], baselines: Sequence[str]) -> list[str]:
+def steps(training_suites: Sequence[str], baselines: Sequence[str]) -> list[str]:
     """List the steps in order. A baseline's is named `baseline/suite`."""
-    return [*(f"{name}/{suite}" for name in baselines for suite in ranked_suites), EMBEDDINGS]
+    if not training_suites:
+        return []
+    return [*(f"{name}/{suite}" for name in baselines for suite in training_suites), EMBEDDINGS]
