@@ -14,16 +14,21 @@ def board(
     release: Annotated[str | None, typer.Option(help="By default, the current one.")] = None,
     suite: str | None = None,
     slice_: Annotated[str | None, typer.Option("--slice", help="Within the suite, such as domain/medicine.")] = None,
+    language: Annotated[str | None, typer.Option(help="The slice that is in this language, such as de.")] = None,
     sort: Annotated[str | None, typer.Option(help=", ".join(metric.key for metric in METRICS))] = None,
     search: str | None = None,
     family: str | None = None,
     size: Annotated[str | None, typer.Option(help="tiny, small, medium, large or unknown")] = None,
     licence: str | None = None,
+    made_for: Annotated[str | None, typer.Option(help="Only the entries that declare this language.")] = None,
     training: Annotated[
         Literal["unseen", "seen", "unknown"] | None, typer.Option(help="Whether it trained on these sources.")
     ] = None,
     view: Annotated[Literal["ranking", "accusations", "plots"], typer.Option()] = "ranking",
-    threshold: Annotated[Literal["dev", "half"], typer.Option(help="For false accusations.")] = "dev",
+    threshold: Annotated[
+        Literal["dev", "half"] | None,
+        typer.Option(help="For false accusations. By default dev, if the release has one."),
+    ] = None,
     format_name: Annotated[Literal["csv", "json", "markdown", "latex"] | None, typer.Option("--format")] = None,
     server: ServerOption = LOCAL,
     as_json: options.Json = False,
@@ -33,11 +38,13 @@ def board(
         "release": release,
         "suite": suite,
         "slice": slice_,
+        "language": language,
         "sort": sort,
         "q": search,
         "family": family,
         "size": size,
         "licence": licence,
+        "made_for": made_for,
         "training": training,
         "view": view,
         "threshold": threshold,
@@ -54,6 +61,8 @@ def board(
     print_table(["Rank", "Range", "Detector", "By", *metric_headings()], map(_row, answer["entries"]))
     for entry in answer["unranked"]:
         print(printable(f"Not ranked: {entry['name']}. {' '.join(entry['refusals'])}"))
+    for missing in (answer["release"] or {}).get("missing_figures", []):
+        print(printable(missing))
 
 
 def _row(entry: answers.Entry) -> list[object]:

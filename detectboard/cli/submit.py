@@ -30,6 +30,9 @@ def submit(
         list[str] | None, typer.Option(help="A source of the release that it was trained on, or none. May be repeated.")
     ] = None,
     training_data: Annotated[str | None, typer.Option(help="Its other training data, in words.")] = None,
+    language: Annotated[
+        list[str] | None, typer.Option(help="A language that it is made for, such as de, or any. May be repeated.")
+    ] = None,
     family: str | None = None,
     licence: str | None = None,
     team: str | None = None,
@@ -59,6 +62,7 @@ def submit(
         "description": description,
         "training_data": training_data,
         "trained_on": trained_on,
+        "languages": ", ".join(language or []),
         "family": family,
         "licence": licence,
         "team": team,
@@ -116,7 +120,7 @@ def _upload(source: Path, stack: ExitStack) -> tuple[str, IO[bytes]]:
 
 
 def _report(site: Server, answer: SubmissionStatus, *, wait: bool, as_json: bool) -> None:
-    """Print a submission's status, and exit. With `wait`, follow it first, and exit with 1 unless it has a rank."""
+    """Print a submission's status, and exit. With `wait`, follow it first, and exit with 1 if it did not pass."""
     if wait:
         note(f"Submission {answer['id']} is at {site.address}{answer['url']}")
         answer = _follow(site, answer)
@@ -124,8 +128,8 @@ def _report(site: Server, answer: SubmissionStatus, *, wait: bool, as_json: bool
         print_json(answer)
     else:
         _describe(site, answer)
-    has_rank = answer["standing"] and answer["standing"]["rank"]
-    raise typer.Exit(1 if wait and not has_rank else 0)
+    has_passed = answer["standing"] and not answer["standing"]["refusals"]
+    raise typer.Exit(1 if wait and not has_passed else 0)
 
 
 def _follow(site: Server, answer: SubmissionStatus) -> SubmissionStatus:
@@ -154,12 +158,14 @@ def _follow(site: Server, answer: SubmissionStatus) -> SubmissionStatus:
 def _describe(site: Server, answer: SubmissionStatus) -> None:
     """Print a submission's state in words, and its metrics if it has any."""
     standing = answer["standing"]
-    state = "scored, but not ranked" if standing and standing["refusals"] else answer["state"]
+    state = "scored, but not ranked" if standing and standing["rank"] is None else answer["state"]
     lines = [f"Submission {answer['id']}, {answer['name']}: {state}. {site.address}{answer['url']}"]
     if failure := answer["failure"]:
         lines += [answer["log"].strip(), f"{failure['title']}. {failure['detail']} {failure['advice']}"]
     elif standing and standing["refusals"]:
         lines += standing["refusals"]
+    elif standing and standing["rank"] is None:
+        lines.append("The release has only human text, so nothing is ranked. Its page gives its false accusations.")
     elif standing:
         lines.append(f"It {'ranks' if standing['listed'] else 'would rank'} {standing['rank']} of {standing['of']}.")
     elif answer["state"] == "confirm":

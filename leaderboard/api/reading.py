@@ -11,11 +11,13 @@ from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS, OVERALL
 from evaluator.records import Json
 from evaluator.release.exposure import declarable_sources
+from evaluator.release.limits import missing_figures
 from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import citing, comparison, ranking
+from leaderboard.results.history import history_of, newer_generators
 from leaderboard.results.roster import Entry
 from leaderboard.results.slices import slices_of
 from leaderboard.studies.models import Study
@@ -36,11 +38,13 @@ class BoardQuery(PageQuery):
     release: str | None = Field(None, description="The current one by default.")
     suite: str = OVERALL
     slice: str | None = Field(None, description="A facet and its value within the suite, such as domain/medicine.")
+    language: str | None = Field(None, description="Picks the slice that is in this language, such as de.")
     sort: str | None = Field(None, description=", ".join(metric.key for metric in METRICS))
     q: str | None = Field(None, description="Words to find in the name, owner or team.")
     family: str | None = None
     size: str | None = Field(None, description="tiny, small, medium, large or unknown")
     licence: str | None = None
+    made_for: str | None = Field(None, description="A language that entries declare, or unknown.")
     training: str | None = Field(None, description="unseen, seen or unknown: whether it trained on these sources.")
     versions: str | None = Field(None, description="latest or all")
     view: str | None = Field(None, description="ranking, accusations or plots")
@@ -74,7 +78,7 @@ def leaderboard(request: HttpRequest, query: Query[BoardQuery]) -> HttpResponse:
     board = {
         "release": _release(selection.release).dict(),
         "suite": selection.slice.suite,
-        "slice": query.slice or "",
+        "slice": selection.slice.key.partition("/")[2],
         "sort": selection.by.key,
         "count": len(selection.entries),
         "next": next_address,
@@ -102,11 +106,13 @@ def entry(request: HttpRequest, id: int) -> schemas.EntryReport:
     run = entry_for(request, id)
     assert run.findings is not None
     submission, overlap = run.submission, training_overlap_of(run)
+    results = slices_of(run)
     return schemas.EntryReport(
         id=run.pk,
         name=submission.name,
         description=submission.description,
         training_data=submission.training_data,
+        languages=run.languages,
         seen_suites=overlap.seen_suites,
         unseen_suites=overlap.unseen_suites,
         unseen_share=overlap.unseen_share,
@@ -114,7 +120,9 @@ def entry(request: HttpRequest, id: int) -> schemas.EntryReport:
         flag=submission.flag,
         release=run.release.name,
         standing=schemas.Standing.from_orm(ranking.standing_of(run)),
-        slices=[schemas.SliceResult.from_orm(result) for result in slices_of(run).values()],
+        slices=[schemas.SliceResult.from_orm(result) for result in results.values()],
+        history=[schemas.PastResult.from_orm(past) for past in history_of(run, Run.objects.entries(request.user))],
+        newer_generators=[schemas.NewerGenerator.from_orm(each) for each in newer_generators(run, results)],
         findings=run.findings.to_json(),
         provenance=_provenance(run, run.findings.truncated_share),
         command=citing.command(run),
@@ -122,10 +130,10 @@ def entry(request: HttpRequest, id: int) -> schemas.EntryReport:
 
 
 @router.get("/compare", response=schemas.Comparison)
-def compare(request: HttpRequest, entry: Query[list[int]], metric: str = "auroc") -> schemas.Comparison:
+def compare(request: HttpRequest, entry: Query[list[int]], metric: str | None = None) -> schemas.Comparison:
     """Paired differences from the first of two to four entries, on every slice."""
     runs = comparison.chosen_runs(Run.objects.entries(request.user), entry)
-    by = metric_of({"metric": metric}, "metric")
+    by = metric_of({"metric": metric}, "metric", comparison.default_metric(runs[0].release))
     slices = [schemas.ComparedSlice.from_orm(row) for row in comparison.compare(runs, by)]
     return schemas.Comparison(entries=[run.pk for run in runs], metric=by.key, slices=slices)
 
@@ -157,8 +165,15 @@ def release(request: HttpRequest, name: str) -> schemas.ReleaseCard:
 
 
 def _release(release: Release) -> schemas.Release:
-    suites = [suite.name for suite in release.suites]
-    return schemas.Release(name=release.name, title=release.title, demo=release.manifest.demo, suites=suites)
+    return schemas.Release(
+        name=release.name,
+        title=release.title,
+        demo=release.manifest.demo,
+        suites=[suite.name for suite in release.suites],
+        languages=sorted({language for suite in release.suites for language in suite.languages}),
+        missing_figures=missing_figures(release.manifest),
+        grown_from=release.manifest.grown_from,
+    )
 
 
 def _ranked_row(entry: Entry) -> Json:

@@ -8,6 +8,8 @@ from ninja import Field, Schema
 from evaluator.reporting.curves import Curves
 from leaderboard.api.paging import Paged
 
+_LANGUAGES = "The codes of those that it is made for. mul means any, and an empty list that none is declared."
+
 
 class Figure(Schema):
     """A value with its 95% interval."""
@@ -40,6 +42,7 @@ class Entry(Schema):
     kind: Literal["baseline", "weights", "code"]
     family: str
     licence: str
+    languages: list[str] = Field(description=_LANGUAGES)
     parameters: int | None
     size: str
     calibrated: bool
@@ -77,6 +80,11 @@ class Release(Schema):
     title: str
     demo: bool
     suites: list[str]
+    languages: list[str] = Field(description="The codes of those that its suites state.")
+    missing_figures: list[str] = Field(
+        description="What it cannot give, if it has no public splits or no machine text."
+    )
+    grown_from: str | None = Field(description="The release whose texts it holds unchanged, if any.")
 
 
 class Leaderboard(Paged):
@@ -103,6 +111,7 @@ class Slice(Schema):
     suite: str
     facet: str
     value: str
+    languages: list[str]
     human: int
     machine: int
 
@@ -136,6 +145,25 @@ class Standing(Schema):
     refusals: list[str] = Field(description="The tests of integrity that it failed. With any, it has no rank.")
 
 
+class PastResult(Schema):
+    """A submission's overall result on one release."""
+
+    entry: int
+    release: str
+    published_at: datetime
+    grown_from: str | None
+    standing: Standing
+    reused_share: float = Field(description="Of its scores, those that it had given on an earlier release.")
+
+
+class NewerGenerator(Schema):
+    """A generator that was in no release when a detector was submitted."""
+
+    name: str
+    since: datetime = Field(description="When the first release that has it was published.")
+    aurocs: dict[str, Figure] = Field(description="By suite, where it has a slice of its own.")
+
+
 class EntryReport(Schema):
     """All that is published of one entry."""
 
@@ -143,6 +171,7 @@ class EntryReport(Schema):
     name: str
     description: str
     training_data: str
+    languages: list[str] = Field(description=_LANGUAGES)
     seen_suites: list[str]
     unseen_suites: list[str]
     unseen_share: float | None
@@ -151,6 +180,8 @@ class EntryReport(Schema):
     release: str
     standing: Standing
     slices: list[SliceResult]
+    history: list[PastResult] = Field(description="Its submission on the latest releases, latest first.")
+    newer_generators: list[NewerGenerator]
     findings: dict[str, Any]
     provenance: dict[str, Any]
     command: str

@@ -12,6 +12,7 @@ from evaluator.metrics.delong import delong
 from evaluator.metrics.names import HIDDEN_DECIMALS, METRICS, Metric
 from evaluator.metrics.ranks import holm
 from leaderboard.releases.catalogue import SliceInfo, catalogue_of
+from leaderboard.releases.models import Release
 from leaderboard.results.models import Result, read_placements, read_replicates
 from leaderboard.submissions.models import Run, Runs
 
@@ -50,6 +51,11 @@ def chosen_runs(visible: Runs, ids: Sequence[int | str]) -> list[Run]:
     if len({run.release_id for run in runs.values()}) > 1:
         raise InputError("Entries compare within one release only, where they scored the same texts.")
     return [runs[int(pk)] for pk in wanted]
+
+
+def default_metric(release: Release) -> str:
+    """Return the key of the metric that entries are compared in, unless another is asked for."""
+    return "brier" if release.manifest.is_human_only else "auroc"
 
 
 def compare(runs: list[Run], by: Metric) -> list[ComparedSlice]:

@@ -20,7 +20,7 @@ class Standing(NamedTuple):
     """A run's place on the overall board: `rank` out `of` so many.
 
     A run that is not `listed`, such as a private one or an earlier version, gets the rank that it would have. One with
-    `refusals` has failed those tests of integrity, and has no rank.
+    `refusals` has failed those tests of integrity, and has no rank. Nor has any run on a release of human text alone.
     """
 
     rank: int | None
@@ -34,9 +34,14 @@ class Standing(NamedTuple):
 def board(release: Release, key: str = OVERALL, by: Metric = METRICS[0], *, every_version: bool = False) -> list[Entry]:
     """Return a release's entries, ranked by one metric on the slice with this key.
 
-    Overall, each entry also gets its rank by the same metric on the release that this one replaced.
+    Overall, each entry also gets its rank by the same metric on the release that this one replaced. On human text
+    alone a detector that flags nothing would lead, so such a release orders its entries and gives them no ranks.
     """
-    previous = release.previous_id if key == OVERALL else None
+    if release.manifest.is_human_only:
+        ordered = _board(release.pk, None, key, by, every_version, CacheVersion.current())
+        return [entry._replace(rank=None, rank_range=None) for entry in ordered]
+    has_ranks_before = key == OVERALL and release.previous and not release.previous.manifest.is_human_only
+    previous = release.previous_id if has_ranks_before else None
     return _board(release.pk, previous, key, by, every_version, CacheVersion.current())
 
 
@@ -68,7 +73,7 @@ def standing_of(run: Run) -> Standing:
     return Standing(rank, rank_range=None, of=len(entries) + 1, listed=False, metrics=metrics, refusals=[])
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _board(
     release: int, previous: int | None, key: str, by: Metric, every_version: bool, cache_version: str
 ) -> list[Entry]:

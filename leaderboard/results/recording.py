@@ -9,6 +9,7 @@ from evaluator.metrics.names import HIDDEN_DECIMALS
 from evaluator.release.folder import HIDDEN_SPLITS
 from evaluator.reporting.findings import Findings, exposure_gap, public_findings
 from evaluator.reporting.report import report
+from evaluator.reporting.thresholds import dev_texts
 from evaluator.scoring.scorer import shuffled
 from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
@@ -48,7 +49,9 @@ def results_of(run: Run) -> tuple[list[Result], Findings]:
     findings = public_findings(release, dev, score_scale)
     split = release.split("test")
     scores = np.array([score_of[text] for text in split.texts])
-    reports = report(release, split, scores, score_scale, findings.threshold, dev)
+    reports = report(
+        release, split, scores, score_scale, findings.threshold, dev, language_thresholds=findings.language_thresholds
+    )
     estimates = {key: each.estimate for key, each in reports.items()}
     seconds = sum(shard.seconds for shard in shards)
     scored = len(score_of) - sum(shard.reused for shard in shards)
@@ -69,7 +72,7 @@ def _texts(release: Release, secret: str, splits: tuple[str, ...]) -> list[str]:
     """Read the distinct texts of some splits. They are cached, since every job of a run needs them."""
     opened = files.fetch(release)
     if splits == ("dev",):
-        return opened.examples("dev")[0]
+        return dev_texts(opened)
     return shuffled(
         (text for split in splits for text in opened.table(split, ["text"])["text"].to_pylist()), secret.encode()
     )

@@ -36,6 +36,7 @@ class Entry(NamedTuple):
     kind: str
     family: str
     licence: str
+    languages: list[str]
     parameters: int | None
     size: str
     calibrated: bool
@@ -68,6 +69,8 @@ _FIELDS = {
     "kind": "submission__spec__kind",
     "family": "submission__family",
     "licence": "submission__licence",
+    "languages": "submission__languages",
+    "trained_languages": "provenance__training__languages",
     "flag": "submission__flag",
     "upstream": "submission__upstream",
     "parameters": "provenance__parameters",
@@ -84,7 +87,16 @@ _FIELDS = {
     "hidden": "submission__hidden_because",
 }
 # The fields of a row that could still change, and so are recorded when its release retires.
-_FROZEN_FIELDS = ("name", "team", "family", "licence", "attempts", "owner_attempts", *TrainingOverlap._fields)
+_FROZEN_FIELDS = (
+    "name",
+    "team",
+    "family",
+    "licence",
+    "languages",
+    "attempts",
+    "owner_attempts",
+    *TrainingOverlap._fields,
+)
 
 
 @lru_cache(maxsize=4)
@@ -119,6 +131,7 @@ def roster(release: int, every_version: bool, cache_version: str) -> dict[int, E
             calibrated=row.pop("scale") == "raw",
             size=_size(row["parameters"]),
             licence=row["licence"] or UNKNOWN,
+            languages=row.pop("trained_languages") or row["languages"],
             attempts=attempts.under_its_name(run),
             owner_attempts=attempts.under_every_name(run),
             refusals=[] if row["overruled"] else failed,

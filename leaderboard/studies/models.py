@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import models, transaction
 
 from detectors.registry import BUILTINS
+from evaluator.release.roles import training_suites
 from evaluator.studies.steps import steps
 from leaderboard.cache_version import PublicModel
 from leaderboard.queue.models import NO_LEASE, Leasable
@@ -34,8 +35,8 @@ class Study(Leasable, PublicModel):
 
     @property
     def steps_left(self) -> list[str]:
-        ranked = [suite.name for suite in self.release.manifest.ranked_suites]
-        return [step for step in steps(ranked, self.baselines) if step not in self.outcomes]
+        suites = [suite.name for suite in training_suites(self.release.manifest)]
+        return [step for step in steps(suites, self.baselines) if step not in self.outcomes]
 
     @classmethod
     def request(cls, release: Release, baselines: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from detectors.registry import BUILTINS
 from evaluator.metrics.bootstrap import Interval
+from evaluator.release.roles import training_suites
 from evaluator.studies.shift import Correlation, Distances, correlation
 from evaluator.studies.steps import EMBEDDINGS
 from leaderboard.studies.models import Study
@@ -71,13 +72,13 @@ def tables_of(study: Study) -> StudyTables:
     domains = [_suite_matrix(name, outcomes, suite_titles) for name in study.baselines]
     by_estimator = outcomes.get(EMBEDDINGS, {}).get("matrix", {})
     generators = [_generator_matrix(estimator, aurocs) for estimator, aurocs in sorted(by_estimator.items())]
-    source, source_title = next(iter(suite_titles.items()))
+    source = next(iter(training_suites(study.release.manifest)), None)
     return StudyTables(
         steps_left=len(study.steps_left),
         failed=failed,
         domains=[matrix for matrix in domains if matrix.rows],
         generators=[matrix for matrix in generators if matrix.rows],
-        shift=_shift_table(study, outcomes, source, source_title),
+        shift=_shift_table(study, outcomes, source.name, source.title) if source else None,
     )
 
 

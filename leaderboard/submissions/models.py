@@ -17,6 +17,7 @@ from evaluator.hub.repos import Repo
 from evaluator.integrity.outcomes import Outcomes
 from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.scale import ScoreScale
+from evaluator.packages.languages import languages_of
 from evaluator.packages.spec import Spec
 from evaluator.records import Record
 from evaluator.reporting.findings import Findings
@@ -85,6 +86,9 @@ class Submission(PublicModel):
     not_trained_on: "models.JSONField[list[str]]" = models.JSONField(
         default=list, help_text="The sources that its submitter was offered and denied."
     )
+    languages: "models.JSONField[list[str]]" = models.JSONField(
+        default=list, help_text="The codes of the languages that it is made for."
+    )
     family = models.CharField(max_length=20, default="Other")
     licence = models.CharField(max_length=50, blank=True)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PUBLIC)
@@ -129,7 +133,7 @@ class Submission(PublicModel):
         return KINDS[self.spec.kind]
 
     def describe(self, spec: Spec) -> None:
-        """Fill in from the spec, keeping the family, licence and training data that the submitter declared."""
+        """Fill in from the spec, keeping whatever the submitter declared."""
         self.spec, self.needs_sandbox = replace(spec, path=None), spec.needs_sandbox
         self.fingerprint = spec.fingerprint(self.upload_sha256)
         member = spec.member
@@ -140,6 +144,7 @@ class Submission(PublicModel):
         on_cards = [name for repo in (spec.repo, *spec.models) if isinstance(repo, Repo) for name in repo.datasets]
         if self.owner_id and on_cards:
             self.trained_on = sorted({*self.trained_on, *on_cards})
+        self.languages = self.languages or languages_of(spec)
         self.licence = self.licence or (spec.repo.licence if spec.repo else "")
         if member:
             self.family = member.family
@@ -256,6 +261,12 @@ class Run(PublicModel):
     @property
     def score_scale(self) -> ScoreScale:
         return self.checked.score_scale
+
+    @property
+    def languages(self) -> list[str]:
+        """Those that its detector is made for. A baseline's may depend on the text that this run trained it on."""
+        training = self.provenance.training
+        return training.languages if training and training.languages else self.submission.languages
 
     @property
     def is_tested(self) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from evaluator.release import exposure
 from evaluator.release.manifest import Manifest, SourceCard
+from evaluator.release.roles import overall_suites
 from leaderboard.submissions.models import Run
 
 
@@ -30,7 +31,7 @@ def training_overlap(
         may_have_seen = seen_sources | not_denied
     seen = [suite.name for suite in manifest.suites if seen_sources.intersection(suite.sources)]
     unseen = [suite.name for suite in manifest.suites if may_have_seen.isdisjoint(suite.sources)]
-    ranked = {suite.name for suite in manifest.ranked_suites}
+    ranked = {suite.name for suite in overall_suites(manifest)}
     is_known = ranked.issubset(unseen) or not ranked.isdisjoint(seen)
     unseen_share = round(len(ranked.intersection(unseen)) / len(ranked), 4) if is_known else None
     return TrainingOverlap(seen, unseen, unseen_share)

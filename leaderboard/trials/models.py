@@ -11,8 +11,12 @@ WAIT, KEPT = timedelta(minutes=5), timedelta(minutes=15)
 
 
 class Answer(TypedDict, total=False):
-    """What one detector made of a text, or why it `failed`. A span is its start, its end and its attribution."""
+    """What one detector made of a text, or why it `failed`. A span is its start, its end and its attribution.
 
+    A detector that is not made for the text's `language` is not run, and its answer holds nothing else.
+    """
+
+    language: str
     score: float
     probability: float | None
     method: str

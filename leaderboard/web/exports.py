@@ -13,6 +13,7 @@ from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.names import METRICS, TARGET_FPRS
 from evaluator.metrics.operating import AtThreshold, Rate
 from leaderboard.latex import latex_text
+from leaderboard.releases.catalogue import degrees_of, languages_in
 from leaderboard.results import ranking
 from leaderboard.results.roster import Entry
 from leaderboard.web.selection import Selection
@@ -41,6 +42,7 @@ class Format(NamedTuple):
 
 # The headings of a table that has no rows.
 EMPTY_HEADINGS = ["rank", "name"]
+NO_RATES = AtThreshold(flagged=None, caught=None)
 
 
 def rows_of(selection: Selection) -> list[Row]:
@@ -48,7 +50,15 @@ def rows_of(selection: Selection) -> list[Row]:
     entries = selection.entries
     if selection.view == "accusations":
         entries = ranking.with_details(entries, selection.slice.key)
-        return [_identity_cells(entry) | _accusation_cells(entry, selection.threshold) for entry in entries]
+        is_whole = not selection.slice.facet
+        degrees = list(degrees_of(selection.release)) if is_whole else []
+        languages = languages_in(selection.release, selection.slice.suite) if is_whole else []
+        return [
+            _identity_cells(entry)
+            | _accusation_cells(entry, selection.threshold)
+            | _writer_cells(entry, selection.threshold, degrees, languages if len(languages) > 1 else [])
+            for entry in entries
+        ]
     if selection.view == "plots":
         by_suite = selection.suite_figures(entries)
         return [_identity_cells(entry) | _plot_cells(entry, by_suite[entry.id]) for entry in entries]
@@ -94,7 +104,7 @@ def _plot_cells(entry: Entry, by_suite: dict[str, Interval | None]) -> Row:
 def _accusation_cells(entry: Entry, threshold: str) -> Row:
     """Return an entry's rates at one of the two thresholds. Only a whole suite has worst cases."""
     assert entry.details is not None
-    rates = entry.details["dev" if threshold == "dev" else "half"] or AtThreshold(flagged=None, caught=None)
+    rates = _rates_at(entry, threshold)
     most_flagged, least_caught = rates.get("most_flagged"), rates.get("least_caught")
     row: Row = {
         "flagged_per_1000": _per_thousand(rates["flagged"]),
@@ -106,6 +116,26 @@ def _accusation_cells(entry: Entry, threshold: str) -> Row:
         "worst_caught_slice": least_caught["slice"] if least_caught else None,
     }
     return row | {f"tpr_at_{rate}_fpr": entry.details["tpr"][rate] for rate in TARGET_FPRS}
+
+
+def _writer_cells(entry: Entry, threshold: str, degrees: list[str], languages: list[str]) -> Row:
+    """Return an entry's rates at each degree of polish and in each language."""
+    rates = _rates_at(entry, threshold)
+    row: Row = {}
+    for degree in degrees:
+        row[f"{degree}_flagged_per_1000"] = _per_thousand(rates.get("polished", {}).get(degree))
+    if languages:
+        row["made_for"] = " ".join(entry.languages)
+    for language in languages:
+        in_language = rates.get("languages", {}).get(language, NO_RATES)
+        row[f"{language}_flagged_per_1000"] = _per_thousand(in_language["flagged"])
+        row[f"{language}_caught"] = _figure(in_language["caught"])
+    return row
+
+
+def _rates_at(entry: Entry, threshold: str) -> AtThreshold:
+    assert entry.details is not None
+    return entry.details["dev" if threshold == "dev" else "half"] or NO_RATES
 
 
 def _figure(interval: Interval | Rate | None) -> Figure:

@@ -6,8 +6,11 @@ from functools import cached_property
 
 from django.http import Http404
 
+from evaluator.data.language import ENGLISH, language_code
 from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.names import METRICS, OVERALL, THRESHOLDS, Metric
+from evaluator.packages.languages import covers
+from evaluator.release.roles import sets_thresholds
 from leaderboard.releases.catalogue import Catalogue, SliceInfo, catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
@@ -16,7 +19,7 @@ from leaderboard.results.roster import UNKNOWN, Entry
 from leaderboard.web.lookups import release_named
 
 VIEWS = {"ranking": "Ranking", "accusations": "False accusations", "plots": "Plots"}
-FILTERS = ("family", "size", "licence", "training")
+FILTERS = ("family", "size", "licence", "made_for", "training")
 TRAINING = {"unseen": "Unseen", "seen": "Seen", UNKNOWN: "Undeclared"}
 
 # A request's parameters, by name.
@@ -61,9 +64,22 @@ class Selection:
             figures[run][suite] = metrics[self.by.key]
         return figures
 
-    def value_for(self, name: str, entry: Entry) -> str:
-        """Return the value that the filter called `name` sees in an entry."""
-        return self._training_status(entry) if name == "training" else getattr(entry, name)
+    def values_for(self, name: str, entry: Entry) -> list[str]:
+        """Return the values of the filter called `name` that an entry passes."""
+        if name == "made_for":
+            return self._languages_passed(entry)
+        return [self._training_status(entry) if name == "training" else getattr(entry, name)]
+
+    @cached_property
+    def _languages_offered(self) -> set[str]:
+        """The release's languages, and any other that the reader has asked for."""
+        stated = {language for suite in self.release.suites for language in suite.languages}
+        return stated | {self.filters.get("made_for", ENGLISH).casefold()} - {UNKNOWN}
+
+    def _languages_passed(self, entry: Entry) -> list[str]:
+        if not entry.languages:
+            return [UNKNOWN]
+        return [language for language in self._languages_offered if covers(entry.languages, language)]
 
     def _training_status(self, entry: Entry) -> str:
         """Say whether an entry was trained on a source of the chosen suite or, overall, of any ranked suite."""
@@ -77,7 +93,9 @@ class Selection:
 
     def _filtered(self, entries: list[Entry]) -> list[Entry]:
         for name, value in self.filters.items():
-            entries = [entry for entry in entries if self.value_for(name, entry).casefold() == value.casefold()]
+            entries = [
+                entry for entry in entries if value.casefold() in map(str.casefold, self.values_for(name, entry))
+            ]
         for word in self.search.casefold().split():
             entries = [entry for entry in entries if word in _searchable_text(entry)]
         return entries
@@ -93,18 +111,31 @@ def select(query: Query, release_name: str | None = None) -> Selection | None:
     within = [key.partition("/")[2] for key, info in catalogue.items() if info.suite == suite and info.facet]
     facet_and_value = one_of(query, "slice", within, "")
     chosen = catalogue[f"{suite}/{facet_and_value}" if facet_and_value else suite]
+    if language := query.get("language"):
+        chosen = _in_language(catalogue, chosen, language)
     one_of(query, "training", TRAINING, "")  # the other filters take any value
     return Selection(
         release=release,
         catalogue=catalogue,
         slice=chosen,
         by=metric_of(query, "sort", "auroc" if chosen.machine else "brier"),
-        view=one_of(query, "view", VIEWS, "ranking"),
-        threshold=one_of(query, "threshold", THRESHOLDS, "dev"),
+        view=one_of(query, "view", VIEWS, "accusations" if release.manifest.is_human_only else "ranking"),
+        threshold=one_of(query, "threshold", THRESHOLDS, "dev" if sets_thresholds(release.manifest) else "half"),
         every_version=one_of(query, "versions", ["latest", "all"], "latest") == "all",
         search=(query.get("q") or "")[:100],
         filters={name: value for name in FILTERS if (value := query.get(name))},
     )
+
+
+def _in_language(catalogue: Catalogue, within: SliceInfo, language: str) -> SliceInfo:
+    """Return the part of a suite that is in one language. Overall, that is the first suite or slice that is."""
+    if within.facet and within.facet != "language":
+        raise Http404("Choose either a language or another slice: the two cannot be combined.")
+    candidates: dict[str, SliceInfo] = {}
+    for info in catalogue.values():
+        if len(info.languages) == 1 and info.facet in ("", "language") and within.suite in (OVERALL, info.suite):
+            candidates.setdefault(info.languages[0], info)
+    return candidates[one_of({"language": language_code(language) or language}, "language", candidates, "")]
 
 
 def metric_of(query: Query, name: str, default: str = "auroc") -> Metric:

@@ -8,6 +8,8 @@ from django.db import transaction
 from detectors.registry import BUILTINS
 from evaluator.errors import Failure, InputError
 from evaluator.packages.builtins import pin_builtin
+from evaluator.release.roles import training_suites
+from evaluator.scoring.training import NOTHING_TO_TRAIN_ON
 from leaderboard.accounts.models import User
 from leaderboard.releases.models import Disclosure, Release
 from leaderboard.submissions.models import Run, State, Submission
@@ -21,6 +23,8 @@ ENDPOINTS = {name: builtin for name, builtin in BUILTINS.items() if builtin.is_e
 def enter_first(release: Release) -> None:
     """Queue those that every release has, unless a run of theirs stands. On a draft this is a trial."""
     for name in FIRST:
+        if not _can_run(name, release):
+            continue
         if not release.runs.settled().filter(submission=(submission := _submission(name))).exists():
             lifecycle.queue(submission, release, repeat=release.is_draft)
 
@@ -33,6 +37,9 @@ def enter_chosen(release: Release, names: Iterable[str]) -> tuple[int, list[str]
     live = release.runs.exclude(state__in=[State.FAILED, State.CANCELLED])
     queued, problems, hub_is_down = 0, [], False
     for name in (name for name in LOCAL if name in set(names)):
+        if not _can_run(name, release):
+            problems.append(f"{LOCAL[name].title}: {NOTHING_TO_TRAIN_ON}")
+            continue
         if hub_is_down and any("@" not in model for model in LOCAL[name].models):
             problems.append(f"{LOCAL[name].title}: The Hugging Face Hub could not be reached.")
             continue
@@ -52,6 +59,8 @@ def enter_endpoint(release: Release, name: str, url: str, model: str, user: User
     """The record is made with the run, before any text is sent. The run is never repeated on another release."""
     if release.is_draft:
         raise InputError("A draft has no public card to record this on. Publish it first.")
+    if not _can_run(name, release):
+        raise InputError(NOTHING_TO_TRAIN_ON)
     builtin, spec = ENDPOINTS[name], pin_builtin(name, options={"url": url, "model": model})
     with transaction.atomic():
         Disclosure.objects.create(release=release, host=urlsplit(url).hostname or "", model=model, user=user)
@@ -59,6 +68,11 @@ def enter_endpoint(release: Release, name: str, url: str, model: str, user: User
         submission.describe(spec)
         submission.save()
         return lifecycle.queue(submission, release, repeat=True)
+
+
+def _can_run(name: str, release: Release) -> bool:
+    """Return whether a built-in needs no training, or the release has texts to train it on."""
+    return not BUILTINS[name].must_train({}) or bool(training_suites(release.manifest))
 
 
 def _submission(name: str) -> Submission:

@@ -12,6 +12,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evaluator.errors import Reason
+from evaluator.release.roles import training_suites
 from leaderboard.queue.retries import RetryPolicy
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import PLATFORM_REASONS, UNFINISHED, Run, State, Submission, Visibility
@@ -39,7 +40,7 @@ def live_entries() -> QuerySet[Submission]:
 
 
 def restore_entries() -> None:
-    """Queue a run for each live entry that has none on the current release."""
+    """Queue a run for each live entry that has none on the current release, unless it cannot be trained there."""
     stop_runs(Run.objects.filter(release__retired_at__isnull=False))  # an upload can span a retirement
     if (release := Release.current()) is None:
         return
@@ -49,7 +50,10 @@ def restore_entries() -> None:
     standing = release.runs.settled().exclude(reason=Reason.NOT_CONFIRMED.name)
     missing = live_entries().exclude(pk__in=standing.values("submission"))
     missing = missing.annotate(failures=Count("runs", filter=failed), failed_at=Max("runs__finished_at", filter=failed))
+    can_train = bool(training_suites(release.manifest))
     for submission in missing.order_by("pk"):
+        if submission.spec.trains and not can_train:
+            continue
         if submission.failed_at is None or timezone.now() - submission.failed_at > REQUEUE.delay(submission.failures):
             run_again(submission, release)
 

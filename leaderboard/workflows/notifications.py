@@ -37,6 +37,6 @@ def _compose(run: Run) -> tuple[str, str, str] | None:
     if not (is_still_theirs and (address := owner.trusted_email)):
         return None
     standing = standing_of(run) if run.state == State.RANKED else None
-    state = "Not ranked" if standing and standing.refusals else run.get_state_display()
+    state = "Not ranked" if standing and standing.rank is None else run.get_state_display()
     body = render_to_string("submissions/mail.txt", {"run": run, "standing": standing, "site": settings.SITE_URL})
     return address, f"{run.submission.name}: {state}", body

@@ -13,7 +13,17 @@ from leaderboard.workflows import carrying, managing
 from leaderboard.workflows.quotas import check_team_quota
 
 # What submitting an identical detector again can change, apart from who sees it.
-DESCRIBING = ("name", "team", "description", "training_data", "trained_on", "not_trained_on", "family", "licence")
+DESCRIBING = (
+    "name",
+    "team",
+    "description",
+    "training_data",
+    "trained_on",
+    "not_trained_on",
+    "languages",
+    "family",
+    "licence",
+)
 SAME = "The same detector has been submitted before, so this is its result. It cost no quota."
 
 

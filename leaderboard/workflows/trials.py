@@ -9,7 +9,9 @@ from cryptography.fernet import Fernet
 from django.conf import settings
 from django.db import DatabaseError
 
+from evaluator.data.language import identify
 from evaluator.errors import Failure, Reason
+from evaluator.packages.languages import covers
 from evaluator.packages.workspace import stage
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import Limits
@@ -42,10 +44,11 @@ class TrialWorker(BaseWorker):
         if trial is None or not waiting.update(started=True, key=""):  # too late, or a repeat
             return
         text = Fernet(trial.key).decrypt(encrypted).decode()
+        language = identify(text)
         answers: list[Answer] = []
         for run in trial.runs:
             try:
-                answers.append(self._try(Run.objects.select_related("submission").get(pk=run), text))
+                answers.append(self._try(Run.objects.select_related("submission").get(pk=run), text, language))
             except DatabaseError:
                 raise
             except Exception as error:
@@ -61,11 +64,14 @@ class TrialWorker(BaseWorker):
         for run in list(self._loaded):
             self._unload(run)
 
-    def _try(self, run: Run, text: str) -> Answer:
+    def _try(self, run: Run, text: str, language: str) -> Answer:
+        if not covers(run.languages, language):
+            return {"language": language}
         scorer = self._scorer(run)
         explanation = explain(scorer, text)
         scorer.process.take_log()
         return {
+            "language": language,
             "score": explanation.score,
             "probability": explanation.probability,
             "method": explanation.method,

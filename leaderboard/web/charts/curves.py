@@ -77,7 +77,7 @@ def degradation(suites: list[SuiteResult]) -> list[Graph]:
     graphs = []
     for suite in suites:
         levels = [result for result in suite.slices if result.facet == "attack"]
-        if len(levels) < 2:
+        if len(levels) < 2 or not suite.whole.machine:
             continue
         if all(level.value in MIXED_ATTACKS for level in levels[1:]):
             graphs.append(_mixing_graph(suite.card.title, levels))

@@ -15,6 +15,7 @@ from django.urls import reverse_lazy
 from evaluator.errors import Failure, InputError
 from evaluator.hub.repos import Repo
 from evaluator.packages.code import pin_code
+from evaluator.packages.languages import parse_languages
 from evaluator.packages.spec import Spec
 from evaluator.packages.weights import UnclearClassesError, pin_weights
 from evaluator.release.exposure import declarable_sources, seen_sources
@@ -29,11 +30,11 @@ from leaderboard.submissions.training_data import declaration
 HUMAN_LOGIT = "none"
 # The choice that declares training on none of the release's sources.
 NO_SOURCE = "none"
-# Naming a repository ticks the sources that its card lists.
-TICKS_SOURCES = {
+# Naming a repository fills in the sources and the languages that its card lists.
+READS_CARD = {
     "hx-get": reverse_lazy("training-data"),
     "hx-trigger": "change",
-    "hx-include": "#id_trained_on",
+    "hx-include": "#id_trained_on, #id_languages, #card_languages",
     "hx-target": "#id_trained_on",
     "hx-swap": "outerHTML",
 }
@@ -84,6 +85,13 @@ class SubmissionForm(forms.Form):
         "Those that its Hub card names are always counted.",
     )
     training_data = forms.CharField(label="Other training data", max_length=300, required=False)
+    languages = forms.CharField(
+        label="It is made for these languages",
+        max_length=3000,
+        required=False,
+        widget=forms.TextInput({"autocapitalize": "none"}),
+        help_text="Such as en, de, zh, or any. By default, those on its Hub card. It gives no verdict in others.",
+    )
     family = forms.ChoiceField(required=False, choices=[("", "As it appears"), *zip(FAMILIES, FAMILIES, strict=True)])
     licence = forms.RegexField(
         r"^[\w.+ -]*\Z", max_length=50, required=False, strip=True, help_text="Such as mit. By default, the Hub's."
@@ -117,6 +125,7 @@ class SubmissionForm(forms.Form):
         values["trained_on"] = seen_sources(sources, submission.trained_on) or ([NO_SOURCE] if denies_all else [])
         return values | {
             "team": submission.team and submission.team.name,
+            "languages": ", ".join(submission.languages),
             "private": submission.visibility != Visibility.PUBLIC,
             "model": reference,
             "repository": reference,
@@ -132,6 +141,12 @@ class SubmissionForm(forms.Form):
         """The names of the submission's fields that were filled in."""
         given = [name for name, value in self.cleaned_data.items() if value]
         return [*given, "not_trained_on"] if "trained_on" in given else given
+
+    def clean_languages(self) -> list[str]:
+        try:
+            return parse_languages(self.cleaned_data["languages"])
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
 
     def clean(self) -> None:
         """Make the submission, and pin its detector. Pinning may ask the Hub, so it waits until all else is valid."""
@@ -192,7 +207,7 @@ class ModelForm(SubmissionForm):
         required=False,
         help_text="A public classifier, adapter or trained detector: org/name, org/name@revision, or its address.",
         widget=forms.TextInput(
-            {"placeholder": "openai-community/roberta-base-openai-detector", "autocapitalize": "none"} | TICKS_SOURCES
+            {"placeholder": "openai-community/roberta-base-openai-detector", "autocapitalize": "none"} | READS_CARD
         ),
     )
     upload = forms.FileField(
@@ -254,7 +269,7 @@ class CodeForm(SubmissionForm):
         max_length=500,
         required=False,
         help_text="One that holds the code and its weights.",
-        widget=forms.TextInput(TICKS_SOURCES),
+        widget=forms.TextInput(READS_CARD),
     )
     entry = forms.CharField(
         label="Entry point",

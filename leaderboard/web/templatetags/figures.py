@@ -7,9 +7,12 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from evaluator.data.language import language_name
 from evaluator.metrics.bootstrap import Interval, Summary
 from evaluator.metrics.names import METRICS, Metric
 from evaluator.metrics.operating import Rate
+from evaluator.metrics.scale import ScoreScale
+from evaluator.packages.languages import covers, describe_languages
 from leaderboard.releases.catalogue import Catalogue
 
 register = template.Library()
@@ -116,6 +119,30 @@ def cells(summary: Summary, by: Metric | None = None) -> SafeString:
 def slice_title(worst_case: Rate | None, catalogue: Catalogue) -> str:
     """Return the title of the slice that a worst case is from."""
     return catalogue[worst_case["slice"]].title if worst_case else ""
+
+
+@register.filter
+def language(code: str) -> str:
+    """Write a language's name."""
+    return language_name(code)
+
+
+@register.filter
+def in_words(languages: list[str]) -> str:
+    """Name the languages that a detector is made for, or count them if they are many."""
+    return describe_languages(languages)
+
+
+@register.filter
+def cover(languages: list[str], code: str) -> bool:
+    """Say whether a detector that declares these languages may give a verdict in one."""
+    return covers(languages, code)
+
+
+@register.filter
+def threshold(oriented: float, score_scale: ScoreScale) -> str:
+    """Write a threshold in the detector's own numbers, with the side of it on which texts are flagged."""
+    return f"above {oriented:.4g}" if score_scale.higher_is_machine else f"below {-oriented:.4g}"
 
 
 @register.filter

@@ -7,11 +7,14 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from evaluator.metrics.names import METRICS, TARGET_FPRS, THRESHOLDS
+from evaluator.data.language import language_name
+from evaluator.metrics.names import METRICS, OVERALL, TARGET_FPRS, THRESHOLDS
 from evaluator.release.exposure import protected_suites
+from evaluator.release.limits import missing_figures
+from leaderboard.releases.catalogue import degrees_of, languages_in
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
-from leaderboard.results.roster import SIZES
+from leaderboard.results.roster import SIZES, UNKNOWN
 from leaderboard.submissions.models import WORKING, Visibility
 from leaderboard.web import exports
 from leaderboard.web.caching import cache_for_anonymous
@@ -52,6 +55,8 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
         "page": page,
         "working": release.runs.filter(state__in=WORKING, submission__visibility=Visibility.PUBLIC).count(),
         "protected_suites": [suite for suite in release.suites if suite.name in protected],
+        "missing_figures": missing_figures(release.manifest),
+        "release_languages": languages_in(release, OVERALL),
         "formats": {key: each.label for key, each in exports.FORMATS.items()},
         "metrics": METRICS,
         "views": VIEWS,
@@ -60,6 +65,8 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
     }
     if selection.view == "accusations":
         context["entries"] = ranking.with_details(list(page), selection.slice.key)
+        if not selection.slice.facet:
+            context |= {"degrees": degrees_of(release), "languages": languages_in(release, suite_name)}
     elif selection.view == "plots":
         context["plots"] = plots_of(selection, list(page), request.GET.get("device"))
     return render(request, "results/board.html", context)
@@ -67,7 +74,7 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
 
 def _filter_menu(selection: Selection, name: str) -> FilterMenu:
     """Offer each value that the board's entries have for one filter."""
-    counts = Counter(selection.value_for(name, entry) for entry in selection.all_entries)
+    counts = Counter(value for entry in selection.all_entries for value in selection.values_for(name, entry))
     chosen = selection.filters.get(name, "")
     counts.setdefault(chosen[:50], 0)  # it stays in the menu even if no entry has it
     title, labels = name.title(), {}
@@ -75,6 +82,10 @@ def _filter_menu(selection: Selection, name: str) -> FilterMenu:
         labels = {key: label for key, (label, _) in SIZES.items()}
     elif name == "training":
         title, labels = "Seen in training", TRAINING
+    elif name == "made_for":
+        title = "Made for"
+        labels = {code: language_name(code) for code in sorted(counts, key=language_name) if code != UNKNOWN}
+        labels[UNKNOWN] = "Undeclared"
     order = [*labels, *sorted(set(counts) - set(labels))]
     options = [(value, labels.get(value, value), counts[value]) for value in order if value and value in counts]
     return FilterMenu(name, title, chosen, options)

@@ -7,6 +7,7 @@ from django.shortcuts import render
 
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS, OVERALL
+from evaluator.release.limits import missing_figures
 from evaluator.reporting.curves import Curves
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
@@ -52,7 +53,7 @@ def compare(request: HttpRequest) -> HttpResponse:
 
 def _comparison_context(request: HttpRequest, release: Release, runs: list[Run]) -> dict[str, Any]:
     """Return what the page shows of the runs' differences, in the metric and on the suite that the request names."""
-    by = metric_of(request.GET, "metric")
+    by = metric_of(request.GET, "metric", comparison.default_metric(release))
     rows = comparison.compare(runs, by)
     suite_rows = [row for row in rows if not row.facet]
     suites = {key: info for key, info in catalogue_of(release).items() if not info.facet and info.machine}
@@ -61,12 +62,13 @@ def _comparison_context(request: HttpRequest, release: Release, runs: list[Run])
     curves_by_run = cast(dict[int, Curves], dict(stored))  # never null once ranked
     return {
         "by": by,
+        "missing_figures": missing_figures(release.manifest),
         "metrics": METRICS,
         "rows": suite_rows,
         "slices_by_suite": [
             (suite, [row for row in rows if row.facet and row.suite == suite.key]) for suite in suite_rows
         ],
-        "verdicts": zip(runs[1:], rows[0].others, strict=True),
+        "verdicts": zip(runs[1:], rows[0].others, strict=True) if rows and rows[0].key == OVERALL else [],
         "suites": suites,
         "shown": shown,
         "refused": [run for run in runs if ranking.standing_of(run).refusals],

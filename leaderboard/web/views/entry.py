@@ -10,11 +10,15 @@ from django.views.decorators.http import require_POST
 from evaluator.data.facets import FACETS
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS, OVERALL, SECONDARY, TARGET_FPRS, THRESHOLDS
+from evaluator.release.limits import missing_figures
 from evaluator.release.sharing import shareable_suites
+from leaderboard.releases.catalogue import degrees_of, languages_in
 from leaderboard.results import citing, ranking
+from leaderboard.results.history import history_of, newer_generators
 from leaderboard.results.refusals import failed_tests_of
 from leaderboard.results.slices import SliceResult, SuiteResult, group_by_suite, slices_of
 from leaderboard.results.versions import Attempts
+from leaderboard.submissions.models import Run
 from leaderboard.submissions.training_data import training_overlap_of
 from leaderboard.web.caching import cache_for_anonymous
 from leaderboard.web.charts import curves
@@ -41,6 +45,12 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "standing": ranking.standing_of(run),
         "catalogue": results,
         "overall": results[OVERALL],
+        "rates_shown": results[OVERALL].details["dev"] or results[OVERALL].details["half"],
+        "degrees": degrees_of(run.release),
+        "languages": languages_in(run.release, OVERALL),
+        "missing_figures": missing_figures(run.release.manifest),
+        "history": history_of(run, Run.objects.entries(request.user)),
+        "newer_generators": newer_generators(run, results),
         "suites": suites,
         "shown": shown,
         "graphs": curves.trade_offs([("", shown.curves)]) + curves.distribution(shown.curves),
@@ -69,12 +79,12 @@ def badge(request: HttpRequest, pk: int) -> HttpResponse:
     """Draw the SVG badge that gives an entry's AUROC and rank."""
     standing = ranking.standing_of(entry_for(request, pk))
     auroc = standing.metrics["auroc"]
-    assert auroc is not None
-    words = f"AUROC {auroc['value']:.3f}"
-    if standing.refusals:
+    if auroc is None or standing.refusals:
         words = "not ranked"
-    elif standing.listed:
-        words += f" · rank {standing.rank} of {standing.of}"
+    else:
+        words = f"AUROC {auroc['value']:.3f}"
+        if standing.listed:
+            words += f" · rank {standing.rank} of {standing.of}"
     words_width = round(6.3 * len(words))
     context = {"words": words, "words_width": words_width, "width": 100 + words_width}
     response = render(request, "results/badge.svg", context, content_type="image/svg+xml")

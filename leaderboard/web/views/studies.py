@@ -3,6 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from evaluator.release.roles import training_suites
 from leaderboard.releases.models import Release
 from leaderboard.studies.models import Study
 from leaderboard.studies.tables import DISTANCES, Distance, ShiftRow, tables_of
@@ -20,6 +21,7 @@ def generalisation(request: HttpRequest, name: str) -> HttpResponse:
     if tables and tables.shift:
         shift_graphs = [_shift_graph(tables.shift.rows, "kl"), _shift_graph(tables.shift.rows, "wasserstein")]
     context = {"release": release, "distances": DISTANCES, "study": tables, "graphs": shift_graphs}
+    context["can_train"] = bool(training_suites(release.manifest))
     return render(request, "studies/generalisation.html", context)
 
 

@@ -16,6 +16,7 @@ from evaluator.errors import Failure, InputError
 from evaluator.fixtures import EXAMPLES
 from evaluator.hub import repos
 from evaluator.metrics.names import METRICS, OVERALL
+from evaluator.packages.languages import from_tags
 from evaluator.release.exposure import seen_sources
 from evaluator.scoring.check import INVERTED_ADVICE
 from leaderboard.accounts.models import User
@@ -65,16 +66,23 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
 
 @login_required
 def training_data(request: HttpRequest) -> HttpResponse:
-    """Render the form's choice of sources again, ticking those that the named repository's Hub card lists."""
+    """Render the form's sources and languages again, with those that the named repository's Hub card lists.
+
+    Languages that the submitter typed are kept. Those from an earlier card are replaced.
+    """
     form = ModelForm(cast(User, request.user))
     ticked = request.GET.getlist("trained_on")
+    typed, card_languages = request.GET.get("languages", ""), ""
     with suppress(InputError, Failure):  # submitting will say what is wrong
         count_use(request, "look-ups", settings.ATTEMPTS_PER_HOUR)
-        datasets = repos.look_up(request.GET.get("model") or request.GET.get("repository", "")).datasets
-        if on_card := seen_sources(form.sources, datasets):
+        repo = repos.look_up(request.GET.get("model") or request.GET.get("repository", ""))
+        card_languages = ", ".join(from_tags(repo.languages))
+        if on_card := seen_sources(form.sources, repo.datasets):
             ticked = [name for name in ticked if name != NO_SOURCE] + on_card
     form.initial["trained_on"] = ticked
-    return HttpResponse(str(form["trained_on"]))
+    form.initial["languages"] = card_languages if typed in ("", request.GET.get("card_languages")) else typed
+    form.fields["languages"].widget.attrs["hx-swap-oob"] = "true"
+    return render(request, "submissions/from_card.html", {"form": form, "card_languages": card_languages})
 
 
 def example(request: HttpRequest, name: str) -> FileResponse:

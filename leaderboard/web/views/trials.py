@@ -1,7 +1,7 @@
 """The Try a text page, on which anyone can see what the board's detectors make of a text."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from uuid import UUID
 
 from cryptography.fernet import Fernet
@@ -12,9 +12,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from detectors.registry import BUILTINS
+from evaluator.data.language import ENGLISH
+from evaluator.data.prose import count_words
 from evaluator.errors import InputError
 from evaluator.metrics.names import OVERALL
 from evaluator.metrics.operating import AtThreshold
+from evaluator.packages.languages import no_verdict
+from evaluator.reporting.findings import Findings
 from evaluator.scoring.explaining import MEANINGS, Feature
 from leaderboard.accounts.rates import TooOftenError, count_use
 from leaderboard.queue.models import Queue, Worker
@@ -43,16 +47,19 @@ class Piece(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """What one detector made of the text. While it is waited for, it has neither `failed` nor `is_ready`.
+    """What one detector made of the text. While it is waited for, it has none of `failed`, `no_verdict` and `is_ready`.
 
-    `rates` are those of its threshold on the board, and `meaning` says what its `pieces` or `features` show.
+    `flagged` is None if the detector has no threshold. `rates` are those of its threshold on the board, in the text's
+    `language`, and `meaning` says what its `pieces` or `features` show.
     """
 
     entry: Entry
     failed: str = ""
+    no_verdict: str = ""
     is_ready: bool = False
+    language: str = ""
     probability: float | None = None
-    flagged: bool = False
+    flagged: bool | None = None
     rates: AtThreshold | None = None
     meaning: str = ""
     pieces: Sequence[Piece] = ()
@@ -80,7 +87,7 @@ def try_text(request: HttpRequest) -> HttpResponse:
             status = 429 if isinstance(error, TooOftenError) else 200
         else:
             answers = list(_answers(trial, text, offered))
-            context |= {"trial": trial, "text": text, "answers": answers, "short": len(text.split()) < FEW_WORDS}
+            context |= {"trial": trial, "text": text, "answers": answers, "short": count_words(text) < FEW_WORDS}
     return render(request, "trials/try.html", context, status=status)
 
 
@@ -119,26 +126,42 @@ def _answers(trial: Trial, text: str, offered: list[Entry]) -> Iterator[Answer]:
     """Yield an answer for each of a trial's detectors that is still offered, from what the worker has stored so far."""
     chosen = ranking.with_details([entry for entry in offered if entry.id in trial.runs], OVERALL)
     entries = {entry.id: entry for entry in chosen}
-    thresholds = dict(Run.objects.filter(pk__in=entries).values_list("pk", "findings__threshold"))
+    findings = dict(Run.objects.filter(pk__in=entries).values_list("pk", "findings"))
     for position, run in enumerate(trial.runs):
         if run not in entries:
             continue
         entry = entries[run]
         stored = trial.answers[position] if position < len(trial.answers) else {}
+        language = stored.get("language", "")
         if "score" not in stored:
-            yield Answer(entry, failed=stored.get("failed", ""))
+            declined = no_verdict(entry.languages, language) if language else ""
+            yield Answer(entry, failed=stored.get("failed", ""), no_verdict=declined)
             continue
         assert entry.details is not None
+        threshold, probability = cast(Findings, findings[run]).threshold_for(language), stored["probability"]
+        if threshold is not None:
+            flagged, rates = stored["score"] > threshold, entry.details["dev"]
+        else:
+            flagged, rates = None if probability is None else probability > 0.5, entry.details["half"]
         yield Answer(
             entry,
             is_ready=True,
-            probability=stored["probability"],
-            flagged=stored["score"] > thresholds[run],
-            rates=entry.details["dev"],
+            language=language,
+            probability=probability,
+            flagged=flagged,
+            rates=_in_language(rates, language),
             meaning=MEANINGS[stored["method"]],
             pieces=list(_pieces(text, stored["spans"])) if stored["spans"] else [],
             features=[Feature(**feature) for feature in stored["features"]],
         )
+
+
+def _in_language(rates: AtThreshold | None, language: str) -> AtThreshold | None:
+    """Return the rates that speak for a text's language, if the board has any. Unstated text is taken as English."""
+    if rates is None or not language:
+        return rates
+    by_language = rates.get("languages", {})
+    return by_language.get(language) or (rates if language == ENGLISH and not by_language else None)
 
 
 def _pieces(text: str, spans: list[tuple[int, int, float]]) -> Iterator[Piece]:

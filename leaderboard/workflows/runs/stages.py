@@ -151,10 +151,11 @@ class Stages:
     def _check(self, lease: JobLease, run: Run) -> None:
         self.unload()
         wheels = requirements.resolve(run.submission.spec.requirements, self.watch)
-        texts, labels = files.fetch(run.release).examples("dev")
+        sample = Sample(*files.fetch(run.release).examples("dev"))
+        dev_texts = len(texts_of(run, Stage.DEV))
         loaded = self._start(lease, wheels)
         scorer = loaded.scorer
-        checker = Checker(scorer, Sample(texts, labels))
+        checker = Checker(scorer, sample)
         check = checker.run(may_reduce=True, calibrate=True)
         loaded.checked_scores = checker.known_scores
         self._require_gpu(scorer)
@@ -168,7 +169,7 @@ class Stages:
                 texts=check.texts,
                 auroc=check.auroc,
                 inverted=check.inverted,
-                dev_texts=len(texts),
+                dev_texts=dev_texts,
             )
             run.provenance = record.replace(training=run.provenance.training) if run.trained else record
             # Any model, and any code, may compute differently on another class of hardware.

@@ -1,0 +1,93 @@
+"""A submission across releases: its figures on each, and the generators that came after it."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from evaluator.metrics.bootstrap import Interval
+from evaluator.metrics.names import OVERALL
+from evaluator.metrics.operating import AtThreshold
+from leaderboard.releases.catalogue import generators_of
+from leaderboard.releases.models import Release
+from leaderboard.results.models import Result
+from leaderboard.results.ranking import Standing, standing_of
+from leaderboard.results.slices import SliceResult
+from leaderboard.submissions.models import Run, Runs
+
+# Each release that is shown costs the working out of its board.
+MAX_RELEASES = 12
+
+
+class PastResult(NamedTuple):
+    """A submission's overall result on one release. `rates` are at its threshold from dev text, if it had one there.
+
+    `grown_from` names the release whose texts this one holds unchanged, and `reused_share` is of its scores.
+    """
+
+    entry: int
+    release: str
+    title: str
+    published_at: datetime | None
+    grown_from: str | None
+    standing: Standing
+    rates: AtThreshold | None
+    reused_share: float
+
+
+class NewerGenerator(NamedTuple):
+    """A generator that the board gained after a submission, with the AUROC on it in each suite that reports one."""
+
+    name: str
+    since: datetime | None
+    aurocs: dict[str, Interval]
+
+
+def history_of(run: Run, visible: Runs) -> list[PastResult]:
+    """Return the results of a run's submission on the latest releases, latest first."""
+    ranked = visible.filter(submission=run.submission_id).select_related("release").defer("log", "staff_log")
+    runs = list(ranked.order_by("-release__published_at")[:MAX_RELEASES])
+    details = dict(Result.objects.filter(run__in=runs, slice=OVERALL).values_list("run", "details"))
+    history = []
+    for each in runs:
+        overall = details[each.pk]
+        assert overall is not None and each.findings is not None
+        history.append(
+            PastResult(
+                entry=each.pk,
+                release=each.release.name,
+                title=each.release.title,
+                published_at=each.release.published_at,
+                grown_from=each.release.manifest.grown_from,
+                standing=standing_of(each),
+                rates=overall["dev"],
+                reused_share=each.findings.reused_share,
+            )
+        )
+    return history
+
+
+def newer_generators(run: Run, results: dict[str, SliceResult]) -> list[NewerGenerator]:
+    """List the generators of a run's release that were in no release when its detector was submitted.
+
+    A baseline that learns is trained again on each release, so none is newer than it.
+    """
+    if run.trained:
+        return []
+    submission = run.submission
+    first_release = submission.runs.earliest("pk").release_id  # a baseline may have begun on it as a draft
+    known, first_published = set(), dict[str, datetime | None]()
+    for release in Release.public().reverse():
+        names = {name.casefold() for name in generators_of(release)}  # corpora differ in how they write one name
+        first_published = dict.fromkeys(names, release.published_at) | first_published
+        if release.pk == first_release or (release.published_at and release.published_at <= submission.created_at):
+            known |= names
+    return [
+        NewerGenerator(name, since=first_published[name.casefold()], aurocs=_aurocs_on(name, results))
+        for name in generators_of(run.release)
+        if name.casefold() not in known
+    ]
+
+
+def _aurocs_on(generator: str, results: dict[str, SliceResult]) -> dict[str, Interval]:
+    """Return the AUROC on a generator's slice of each suite, by the suite's name."""
+    slices = [result for result in results.values() if (result.facet, result.value) == ("generator", generator)]
+    return {result.suite: auroc for result in slices if (auroc := result.metrics["auroc"])}
