@@ -12,7 +12,7 @@ from evaluator.building.rows import HUMAN, MACHINE, Row
 from evaluator.data.prose import count_words, count_words_before, is_mostly_cjk, sentence_ends, visible
 
 # Lengths in one band differ by at most this factor.
-BAND_RATIO = 1.15
+BAND_RATIO = 1.10
 # Chinese and Japanese are matched by characters, which a model's longer words would otherwise give away.
 CHARACTERS_PER_WORD = 1.8
 MAX_LENGTH_GAP = 0.04
