@@ -4,47 +4,63 @@ import heapq
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from evaluator.building.cleaning import MIN_WORDS
 from evaluator.building.rows import HUMAN, MACHINE, Row
-from evaluator.data.prose import sentence_ends
+from evaluator.data.prose import count_words, count_words_before, is_mostly_cjk, sentence_ends, visible
 
 # Lengths in one band differ by at most this factor.
-BAND_RATIO = 1.15
+BAND_RATIO = 1.10
+# Chinese and Japanese are matched by characters, which a model's longer words would otherwise give away.
+CHARACTERS_PER_WORD = 1.8
 MAX_LENGTH_GAP = 0.04
 # How far a domain's ratio of machine to human texts may be from the usual one, tried in turn.
 RATIO_TOLERANCES = (math.inf, 3, 2, 1.5, 1.25, 1)
 
 
 def match_lengths(rows: Sequence[Row]) -> list[Row]:
-    """Return rows whose two classes have the same distribution of lengths in each split and domain.
+    """Return rows whose two classes have the same distribution of lengths in each split, language and domain.
 
     Some rows are dropped and some are cut shorter. Each is used once at most, and ties go to the earlier row.
     """
-    splits = defaultdict[str, defaultdict[str, list[Row]]](lambda: defaultdict(list))
-    for row in rows:
-        splits[row.split][row.domain].append(row)
     kept = []
-    for domains in splits.values():
-        matched = [domain for domain in map(_match_domain, domains.values()) if domain]
-        if matched:
-            kept += _balance_domains(matched)
+    for in_split in _divided(rows, lambda row: row.split):
+        languages = []
+        for in_language in _divided(in_split, lambda row: row.language):
+            domains = map(_match_domain, _divided(in_language, lambda row: row.domain))
+            languages.append(_balance(domains))
+        kept += _balance(languages)
     return kept
 
 
-def _band(words: int) -> int:
-    """Return the number of the band of lengths that holds this count of words."""
-    return int(math.log(words, BAND_RATIO))
+def _divided(rows: Sequence[Row], key: Callable[[Row], str]) -> list[list[Row]]:
+    parts = defaultdict(list)
+    for row in rows:
+        parts[key(row)].append(row)
+    return list(parts.values())
 
 
-def _balance_domains(domains: list[list[Row]]) -> list[Row]:
-    """Subsample domains whose ratio of classes is unusual, just until length says nothing of the label.
+def band(text: str) -> int:
+    """Return the number of the band of lengths that holds a text."""
+    length = len(visible(text)) / CHARACTERS_PER_WORD if is_mostly_cjk(text) else count_words(text)
+    return _band_of(length)
+
+
+def _band_of(words: float) -> int:
+    return int(math.log(max(1, words), BAND_RATIO))
+
+
+def _balance(parts: Iterable[list[Row]]) -> list[Row]:
+    """Subsample domains or languages whose ratio of classes is unusual, just until length says nothing of the label.
 
     Matching each domain is not enough: if a domain of long texts has more machine texts per human one than a domain of
     short texts, then across the two, long means machine.
     """
+    domains = list(filter(None, parts))
+    if len(domains) < 2:
+        return domains[0] if domains else []
     by_class = [[[row for row in domain if row.label == label] for label in (HUMAN, MACHINE)] for domain in domains]
     usual_ratio = statistics.median_low(len(machine) / len(human) for human, machine in by_class for _ in human)
     for tolerance in RATIO_TOLERANCES:
@@ -60,7 +76,7 @@ def _balance_domains(domains: list[list[Row]]) -> list[Row]:
 def _subsample(rows: list[Row], max_rows: float) -> list[Row]:
     """Pick evenly spaced rows.
 
-    They come in order of length, so the distribution of lengths is kept.
+    They come in order of length within each domain, so the distribution of lengths is kept.
     """
     count = max(1, round(min(max_rows, len(rows))))
     return [rows[(2 * index + 1) * len(rows) // (2 * count)] for index in range(count)]
@@ -71,19 +87,18 @@ def _length_gap(rows: list[Row]) -> float:
     sizes = Counter(row.label for row in rows)
     gaps = defaultdict[int, float](float)
     for row in rows:
-        gaps[_band(row.text.count(" ") + 1)] += (1 if row.label == MACHINE else -1) / sizes[row.label]
+        gaps[band(row.text)] += (1 if row.label == MACHINE else -1) / sizes[row.label]
     return sum(map(abs, gaps.values())) / 2
 
 
-def _cut_points(text: str) -> dict[int, int]:
+def cut_points(row: Row) -> dict[int, int]:
     """Return where to cut a cleaned text, for each band of lengths that it can be cut to."""
     cuts = {}
-    words, start = 1, 0
-    for end in [*sentence_ends(text), len(text)]:
-        words += text.count(" ", start, end)
-        start = end
-        if words >= MIN_WORDS:
-            cuts[_band(words)] = end
+    ends = [*sentence_ends(row.text, row.language), len(row.text)]
+    by_characters = is_mostly_cjk(row.text)
+    for end, words in zip(ends, count_words_before(row.text, ends), strict=True):
+        if words >= MIN_WORDS and end >= row.min_length:
+            cuts[_band_of(len(visible(row.text[:end])) / CHARACTERS_PER_WORD if by_characters else words)] = end
     return cuts
 
 
@@ -95,18 +110,18 @@ def _match_domain(rows: list[Row]) -> list[Row]:
     sizes = Counter(row.label for row in rows)
     if len(sizes) < 2:
         return []
-    cuts = [_cut_points(row.text) for row in rows]
+    cuts = [cut_points(row) for row in rows]
     bands = defaultdict(list)
     for index, options in enumerate(cuts):
-        for shorter_bands, band in enumerate(options):
-            bands[band].append((shorter_bands, index))
+        for shorter_bands, number in enumerate(options):
+            bands[number].append((shorter_bands, index))
     strata = _Strata(rows)
     kept: dict[int, Row] = {}
     minority, majority = sorted((HUMAN, MACHINE), key=lambda label: sizes[label])
     ratio = sizes[majority] / sizes[minority]
     remainder = 0.0  # majority texts that rounding has left to later bands
-    for band in sorted(bands, reverse=True):
-        free = [index for _, index in sorted(bands[band]) if index not in kept]
+    for number in sorted(bands, reverse=True):
+        free = [index for _, index in sorted(bands[number]) if index not in kept]
         by_label = {label: [index for index in free if rows[index].label == label] for label in sizes}
         minority_count = min(len(by_label[minority]), int((len(by_label[majority]) + 0.5 - remainder) / ratio))
         majority_count = (
@@ -117,7 +132,7 @@ def _match_domain(rows: list[Row]) -> list[Row]:
             *strata.take(by_label[minority], minority_count),
             *strata.take(by_label[majority], majority_count),
         ]:
-            kept[index] = replace(rows[index], text=rows[index].text[: cuts[index][band]])
+            kept[index] = replace(rows[index], text=rows[index].text[: cuts[index][number]])
     return list(kept.values())
 
 

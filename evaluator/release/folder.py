@@ -29,8 +29,22 @@ RESERVE = "reserve"
 PUBLIC_SPLITS, HIDDEN_SPLITS = ("train", "dev"), ("test", RESERVE)
 SCHEMA = pa.schema(
     (name, pa.int8() if name == "label" else pa.string())
-    for name in ("id", "text", "label", "suite", "split", "group", "anchor", "source", *STORED_FACETS)
+    for name in (
+        "id",
+        "text",
+        "label",
+        "suite",
+        "split",
+        "group",
+        "anchor",
+        "source",
+        "source_id",
+        "question",
+        *STORED_FACETS,
+    )
 )
+# The columns that format 1 lacks. They read as empty.
+LATER_COLUMNS = ("source_id", "question", "language")
 
 
 @dataclass(frozen=True)
@@ -141,13 +155,13 @@ class Release:
 
     def examples(self, split: str) -> tuple[list[str], np.ndarray]:
         """Return the distinct texts and labels of a public split that detectors are checked and calibrated on."""
-        texts, labels, _ = self.labelled(split, pc.field("suite").isin(self.checked_suites))
+        texts, labels, _ = self.labelled(split, _in_suites(self.checked_suites))
         return texts, np.array(labels, dtype=np.int8)
 
     def labelled(self, split: str, where: pc.Expression | None = None) -> Labelled:
         """Return a split's distinct texts: those of the ranked suites, unless `where` picks others."""
         if where is None:
-            where = pc.field("suite").isin(self.ranked_suites)
+            where = _in_suites(self.ranked_suites)
         table = self.table(split).filter(where)
         texts, labels, groups = (table[name].to_pylist() for name in ("text", "label", "group"))
         row_of_text = {text: row for row, text in enumerate(texts)}
@@ -171,12 +185,19 @@ def read_splits(folder: Path, names: Sequence[str], *, with_texts: bool) -> Data
     return Dataset(texts, table["label"].to_numpy(), table["group"].to_pylist(), columns)
 
 
+def _in_suites(names: list[str]) -> pc.Expression:
+    return pc.field("suite").isin(pa.array(names, pa.string()))  # an empty list has no type of its own
+
+
 def _read_table(folder: Path, split: str, columns: Sequence[str]) -> pa.Table:
     is_hidden = split in HIDDEN_SPLITS
     if is_hidden and not (folder / HIDDEN).exists():
         raise InputError(f"{folder} has no {HIDDEN}, so its {split} split is not here.")
     file = folder / (HIDDEN if is_hidden else PUBLIC)
-    return pq.read_table(file, columns=list(columns), filters=[("split", "=", split)])
+    table = pq.read_table(file, columns=list(columns), filters=[("split", "=", split)], schema=SCHEMA)
+    for name in set(columns).intersection(LATER_COLUMNS):
+        table = table.set_column(columns.index(name), name, table[name].fill_null(""))
+    return table
 
 
 def _interned(column: pa.ChunkedArray) -> np.ndarray:

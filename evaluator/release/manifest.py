@@ -8,7 +8,7 @@ from evaluator.data.facets import STORED_FACETS
 from evaluator.metrics.bootstrap import Interval
 from evaluator.records import Json, Record
 
-# Format 2 adds the reserve, and lets a source be sealed and name its data sets.
+# Format 2 adds the reserve and languages, and lets a source be raw, be sealed and name its data sets.
 FORMAT, READABLE_FORMATS = 2, (1, 2)
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,49}$")]
@@ -21,7 +21,12 @@ Counts = dict[SplitName, dict[ClassName, int]]
 
 
 class SourceCard(Record):
-    """One source. `revisions` identifies its files or models, and `dropped` counts its lost texts by reason."""
+    """One source. `revisions` identifies its files or models, and `dropped` counts its lost texts by reason.
+
+    `cleaned` counts the texts of each class that went through cleaning, and `cleaning` those that each rule changed.
+    `spared` names, for each attack, the rules that were left out because they would have erased it.
+    The texts of a `raw` source are as they were published.
+    """
 
     name: Name
     licence: str
@@ -34,6 +39,10 @@ class SourceCard(Record):
     generation: Json | None = None
     kept: int
     dropped: dict[str, int]
+    raw: bool = False
+    cleaned: dict[ClassName, int] = {}
+    cleaning: dict[str, dict[ClassName, int]] = {}
+    spared: dict[str, list[str]] = {}
 
 
 class SliceCard(Record):
@@ -50,8 +59,29 @@ class SliceCard(Record):
         return facet
 
 
+class SmallSlice(SliceCard):
+    """A slice that is not reported, since one of its classes has only so many hidden `groups`."""
+
+    groups: int
+
+
+class Funnel(Record):
+    """What became of the texts that one source offered one suite. Each that was `read` is `kept`, or `lost`.
+
+    `lost` is by reason, the largest first, and covers the source's own losses. `kept` includes the reserve.
+    """
+
+    source: Name
+    read: dict[ClassName, int]
+    lost: dict[str, dict[ClassName, int]]
+    kept: dict[ClassName, int]
+
+
 class SuiteCard(Record):
-    """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone."""
+    """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone.
+
+    `languages` are those that its sources state. It is `raw` if it has texts that are as they were published.
+    """
 
     name: Name
     description: str
@@ -64,21 +94,68 @@ class SuiteCard(Record):
     groups: Counts
     slices: list[SliceCard]
     dropped: dict[str, int]
+    languages: list[str] = []
+    raw: bool = False
+    funnels: list[Funnel] = []
+    unreported: list[SmallSlice] = []
+
+    @property
+    def is_human_only(self) -> bool:
+        return not any(counts["machine"] for counts in self.texts.values())
+
+    @property
+    def has_public_splits(self) -> bool:
+        return any(any(counts.values()) for split, counts in self.texts.items() if split != "test")
 
 
-class SuiteAudit(Record):
-    """The shortcuts that one suite offers.
+class Shortcuts(Record):
+    """The AUROC, with its interval, that `length` alone and `formatting` alone give on some texts.
 
-    `length` and `formatting` are the AUROC, with its interval, that each gives alone. The next three describe each
-    class, and `overlap` counts the hidden groups and texts that are public too.
+    `mark` is the formatting mark in which the classes differ most, and `mark_shares` the share of each that bears it.
     """
 
     length: Interval | None
     formatting: Interval | None
+    mark: str = ""
+    mark_shares: dict[ClassName, float] = {}
+
+
+class AttackProof(Record):
+    """The evidence that an attack's `texts` differ from unattacked ones.
+
+    `compared` of them could be set beside their originals, and `changed` of those differ. If the attack consists of a
+    mark, such as an invisible character, `marked` counts the texts that bear it.
+    """
+
+    texts: int
+    compared: int
+    changed: int
+    marked: int | None = None
+
+    @property
+    def evidence(self) -> str:
+        """What was found, in words."""
+        findings = []
+        if self.compared:
+            findings.append(f"{self.changed:,} of {self.compared:,} differ from their originals")
+        if self.marked is not None:
+            findings.append(f"{self.marked:,} bear its mark")
+        return "; ".join(findings) or "no originals to compare with"
+
+
+class SuiteAudit(Shortcuts):
+    """The shortcuts that one suite offers, as a whole and in each of its `languages` if it has several.
+
+    `median_words`, `histogram` and `marks` describe each class, and `overlap` counts the hidden groups and texts that
+    are public too.
+    """
+
     median_words: dict[str, float]
     histogram: dict[str, list[int]]
     marks: dict[str, dict[str, float]]
     overlap: dict[str, int]
+    languages: dict[str, Shortcuts] = {}
+    attacks: dict[str, AttackProof] = {}
 
 
 class Audit(Record):
@@ -95,7 +172,8 @@ class Audit(Record):
 class Manifest(Record):
     """All that is known of a release without reading its tables.
 
-    `files` holds the tables' hashes. A public download has no `recipe` and no `audit`.
+    `files` holds the tables' hashes. A public download has no `recipe` and no `audit`. A release that is
+    `grown_from` another holds all of that one's texts, unchanged.
     """
 
     format: int
@@ -110,6 +188,17 @@ class Manifest(Record):
     suites: list[SuiteCard] = Field(min_length=1)
     recipe: Json | None = None
     audit: Audit | None = None
+    grown_from: Name | None = None
+
+    @property
+    def is_human_only(self) -> bool:
+        """Whether it has no machine text. It then has no ranked suite, and gives false accusations alone."""
+        return all(suite.is_human_only for suite in self.suites)
+
+    @property
+    def is_test_only(self) -> bool:
+        """Whether it has no public splits, and so nothing to train, check or calibrate on."""
+        return not any(suite.has_public_splits for suite in self.suites)
 
     @property
     def ranked_suites(self) -> list[SuiteCard]:

@@ -7,22 +7,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from evaluator.data.dataset import Dataset, Slice
-from evaluator.data.facets import MACHINE_FACETS, STORED_FACETS
+from evaluator.data.facets import MACHINE_FACETS, POLISH_DEGREES, STORED_FACETS
 
 # Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
 MIN_GROUPS = 50
 # In each class of a ranked suite, for it to be cut by length at all.
 MIN_GROUPS_FOR_LENGTHS = 300
+# With so many texts in each, groups are few because of how texts were linked, not for want of texts.
+MANY_TEXTS_PER_GROUP = 10
 
 
 def rows_of(slice_: Slice, dataset: Dataset, reference: str) -> np.ndarray:
     """Return the rows of a slice.
 
     A generator or attack is set against all the suite's human texts. The `reference` attack counts only in its own
-    slice.
+    slice. In a suite of human texts alone, an attack is what was done to them, and its slice holds no others.
     """
     rows = dataset.columns["suite"] == slice_.suite
-    human = dataset.labels == 0
+    human = (dataset.labels == 0) & dataset.labels[rows].any()
     if reference and slice_.facet != "attack":
         rows &= dataset.columns["attack"] != reference
     if slice_.facet:
@@ -38,14 +40,35 @@ def group_counts(dataset: Dataset, rows: np.ndarray) -> list[int]:
 def facet_slices(suite: str, dataset: Dataset, reference: str) -> Iterator[Slice]:
     """Yield the slices of a suite that are large enough to report, in each facet that varies."""
     in_suite = dataset.columns["suite"] == suite
+    has_machines = dataset.labels[in_suite].any()
     for facet in STORED_FACETS:
-        rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS else in_suite
+        rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS and has_machines else in_suite
         sizes = Counter(dataset.columns[facet][rows].tolist())
         values = [value for value, size in sizes.items() if value and size >= MIN_GROUPS and len(sizes) > 1]
         for value in sorted(values, key=lambda value: (value != reference, _natural_order(value))):
             slice_ = Slice(suite, facet, value)
             if is_large_enough(slice_, dataset, reference):
                 yield slice_
+
+
+def small_slices_of(suite: str, dataset: Dataset, reference: str) -> Iterator[tuple[Slice, int]]:
+    """Yield the slices of a suite that are too small to report, each with the groups of its smaller class.
+
+    A value that only the public splits have is no slice at all.
+    """
+    in_suite = np.flatnonzero(dataset.columns["suite"] == suite)
+    labels = np.unique(dataset.labels[in_suite]).tolist()
+    for facet in STORED_FACETS:
+        needed = labels[-1:] if facet in MACHINE_FACETS else labels
+        rows = in_suite[np.isin(dataset.labels[in_suite], needed)]
+        values = set(dataset.columns[facet][rows].tolist())
+        if reference and facet != "attack":
+            rows = rows[dataset.columns["attack"][rows] != reference]
+        members = {(dataset.columns[facet][row], int(dataset.labels[row]), dataset.groups[row]) for row in rows}
+        sizes = Counter((value, label) for value, label, _ in members)
+        for value in sorted(values - {""}) if len(values) > 1 else []:
+            if (groups := min(sizes[value, label] for label in needed)) < MIN_GROUPS:
+                yield Slice(suite, facet, value), groups
 
 
 def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:
@@ -57,5 +80,7 @@ def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:
 
 
 def _natural_order(value: str) -> list[str]:
-    """Return a sort key that puts "20% human" before "100% human"."""
+    """Return a sort key that puts "20% human" before "100% human", and a lighter polish before a heavier one."""
+    if value in POLISH_DEGREES:
+        value = f"polish_{list(POLISH_DEGREES).index(value)}"
     return [piece.zfill(12) if piece.isdecimal() else piece.lower() for piece in re.split(r"(\d+)", value)]

@@ -14,13 +14,16 @@ import pyarrow.compute as pc
 from detectors.builtin import CLASSIFIER_ENTRY
 from detectors.examples import Examples
 from detectors.registry import BUILTINS
+from evaluator.data.language import main_languages
 from evaluator.errors import InputError
 from evaluator.hub import files, repos
 from evaluator.packages import seen, trained
+from evaluator.packages.languages import languages_of
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import stage
 from evaluator.release.exposure import protected_suites
 from evaluator.release.folder import PUBLIC_SPLITS, Release
+from evaluator.release.roles import MIN_TO_TRAIN, training_suites
 from evaluator.release.sharing import shareable_suites
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import UNLIMITED
@@ -30,7 +33,7 @@ from evaluator.scoring.provenance import TrainingRecord
 from evaluator.scoring.scorer import Progress
 
 SEED = 42
-MIN_PER_CLASS = 5
+NOTHING_TO_TRAIN_ON = "This release has no public texts of both classes to train on."
 
 
 def public_examples(release: Release) -> Examples:
@@ -40,8 +43,16 @@ def public_examples(release: Release) -> Examples:
     just those, and would look like cheats beside one that had been trained on them.
     """
     withheld = set(protected_suites(release.manifest)) - {suite.name for suite in shareable_suites(release.manifest)}
-    suites = [suite for suite in release.ranked_suites if suite not in withheld] or release.ranked_suites
-    return Examples(*(release.labelled(split, pc.field("suite").isin(suites)) for split in PUBLIC_SPLITS))
+    usable = [suite.name for suite in training_suites(release.manifest)]
+    if not usable:
+        raise InputError(NOTHING_TO_TRAIN_ON)
+    return examples_of(release, [suite for suite in usable if suite not in withheld] or usable)
+
+
+def examples_of(release: Release, suites: list[str]) -> Examples:
+    """Return some suites' train texts, and their dev texts if those are of both classes."""
+    train, dev = (release.labelled(split, pc.field("suite").isin(suites)) for split in PUBLIC_SPLITS)
+    return Examples(train, dev if len(set(dev.labels)) == 2 else None)
 
 
 @dataclass(frozen=True)
@@ -60,16 +71,22 @@ class Training:
         """Train the built-in and save it in `out`, which appears whole or not at all. Return the record of it."""
         member = BUILTINS[self.spec.builtin]
         human, machine = (examples.train.labels.count(label) for label in (0, 1))
-        if min(human, machine) < MIN_PER_CLASS:
+        if min(human, machine) < MIN_TO_TRAIN:
             raise InputError(
-                f"Training needs at least {MIN_PER_CLASS} texts of each class, "
+                f"Training needs at least {MIN_TO_TRAIN} texts of each class, "
                 f"and there are {human:,} human and {machine:,} machine texts."
             )
         if len(set(examples.train.texts)) == 1:
             raise InputError(f"Every text is {examples.train.texts[0]!r:.60}, so there is nothing to learn from.")
         settings = member.settings | dict(self.settings)
+        knows_only_its_texts = member.learns_from_labels and not member.languages
         record = TrainingRecord(
-            human=human, machine=machine, seed=self.seed, settings=settings, versions=provenance.versions()
+            human=human,
+            machine=machine,
+            seed=self.seed,
+            settings=settings,
+            versions=provenance.versions(),
+            languages=main_languages(examples.train.texts) if knows_only_its_texts else languages_of(self.spec),
         )
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as temporary:
             draft = Path(temporary, "out")
@@ -77,6 +94,7 @@ class Training:
             self._run(examples, Path(temporary, "work"), {"folder": str(draft.resolve()), "seed": self.seed} | settings)
             if member.entry == CLASSIFIER_ENTRY:
                 (draft / "README.md").write_text(self._model_card(record))
+                trained.declare_languages(draft, record.languages)
             else:
                 self._keep_local_models(draft)
                 options = member.options | self.spec.options
@@ -123,8 +141,9 @@ class Training:
         """Return the README of a trained classifier, as the Hub expects one."""
         model = self.spec.bases[0]
         base = f"base_model: {model.id}\n" if isinstance(model, repos.Repo) else ""
+        language = f"language: {json.dumps(record.languages)}\n" if record.languages else ""
         return (
-            f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}---\n\n"
+            f"---\nlibrary_name: transformers\npipeline_tag: text-classification\n{base}{language}---\n\n"
             f"A detector of machine-written text, from `detectboard train {self.spec.builtin}`. "
             f"Its scores are evidence, not proof.\n\n```json\n{json.dumps(record.to_json(), indent=2)}\n```\n"
         )
