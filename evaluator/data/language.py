@@ -54,9 +54,14 @@ def identify(text: str) -> str:
 
 def main_languages(texts: Sequence[str]) -> list[str]:
     """Return the languages that a fair share of some texts are in, the commonest first."""
-    sample = texts[:: len(texts) // SAMPLED_TEXTS | 1]  # an odd step, since rows often come in pairs
-    counts = Counter(map(identify, sample))
-    return [code for code, count in counts.most_common() if code and count >= MIN_SHARE * len(sample)]
+    return list(language_shares(texts))
+
+
+def language_shares(texts: Sequence[str], stated: Sequence[str] = ()) -> dict[str, float]:
+    """Return the share of the texts in each of their main languages, going by those `stated` where they are."""
+    rows = range(0, len(texts), len(texts) // SAMPLED_TEXTS | 1)  # an odd step, since rows often come in pairs
+    counts = Counter((language_code(stated[row]) if stated else "") or identify(texts[row]) for row in rows)
+    return {code: count / len(rows) for code, count in counts.most_common() if code and count >= MIN_SHARE * len(rows)}
 
 
 @cache

@@ -130,6 +130,9 @@ def _of_one_kind(location: str, files: list[DataFile], warnings: list[str]) -> l
     if skipped:
         kind = "tables" if kept is tables else f"{', '.join(DOCUMENT_SUFFIXES)} files"
         warnings.append(f"Only the {kind} of {location} were read. Left out: {counted(skipped, 'file')}.")
+    depths = Counter(file.name.count("/") for file in kept if file.is_document)
+    if deeper := [file.name for file in kept if len(depths) > 1 and file.name.count("/") > min(depths)]:
+        warnings.append(f"In deeper folders than the others, and read as texts too: {counted(deeper, 'file')}.")
     return kept
 
 

@@ -6,10 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from detectors.languages import ANY_LANGUAGE
 from detectors.protocol import Scale
 from evaluator.data.collecting import collect
 from evaluator.data.dataset import Dataset
 from evaluator.data.joining import join_scores
+from evaluator.data.language import language_shares
 from evaluator.data.layout import Layout
 from evaluator.data.reading import Reader
 from evaluator.data.wording import counted
@@ -17,6 +19,7 @@ from evaluator.errors import Failure, InputError
 from evaluator.local.run import LocalRun
 from evaluator.local.sending import Outgoing, outgoing
 from evaluator.metrics.scale import ScoreScale
+from evaluator.packages.languages import covers, describe_languages, languages_of
 from evaluator.packages.seen import seen_in_training
 from evaluator.reporting.flagging import DetectorScores, require_fitting_threshold
 from evaluator.scoring.check import Check
@@ -133,4 +136,24 @@ def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str]) -> De
             f"{item.name} had {counted([dataset.ids[row] for row in rows], 'text')} of these {len(dataset):,} in its "
             "training data, so its figures are better than they would be on new texts."
         )
-    return DetectorScores(item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json())
+    withheld = _outside_its_languages(item.name, languages_of(run.spec), dataset, warnings)
+    return DetectorScores(
+        item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json(), withheld
+    )
+
+
+def _outside_its_languages(name: str, languages: list[str], dataset: Dataset, warnings: list[str]) -> str | None:
+    """Warn of texts in languages that a detector is not made for. If most are, return what replaces its verdict."""
+    if not languages or ANY_LANGUAGE in languages:
+        return None
+    shares = language_shares(dataset.texts, list(dataset.columns.get("language", [])))
+    outside = {code: share for code, share in shares.items() if not covers(languages, code)}
+    if not outside:
+        return None
+    share = sum(outside.values())
+    sentence = (
+        f"{name} is made for {describe_languages(languages)}, and about {share:.0%} of these texts are in "
+        f"{describe_languages(list(outside))}"
+    )
+    warnings.append(f"{sentence}. Its scores on those are no evidence about who wrote them.")
+    return f"{sentence}, so it gets no verdict." if share > 0.5 else None

@@ -1,13 +1,13 @@
 """The fixed list of slices that a release reports: a suite, and at most one facet of it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from evaluator.data.dataset import Dataset, Slice
-from evaluator.data.facets import MACHINE_FACETS, POLISH_DEGREES, STORED_FACETS
+from evaluator.data.facets import MACHINE_FACETS, STORED_FACETS
+from evaluator.data.wording import natural_order
 
 # Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
 MIN_GROUPS = 50
@@ -45,7 +45,7 @@ def facet_slices(suite: str, dataset: Dataset, reference: str) -> Iterator[Slice
         rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS and has_machines else in_suite
         sizes = Counter(dataset.columns[facet][rows].tolist())
         values = [value for value, size in sizes.items() if value and size >= MIN_GROUPS and len(sizes) > 1]
-        for value in sorted(values, key=lambda value: (value != reference, _natural_order(value))):
+        for value in sorted(values, key=lambda value: (value != reference, natural_order(value))):
             slice_ = Slice(suite, facet, value)
             if is_large_enough(slice_, dataset, reference):
                 yield slice_
@@ -77,10 +77,3 @@ def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:
     return all(
         counts[label] >= MIN_GROUPS for label in np.unique(dataset.labels[dataset.columns["suite"] == slice_.suite])
     )
-
-
-def _natural_order(value: str) -> list[str]:
-    """Return a sort key that puts "20% human" before "100% human", and a lighter polish before a heavier one."""
-    if value in POLISH_DEGREES:
-        value = f"polish_{list(POLISH_DEGREES).index(value)}"
-    return [piece.zfill(12) if piece.isdecimal() else piece.lower() for piece in re.split(r"(\d+)", value)]

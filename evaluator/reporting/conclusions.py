@@ -9,6 +9,8 @@ from evaluator.reporting.results import Comparison, DetectorResult, Flagged, fig
 def headline(comparison: Comparison) -> str:
     """Return the one thing that a reader should take away."""
     detectors = comparison["detectors"]
+    if withheld := detectors[0]["no_verdict"]:
+        return withheld
     if detectors[0]["rank"] is not None and comparison["human"] and comparison["machine"]:
         return _leader(comparison) if len(detectors) > 1 else _separation(detectors[0], comparison)
     counts = [(count, each["name"]) for each in detectors if (count := _own_class_count(each, comparison))]
@@ -23,6 +25,8 @@ def headline(comparison: Comparison) -> str:
 
 def findings(detector: DetectorResult) -> list[str]:
     """Return sentences on whom a detector accuses, how sure that is, and where it would be safe."""
+    if detector["no_verdict"]:
+        return [detector["no_verdict"]]
     sentences = [_at_its_threshold(detector), _worst_slice(detector), _innocence(detector), _safety(detector)]
     return list(filter(None, sentences))
 
@@ -66,7 +70,7 @@ def _separation(detector: DetectorResult, comparison: Comparison) -> str:
 
 def _own_class_count(detector: DetectorResult, comparison: Comparison) -> Count | None:
     """Return how many human texts it flags or, with none, how many machine texts."""
-    flagged = detector["flagged"]
+    flagged = None if detector["no_verdict"] else detector["flagged"]
     return flagged["human" if comparison["human"] else "machine"] if flagged else None
 
 

@@ -20,6 +20,7 @@ class DetectorScores:
     """A detector's own number for each text of a dataset, or NaN where it has none.
 
     A `threshold` is a probability or, for raw scores, one of its own numbers. `run` says how it was run.
+    `no_verdict` says why nothing may be concluded from its figures, if that is so.
     """
 
     name: str
@@ -27,6 +28,7 @@ class DetectorScores:
     score_scale: ScoreScale = field(default_factory=ScoreScale)
     threshold: float | None = None
     run: dict[str, object] | None = None
+    no_verdict: str | None = None
 
     @cached_property
     def oriented(self) -> np.ndarray:

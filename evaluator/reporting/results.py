@@ -73,7 +73,10 @@ class InnocentShare(TypedDict):
 
 
 class DetectorResult(Figures):
-    """Everything about one detector. `rule` says in words what it flags. `roc` is [FPR, TPR] on a fixed grid."""
+    """Everything about one detector. `rule` says in words what it flags. `roc` is [FPR, TPR] on a fixed grid.
+
+    On texts that are mostly outside its languages, `no_verdict` takes the place of any conclusion.
+    """
 
     name: str
     rank: int | None
@@ -81,6 +84,7 @@ class DetectorResult(Figures):
     scale: Scale
     higher_is_machine: bool
     rule: str | None
+    no_verdict: str | None
     safe_threshold: SafeThreshold | None
     innocent_share: InnocentShare | None
     flagged_human_ids: list[str]
