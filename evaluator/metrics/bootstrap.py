@@ -62,8 +62,8 @@ def intervals(values: np.ndarray, replicates: np.ndarray, decimals: int | None =
         return float(value) if decimals is None else round(float(value), decimals) + 0.0
 
     figures: list[Interval | None] = []
-    for value, column in zip(values.tolist(), replicates.T, strict=True):
-        defined = column[~np.isnan(column)] if len(column) else column
+    for index, value in enumerate(values.tolist()):
+        defined = replicates[~np.isnan(replicates[:, index]), index] if len(replicates) else ()
         low, high = map(rounded, np.percentile(defined, [2.5, 97.5])) if len(defined) else (None, None)
         figures.append(None if math.isnan(value) else Interval(value=rounded(value), low=low, high=high))
     return figures

@@ -7,7 +7,7 @@ import numpy as np
 from evaluator.metrics.roc import Roc
 
 BRIER = 3  # its column
-PROBES_PER_STEP = 256
+PROBES_PER_STEP = 128
 
 
 class Curve(Roc):
@@ -26,7 +26,7 @@ class Curve(Roc):
         labels: np.ndarray,
         scores: np.ndarray,
         probabilities: np.ndarray | None,
-        groups: np.ndarray,
+        groups: np.ndarray | None,
         *,
         balanced: bool,
     ) -> None:
@@ -34,19 +34,23 @@ class Curve(Roc):
         self.size = len(labels)
         super().__init__(labels, scores)
         machine, human = self.machine, self.human
-        self.machine_groups, self.human_groups = groups[machine], groups[human]
+        self.groups = None if groups is None else (groups[machine], groups[human])
         self.squared_errors = None
         if probabilities is not None:
             self.squared_errors = (1 - probabilities[machine]) ** 2, probabilities[human] ** 2
         self.classes_tie = not np.array_equal(self.humans_above, self.humans_level)
 
-    def metrics(self, counts: np.ndarray, fprs: Sequence[float] = ()) -> np.ndarray:
+    def metrics(self, counts: np.ndarray | None, fprs: Sequence[float] = ()) -> np.ndarray:
         """Return a row of the five metrics for each row of `counts`, which says how often each group is drawn.
 
-        The TPR at each of `fprs` follows them. A metric that is undefined for a row is NaN.
+        The TPR at each of `fprs` follows them. A metric that is undefined for a row is NaN. Without `counts` there is
+        one row, in which every text counts once, and no groups are needed.
         """
-        machine_weights, machine_totals = _weigh(counts, self.machine_groups)
-        human_weights, human_totals = _weigh(counts, self.human_groups)
+        if counts is None or self.groups is None:
+            weighed = [_each_once(len(rows)) for rows in (self.machine, self.human)]
+        else:
+            weighed = [_weigh(counts, groups) for groups in self.groups]
+        (machine_weights, machine_totals), (human_weights, human_totals) = weighed
         machines, humans = machine_totals[:, -1], human_totals[:, -1]
         with np.errstate(divide="ignore", invalid="ignore"):
             false_positives = human_totals.take(self.humans_level, axis=1)
@@ -85,35 +89,40 @@ class Curve(Roc):
         def false_positives(vertex: np.ndarray) -> np.ndarray:
             return human_totals[rows, self.vertex_humans[vertex]]
 
-        def gap(vertex: np.ndarray) -> np.ndarray:  # FPR - FNR, scaled to whole numbers so that signs are exact
-            return false_positives(vertex) * machines - (machines - true_positives(vertex)) * humans
+        def gap(caught: np.ndarray, flagged: np.ndarray) -> np.ndarray:
+            """Return FPR - FNR, scaled to whole numbers so that signs are exact."""
+            return flagged * machines - (machines - caught) * humans
 
-        after = self._first_vertex(lambda vertex: gap(vertex) >= 0, len(rows))
-        gap_before, flagged_before = gap(after - 1), false_positives(after - 1)
-        eer = (
-            flagged_before + gap_before / (gap_before - gap(after)) * (false_positives(after) - flagged_before)
-        ) / humans
-        at_95 = self._first_vertex(lambda vertex: 20 * true_positives(vertex) >= 19 * machines, len(rows))
+        allowed = np.array(fprs).reshape(-1, 1, 1) * humans + 1e-9
 
-        def tpr_within(fpr: float) -> np.ndarray:
-            allowed = fpr * humans + 1e-9
-            too_many = self._first_vertex(lambda vertex: false_positives(vertex) > allowed, len(rows))
-            return true_positives(too_many - 1) / machines
+        def is_reached(vertex: np.ndarray) -> np.ndarray:
+            """Test the first plane of vertices for the EER, the second for 95% TPR, and the rest for each FPR."""
+            caught, flagged = true_positives(vertex[:2]), false_positives(vertex)
+            is_past_eer = gap(caught[:1], flagged[:1]) >= 0
+            return np.concatenate([is_past_eer, 20 * caught[1:] >= 19 * machines, flagged[2:] > allowed])
 
-        return [column[:, 0] for column in (eer, false_positives(at_95) / humans, *map(tpr_within, fprs))]
+        first = self._first_vertex(is_reached, (2 + len(fprs), len(rows), 1))
+        caught_before, flagged_before, flagged = (
+            true_positives(first - 1),
+            false_positives(first - 1),
+            false_positives(first),
+        )
+        gap_before, gap_after = gap(caught_before[0], flagged_before[0]), gap(true_positives(first[0]), flagged[0])
+        eer = (flagged_before[0] + gap_before / (gap_before - gap_after) * (flagged[0] - flagged_before[0])) / humans
+        return [column[:, 0] for column in (eer, flagged[1] / humans, *(caught_before[2:] / machines))]
 
-    def _first_vertex(self, holds: Callable[[np.ndarray], np.ndarray], rows: int) -> np.ndarray:
-        """Search all rows at once for the first vertex at which a rising condition holds, or else the last.
+    def _first_vertex(self, holds: Callable[[np.ndarray], np.ndarray], shape: tuple[int, int, int]) -> np.ndarray:
+        """Find the first vertex at which each rising condition holds in each row, or else the last.
 
         With many rows this is bisection. With few, each step probes many vertices, since a step's cost is NumPy's call.
         """
         last = len(self.vertex_humans) - 1
-        parts = max(2, PROBES_PER_STEP // rows)
+        parts = max(2, PROBES_PER_STEP // shape[1])
         probes = np.arange(1, parts)
-        first, span = np.zeros((rows, 1), dtype=np.intp), last + 1
+        first, span = np.zeros(shape, dtype=np.intp), last + 1
         while span > 1:
             span = -(-span // parts)
-            first += span * (~holds(np.minimum(first + (probes * span - 1), last))).sum(axis=1, keepdims=True)
+            first += span * (~holds(np.minimum(first + (probes * span - 1), last))).sum(axis=2, keepdims=True)
         return np.minimum(first, last)
 
     def _brier(self, machine_weights: np.ndarray, human_weights: np.ndarray) -> np.ndarray:
@@ -139,6 +148,10 @@ def _weigh(counts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarr
     running = np.zeros((len(counts), len(groups) + 1), dtype=counts.dtype)
     np.cumsum(weights, axis=1, out=running[:, 1:])
     return weights.astype(np.float64), running.astype(np.float64)
+
+
+def _each_once(size: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.ones((1, size)), np.arange(size + 1.0)[None]
 
 
 def _row_sums(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ class Roc:
     def __init__(self, labels: np.ndarray, scores: np.ndarray) -> None:
         order = np.argsort(scores)[::-1]
         ordered, is_machine = scores[order], labels[order] == 1
-        self.machine, self.human = order[is_machine], order[~is_machine]
+        machines, humans = np.flatnonzero(is_machine), np.flatnonzero(~is_machine)
+        self.machine, self.human = order[machines], order[humans]
         # A vertex of the curve follows each run of tied scores, and one comes before them all.
         is_vertex = np.ones(len(order) + 1, dtype=bool)
         np.not_equal(ordered[1:], ordered[:-1], out=is_vertex[1:-1])
@@ -28,7 +29,7 @@ class Roc:
         self.vertex_humans = flagged - self.vertex_machines
         # For each text, the vertex that first flags it.
         vertices = np.cumsum(is_vertex[:-1])
-        of_machines, self._human_vertices = vertices[is_machine], vertices[~is_machine]
+        of_machines, self._human_vertices = vertices[machines], vertices[humans]
         # For each machine text, how many texts of a class score above it, or at least as high.
         self.humans_above = self.vertex_humans[of_machines - 1]
         self.humans_level = self.vertex_humans[of_machines]

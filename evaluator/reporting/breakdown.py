@@ -94,7 +94,7 @@ class _Column:
             values.sort(key=LENGTHS.__getitem__)
         numbers = {value: number for number, value in enumerate(values)}
         self.values = [value or BLANK for value in values]
-        self.numbers = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+        self.numbers = np.fromiter(map(numbers.__getitem__, cells), np.min_scalar_type(len(values)), len(cells))
         of_humans = np.unique(self.numbers[dataset.labels == 0])
         self.is_of_machines = name in (*MACHINE_FACETS, *WRITER_COLUMNS) or len(of_humans) <= 1
 
@@ -107,6 +107,8 @@ def _cells(breakdown: Breakdown, columns: list[_Column], everything: Cell) -> It
     for numbers in sorted(humans.keys() | machines.keys()):
         values = tuple(column.values[number] for column, number in zip(columns, numbers, strict=True))
         human, machine = humans.get(numbers, nothing), machines.get(numbers, nothing)
+        if set(values) == {BLANK} and len(human) == len(everything.human) and not len(machine):
+            continue  # human texts have no generator, and these are all of them
         reference = references.get(tuple(numbers[index] for index in shared), everything.human)
         yield Cell(breakdown, values, human, machine, reference if len(machine) else human)
 
@@ -116,7 +118,7 @@ def _rows_by_values(columns: list[_Column], rows: np.ndarray) -> dict[tuple[int,
     if not columns or not len(rows):
         return {(): rows} if len(rows) else {}
     numbers = np.array([column.numbers[rows] for column in columns])
-    order = np.lexsort(numbers.astype(np.min_scalar_type(numbers.max()))[::-1])
-    numbers = numbers[:, order]
+    order = np.lexsort(numbers[::-1])
+    numbers = numbers.take(order, axis=1)
     starts = np.flatnonzero(np.r_[True, (numbers[:, 1:] != numbers[:, :-1]).any(axis=0)])
     return dict(zip(map(tuple, numbers[:, starts].T.tolist()), np.split(rows[order], starts[1:]), strict=True))

@@ -112,7 +112,6 @@ class _Measurer:
     ) -> None:
         self.labels, self.groups, self.group_count = labels, groups.astype(np.int32), group_count
         self.detectors, self.has_intervals = detectors, has_intervals
-        self.each_once = np.ones((1, group_count), dtype=np.int32)
         self.ones = np.ones(len(labels), dtype=np.float32)
         self._human_groups: dict[int, int] = {}
 
@@ -133,16 +132,17 @@ class _Measurer:
             rows = np.concatenate([cell.reference, cell.machine])
             if self.has_intervals:  # the product with the draws then reads them in order
                 rows = rows[np.argsort(self.groups[rows], kind="stable")]
-            labels, groups = self.labels[rows], self.groups[rows]
+                groups = self.groups[rows]
+            labels = self.labels[rows]
             is_unfounded = self._unfounded(cell)
             for detector in self.detectors:
                 probabilities = None if detector.probabilities is None else detector.probabilities[rows]
-                texts = labels, detector.oriented[rows], probabilities, groups
-                exact = Curve(*texts, balanced=False).metrics(self.each_once, FPRS)[0]
+                texts = labels, detector.oriented[rows], probabilities
+                exact = Curve(*texts, None, balanced=False).metrics(None, FPRS)[0]
                 exact[is_unfounded] = np.nan
                 values.append(exact)
                 if self.has_intervals:
-                    curves.append(BinnedCurve(*texts, self.ones[: len(rows)], self.group_count, FPRS))
+                    curves.append(BinnedCurve(*texts, groups, self.ones[: len(rows)], self.group_count, FPRS))
         if self.has_intervals:
             resampled = zip(values, curves, resample(curves, self.group_count), strict=True)
             estimates = [Estimate(exact, _moved(each, exact - curve.values())) for exact, curve, each in resampled]

@@ -73,7 +73,9 @@ def built(tmp_path_factory):
     releases.write_lines(folder / "spanish.jsonl", pairs("es", 80))
     degrees = list(enumerate(["", *POLISH_DEGREES]))
     polished = [row("en", f"p{group}", 0, step, attack=degree) for group in range(80) for step, degree in degrees]
-    releases.write_lines(folder / "polished.jsonl", [{k: v for k, v in each.items() if k != "label"} for each in polished])
+    releases.write_lines(
+        folder / "polished.jsonl", [{k: v for k, v in each.items() if k != "label"} for each in polished]
+    )
     for name, markers in (("learners", 1), ("natives", 0)):
         releases.write_lines(folder / f"{name}.jsonl", [row("en", f"{name}{n}", 0, markers) for n in range(80)])
     (folder / "recipe.toml").write_text(RECIPE)
@@ -99,7 +101,9 @@ def run(submit_code, worker):
 def scores(dataset, **columns):
     detector = {}
     exec(DETECTOR, detector)
-    rows = np.all([(dataset.labels if name == "label" else dataset.columns[name]) == value for name, value in columns.items()], 0)
+    rows = np.all(
+        [(dataset.labels if name == "label" else dataset.columns[name]) == value for name, value in columns.items()], 0
+    )
     return np.array(detector["score"]([dataset.texts[row] for row in np.flatnonzero(rows)]))
 
 
@@ -125,7 +129,11 @@ def test_rates_by_language_and_polish_are_those_of_each_languages_own_threshold(
 
     export = stranger.get("/", {"view": "accusations", "format": "csv"}).text
     (row,) = csv.DictReader(export.splitlines())
-    assert (row["made_for"], row["es_flagged_per_1000"], row["polish_major_flagged_per_1000"]) == ("en de", "1000.0", "1000.0")
+    assert (row["made_for"], row["es_flagged_per_1000"], row["polish_major_flagged_per_1000"]) == (
+        "en de",
+        "1000.0",
+        "1000.0",
+    )
     for path in ("/?view=accusations", f"/entries/{run.pk}/"):
         page = stranger.get(path).text
         assert all(words in page for words in ("Extremely minor", "Non-native", "Spanish", "not made for it"))
@@ -136,7 +144,12 @@ def test_the_board_and_the_api_pick_a_language_and_filter_by_declared_ones(run, 
         return stranger.get("/api/v1/leaderboard", query).json()
 
     german, spanish = board(language="German"), board(language="es")
-    assert (german["suite"], german["slice"], spanish["suite"], spanish["slice"]) == ("main", "language/de", "spanish", "")
+    assert (german["suite"], german["slice"], spanish["suite"], spanish["slice"]) == (
+        "main",
+        "language/de",
+        "spanish",
+        "",
+    )
     assert german == board(suite="main", slice="language/de")
     assert (german["release"]["languages"], german["entries"][0]["languages"]) == (["de", "en", "es"], ["en", "de"])
     assert schemas.Leaderboard.model_validate(whole := board(view="accusations")).model_dump(mode="json") == whole
@@ -180,7 +193,11 @@ def test_languages_are_prefilled_from_the_card_and_can_be_changed(client, user, 
     def prefilled(**query):
         return client.get("/submit/training-data/", {"model": "lab/model"} | query).context["form"]["languages"].value()
 
-    assert [prefilled(), prefilled(languages="es"), prefilled(languages="es", card_languages="es")] == ["de, fr", "es", "de, fr"]
+    assert [prefilled(), prefilled(languages="es"), prefilled(languages="es", card_languages="es")] == [
+        "de, fr",
+        "es",
+        "de, fr",
+    ]
     assert "is not a language" in client.post("/submit/", {"model": "lab/model", "languages": "Elvish"}).text
     for typed, expected in (("", ["de", "fr"]), ("zh-CN", ["zh"]), ("", ["zh"])):
         client.post("/submit/", {"model": "lab/model", "languages": typed})

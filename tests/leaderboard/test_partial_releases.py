@@ -63,7 +63,11 @@ def test_detectors_are_scored_and_every_page_says_what_is_missing(
     humans = [text for text, label in zip(hidden.texts, hidden.labels, strict=True) if not label]
     flagged = sum(len(text) / len(text.split()) > 5 for text in humans) / len(humans)
     assert entries[plain.pk]["details"]["half"]["flagged"]["value"] == round(flagged, 4)
-    assert [entries[plain.pk]["details"]["dev"], entries[raw.pk]["details"]["half"], entries[raw.pk]["metrics"]["brier"]] == [None] * 3
+    assert [
+        entries[plain.pk]["details"]["dev"],
+        entries[raw.pk]["details"]["half"],
+        entries[raw.pk]["metrics"]["brier"],
+    ] == [None] * 3
     is_human_only = built.manifest.is_human_only
     assert [entry["rank"] is None for entry in entries.values()] == [is_human_only] * 3
     assert (entries[raw.pk]["metrics"]["auroc"] is None) == is_human_only
@@ -73,7 +77,9 @@ def test_detectors_are_scored_and_every_page_says_what_is_missing(
     views = [f"?view={view}&suite={suite}" for view in ("ranking", "accusations", "plots") for suite in ("", "all")]
     for path in ("", *views, f"entries/{plain.pk}/", f"entries/{raw.pk}/", compared, f"{compared}&metric=brier"):
         page = stranger.get(f"/{path}").text
-        assert (missing in page, "None" in page.replace(">None</option>", "").replace("None: ", "")) == (True, False), path
+        assert (missing in page, "None" in page.replace(">None</option>", "").replace("None: ", "")) == (True, False), (
+            path
+        )
     others = [f"{view}&format=csv" for view in views] + [
         f"entries/{raw.pk}/badge.svg",
         f"releases/{release.name}/",

@@ -1,11 +1,13 @@
 """Documents, each of which is one text, and workbooks."""
 
+import atexit
 import json
 import os
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +51,7 @@ class _Extractor(threading.local):
         if self.child and self.parent == os.getpid() and self.child.poll() is None:
             return self.child
         self.parent = os.getpid()
-        return subprocess.Popen(
+        child = subprocess.Popen(
             [sys.executable, "-P", extractor.__file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -57,6 +59,13 @@ class _Extractor(threading.local):
             text=True,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # a thread for each core would count as memory
         )
+        atexit.register(_stop, child)
+        return child
+
+
+def _stop(child: subprocess.Popen[str]) -> None:
+    with suppress(OSError), child:
+        child.kill()
 
 
 _extractor = _Extractor()
