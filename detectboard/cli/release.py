@@ -9,15 +9,16 @@ import typer
 from detectboard.cli import options
 from detectboard.cli.output import ProgressBar, print_json, print_table, printable, progress_bar
 from evaluator import fixtures
+from evaluator.errors import InputError
 
 if TYPE_CHECKING:
     from evaluator.building.context import BuildContext
     from evaluator.building.recipe import Recipe
     from evaluator.metrics.bootstrap import Interval
     from evaluator.release.folder import Release
-    from evaluator.release.manifest import Audit, SuiteCard
+    from evaluator.release.manifest import Audit, Funnel, SuiteCard
 
-app = typer.Typer(help="Build, audit and publish releases.", no_args_is_help=True)
+app = typer.Typer(help="Build, audit, grow and publish releases.", no_args_is_help=True)
 
 RecipeArgument = Annotated[
     Path, typer.Argument(help=f"A TOML recipe, or one that ships: {', '.join(fixtures.RECIPES)}.")
@@ -33,14 +34,90 @@ def build(
     recipe: RecipeArgument,
     out: Annotated[Path, typer.Option(help="A new folder for the release.")],
     sources: SourcesOption = None,
+    afresh: Annotated[
+        bool,
+        typer.Option("--afresh", help="Prepare every text again, even if the recipe only adds to the current release."),
+    ] = False,
 ) -> None:
     """Build and audit a release, split with this deployment's key. Exits with 1 if the audit fails."""
     from evaluator.building.build import build_release
+    from evaluator.building.growth.detecting import as_additions
+    from evaluator.building.growth.growing import grow_release
 
     with progress_bar(lines=True) as bar:
         plan, context = _open(recipe, sources, bar)
-        built = build_release(plan, out, context)
+        current = None if afresh else _current_release()
+        if current and (additions := as_additions(plan, current, context)):
+            built = grow_release(current, additions, out, context)
+        else:
+            built = build_release(plan, out, context)
     raise typer.Exit(not _report(built))
+
+
+@app.command()
+def grow(
+    out: Annotated[Path, typer.Option(help="A new folder for the successor.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="A table of texts, or a TOML recipe of additions."),
+    ] = None,
+    generator: Annotated[str, typer.Option(help="The model that wrote every text of the table.")] = "",
+    model: Annotated[
+        str, typer.Option(help="A model to write new texts: a Hub id, a folder, or a name at --endpoint.")
+    ] = "",
+    endpoint: Annotated[str, typer.Option(help="An OpenAI-compatible server. It will see hidden text.")] = "",
+    task: Annotated[
+        str, typer.Option(help="What the model does. By default, what the suite's own generators did.")
+    ] = "",
+    count: Annotated[
+        int | None, typer.Option(min=1, help="How many groups of each source the model writes for.")
+    ] = None,
+    suite: Annotated[str, typer.Option(help="The suite to add to, if there are several.")] = "",
+    new_suite: Annotated[
+        str, typer.Option(help="Make an unranked suite of this name, with that suite's human texts.")
+    ] = "",
+    public: Annotated[
+        bool, typer.Option("--public", help="Put the generator's texts in the public splits too.")
+    ] = False,
+    name: Annotated[str, typer.Option(help="The successor's name. By default, NAME.2, NAME.3 and so on.")] = "",
+    base: Annotated[
+        Path | None, typer.Option("--from", help="A release's folder, in place of the current one.")
+    ] = None,
+    sources: SourcesOption = None,
+    then_publish: Annotated[bool, typer.Option("--publish", help="Make it current, if its audit passes.")] = False,
+) -> None:
+    """Add a generator or a source to the current release, keeping all of its texts. Exits with 1 if the audit fails."""
+    from evaluator.building.growth.growing import grow_release
+    from evaluator.building.growth.one_step import Addition, additions_for
+    from evaluator.release.folder import Release
+    from leaderboard.startup import open_deployment
+
+    addition = Addition(
+        file=file,
+        generator=generator,
+        model=model,
+        endpoint=endpoint,
+        task=task,
+        count=count,
+        suite=suite,
+        new_suite=new_suite,
+        public=public,
+        name=name,
+    )
+    open_deployment()
+    from leaderboard.releases.recipes import context_for
+
+    release = Release.open(base) if base else _current_release()
+    if release is None:
+        raise InputError("No release is current. Publish one, or name a release's folder with --from.")
+    additions = additions_for(release, addition)
+    with progress_bar(lines=True) as bar:
+        context = context_for(file or out, sources if addition.is_recipe else None, bar.stage, bar.progress)
+        built = grow_release(release, additions, out, context)
+    if not _report(built):
+        raise typer.Exit(1)
+    if then_publish:
+        publish(out)
 
 
 @app.command()
@@ -115,14 +192,25 @@ def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe
     return plan, context_for(recipe, sources, bar.stage, bar.progress)
 
 
+def _current_release() -> "Release | None":
+    """Open the current release of the deployment, which must be open."""
+    from leaderboard.releases import files
+    from leaderboard.releases.models import Release
+
+    current = Release.current()
+    return files.fetch(current) if current else None
+
+
 def _report(built: "Release") -> bool:
     """Print what a build kept, lost and found. Returns whether its audit passes."""
     from evaluator.release import limits
     from evaluator.release.validation import small_slices
 
-    if loss := limits.largest_loss(funnel for suite in built.suites for funnel in suite.funnels):
+    name = built.manifest.name
+    funnels = [(suite.name, funnel) for suite in built.suites for funnel in suite.funnels if funnel.release == name]
+    if loss := limits.largest_loss(funnel for _, funnel in funnels):
         print(printable(loss))
-    _print_funnels(built.suites)
+    _print_funnels(funnels)
     assert built.manifest.audit
     audited = _with_crossings(built.manifest.audit, built)
     _print_audit(built.suites, audited)
@@ -133,21 +221,23 @@ def _report(built: "Release") -> bool:
     ]
     if raw := [suite.name for suite in built.suites if suite.raw]:
         notes.append(f"These suites hold texts as published, neither cleaned nor matched in length: {', '.join(raw)}.")
+    if base := built.manifest.grown_from:
+        added = sum(sum(funnel.kept.values()) for _, funnel in funnels)
+        notes.append(f"It has every text of {base}, unchanged, and {added:,} more.")
     for line in filter(None, notes):
         print(printable(line))
-    print(f"Built {built.manifest.name} in {built.folder}.")
+    print(f"Built {name} in {built.folder}.")
     return not audited.failures
 
 
-def _print_funnels(suites: list["SuiteCard"]) -> None:
+def _print_funnels(funnels: list[tuple[str, "Funnel"]]) -> None:
     """Print what became of each source's texts in each suite."""
-    from evaluator.release.limits import describe_losses
+    from evaluator.release.limits import describe_counts, describe_losses
 
     rows = []
-    for suite in suites:
-        for funnel in suite.funnels:
-            read, kept = ("{human:,} + {machine:,}".format_map(counts) for counts in (funnel.read, funnel.kept))
-            rows.append([suite.name, funnel.source, read, "\n".join(describe_losses(funnel)), kept])
+    for suite, funnel in funnels:
+        read, kept = describe_counts(funnel.read), describe_counts(funnel.kept)
+        rows.append([suite, funnel.source, read, "\n".join(describe_losses(funnel)), kept])
     print_table(["Suite", "Source", "Read", "Lost", "Kept"], rows)
     print()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from evaluator.building.context import BuildContext
 from evaluator.building.gathering import gather
 from evaluator.building.recipe import Recipe
-from evaluator.building.rows import Row
+from evaluator.building.rows import CLASSES, Row
 from evaluator.data.facets import STORED_FACETS
 from evaluator.errors import InputError
 from evaluator.scoring.provenance import versions
@@ -29,8 +29,9 @@ def export_generated(recipe: Recipe, out: Path, context: BuildContext) -> dict[s
 
 
 def _record(row: Row) -> dict[str, str]:
-    """Return a machine row as a line of a labelled file, without its empty fields."""
-    record = {"group": row.link.partition("/")[2], "label": "machine", "question": row.question}
+    """Return a row as a line of a labelled file, without its empty fields."""
+    record = {"group": row.link.partition("/")[2], "label": CLASSES[row.label], "question": row.question}
     record |= {facet: getattr(row, facet) for facet in STORED_FACETS}
+    record["split"] = row.source_split
     record["text"] = row.text
     return {field: value for field, value in record.items() if value}

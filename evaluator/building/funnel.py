@@ -8,7 +8,7 @@ from evaluator.building.rows import CLASSES, HUMAN, MACHINE, Corpus, Row, by_cla
 from evaluator.building.suites import rows_of
 from evaluator.errors import InputError
 from evaluator.release.folder import SPLITS
-from evaluator.release.limits import describe_losses, largest_loss
+from evaluator.release.limits import describe_counts, describe_losses, largest_loss
 from evaluator.release.manifest import ClassName, Funnel
 from evaluator.release.slices import MANY_TEXTS_PER_GROUP
 
@@ -17,12 +17,12 @@ FEW_GROUPS = 20
 
 
 def funnels_of(suite: Suite, corpus: Corpus, sources: Mapping[str, Corpus]) -> list[Funnel]:
-    """Return a funnel for each source of a built suite, those that lost the most first."""
+    """Return a funnel for each source of a built suite, those that lost the most first. Earlier rows are in none."""
     losses = corpus.losses.copy()
     for name in sources.keys() & {*suite.sources, *suite.human_sources}:
         offered = (HUMAN, MACHINE) if name in suite.sources else (HUMAN,)
         losses.update({loss: count for loss, count in sources[name].losses.items() if loss.label in offered})
-    kept = Counter((row.source, row.label) for row in corpus.rows)
+    kept = Counter((row.source, row.label) for row in corpus.rows if not row.id)
     lost = defaultdict[str, dict[str, Counter[int]]](lambda: defaultdict(Counter))
     for loss, count in (+losses).items():
         lost[loss.source][loss.reason][loss.label] += count
@@ -57,7 +57,7 @@ def describe_funnels(funnels: list[Funnel]) -> list[str]:
     """Describe each funnel on a line."""
     lines = ["From rows read to texts kept, as human + machine:"]
     for funnel in funnels:
-        read, kept = ("{human:,} + {machine:,}".format_map(counts) for counts in (funnel.read, funnel.kept))
+        read, kept = describe_counts(funnel.read), describe_counts(funnel.kept)
         lost = "; ".join(describe_losses(funnel)) or "none"
         lines.append(f"  {funnel.source}: read {read}, kept {kept}. Lost: {lost}.")
     return lines

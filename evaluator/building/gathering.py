@@ -1,6 +1,6 @@
 """A recipe's sources as raw rows with their anchors: read, sampled or generated."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from evaluator.building import groups
 from evaluator.building.context import BuildContext
@@ -12,14 +12,16 @@ from evaluator.building.recipe import Recipe
 from evaluator.building.rows import Corpus
 
 
-def gather(recipe: Recipe, wanted: Iterable[str], context: BuildContext) -> dict[str, Corpus]:
-    """Read or generate the wanted sources, and those that they are generated from.
+def gather(
+    recipe: Recipe, wanted: Iterable[str], context: BuildContext, given: Mapping[str, Corpus] | None = None
+) -> dict[str, Corpus]:
+    """Read or generate the wanted sources, and those that they are generated from, unless those are `given`.
 
     Every file is read before anything is generated, so that a bad file is reported before the slow part.
     """
-    needed = set(wanted)
+    needed, given = set(wanted), given or {}
     for name, source in reversed(recipe.sources.items()):
-        if name in needed and source.generate:
+        if name in needed and source.generate and source.generate.of not in given:
             needed.add(source.generate.of)
     sources = {name: source for name, source in recipe.sources.items() if name in needed}
     corpora: dict[str, Corpus] = {}
@@ -34,7 +36,8 @@ def gather(recipe: Recipe, wanted: Iterable[str], context: BuildContext) -> dict
     groups.set_anchors([row for corpus in corpora.values() for row in corpus.rows])
     for name, source in sources.items():
         if source.generate:
-            corpora[name] = generate_source(name, source.generate, recipe, corpora[source.generate.of], context)
+            parent = given.get(source.generate.of) or corpora[source.generate.of]
+            corpora[name] = generate_source(name, source.generate, recipe, parent, context)
             for row in corpora[name].rows:
                 row.is_raw = not source.clean
                 row.language = row.language or as_language(source.language)

@@ -228,9 +228,14 @@ class Recipe(RecipeTable):
 
     def host_paths(self) -> list[str]:
         """List the paths in the recipe that could lie outside the folder of its sources."""
-        named = [path for source in self.sources.values() for path in (source.folder, *source.files)]
-        named += [generator.model for generator in self.generators.values() if not generator.endpoint]
-        return [path for path in named if path.startswith(("/", "~", "./")) or ".." in Path(path).parts]
+        return host_paths(self.sources.values(), self.generators.values())
+
+
+def host_paths(sources: Iterable[Source], generators: Iterable[Generator]) -> list[str]:
+    """List the paths that could lie outside the folder of a recipe's sources."""
+    named = [path for source in sources for path in (source.folder, *source.files)]
+    named += [generator.model for generator in generators if not generator.endpoint]
+    return [path for path in named if path.startswith(("/", "~", "./")) or ".." in Path(path).parts]
 
 
 def _require(user: str, names: Iterable[str | None], known: Collection[str], kind: str) -> None:

@@ -86,7 +86,7 @@ def _table_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseMod
     """Return the model of the table at a path, in which a list's index or a table's own name is no field."""
     parts = iter(path)
     for part in parts:
-        annotation = model.model_fields[str(part)].annotation
+        annotation: Any = model.model_fields[str(part)].annotation
         model = next(each for each in (annotation, *get_args(annotation)) if hasattr(each, "model_fields"))
         if part in ("sources", "generators", "suites"):
             next(parts, None)

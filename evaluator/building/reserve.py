@@ -6,7 +6,7 @@ reusable holdout of Dwork et al. (Science, 2015).
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from evaluator.building.groups import draw
 from evaluator.building.recipe import Suite
@@ -19,13 +19,20 @@ from evaluator.release.slices import MIN_GROUPS
 RESERVE_SHARE = 0.2
 
 
-def choose_reserve(suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mapping[str, bool]) -> None:
-    """Move the reserve's rows out of the test split. `settled` says, of some groups, whether they belong in it."""
+def choose_reserve(
+    suites: Sequence[tuple[Suite, Corpus]], key: bytes, settled: Mapping[str, bool], kept: Set[str] = frozenset()
+) -> None:
+    """Move the reserve's rows out of the test split. `settled` says, of some groups, whether they belong in it.
+
+    The groups that a growing release has `kept` in it stay there, whatever a slice needs.
+    """
     hidden = {row.group for suite, corpus in suites if suite.ranked for row in corpus.rows if row.split == "test"}
     reserve = {group for group in hidden if settled.get(group, draw(key, "reserve", group) < RESERVE_SHARE)}
     for groups in _reported_groups(suites):  # the reserve never costs a release a suite, domain, generator or attack
         missing = MIN_GROUPS - len(groups - reserve)
-        reserve -= set(heapq.nlargest(missing, groups & reserve, key=lambda group: draw(key, "reserve", group)))
+        spare = (groups & reserve) - kept
+        reserve -= set(heapq.nlargest(missing, spare, key=lambda group: draw(key, "reserve", group)))
+    reserve |= kept
     for suite, corpus in suites:
         if not suite.ranked:
             corpus.keep([row for row in corpus.rows if row.group not in reserve], "in the reserve")

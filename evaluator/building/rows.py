@@ -1,5 +1,6 @@
 """A labelled text on its way into a release."""
 
+from bisect import insort
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from evaluator.records import Json
 from evaluator.release.manifest import ClassName
 
 CLASSES: tuple[ClassName, ClassName] = ("human", "machine")
-# Of each rule in each class. The build later shows a few of them, from public groups if there are any.
+# Of each rule in each class. The build later chooses a few public and a few hidden ones among them.
 MAX_CHANGES_KEPT = 12
 
 
@@ -21,9 +22,9 @@ class Row:
 
     Rows with the same `link` came from one record, or were joined on an id, and so belong to one group. `anchor` is the
     hash of their question or human text. `group` is the anchor that stands for all those merged with it.
-    `source_id` and `source_split` are the id and the split that its file gave it. A row `is_raw` if its text must stay
-    exactly as it was read. Trimming must leave `min_length` characters, or the text would lose its attack. It has an
-    `id` only if it comes from an earlier release.
+    `source_id` and `source_split` are the id and the split that its `file` gave it. A row `is_raw` if its text must
+    stay exactly as it was read. Trimming must leave `min_length` characters, or the text would lose its attack. It has
+    an `id` only if it comes from an earlier release.
     """
 
     text: str
@@ -38,6 +39,7 @@ class Row:
     anchor: str = ""
     group: str = ""
     split: str = ""
+    file: str = ""
     source_id: str = ""
     source_split: str = ""
     is_raw: bool = False
@@ -100,11 +102,12 @@ class Corpus:
         self.losses[Loss(row.source, row.label, reason)] += 1
 
     def count_change(self, row: Row, rule: str, before: str, after: str) -> None:
-        """Count a text that a cleaning rule changed, and keep the first few as samples."""
+        """Count a text that a cleaning rule changed, and keep a few as samples, whatever the order of the files."""
         self.changed[rule, row.label] += 1
         samples = self.changes.setdefault((rule, row.label), [])
-        if len(samples) < MAX_CHANGES_KEPT:
-            samples.append(Change(row, before, after))
+        # Anchors are hashes, so the first in their order are a random sample.
+        insort(samples, Change(row, before, after), key=lambda change: (change.row.anchor[1:], change.before))
+        del samples[MAX_CHANGES_KEPT:]
 
     def keep(self, rows: list[Row], reason: str) -> None:
         """Keep only `rows`, and count the rest under `reason`."""

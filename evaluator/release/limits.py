@@ -1,8 +1,8 @@
 """What a release cannot tell, and what it lost on the way, in sentences for its card and for whoever builds it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from evaluator.release.manifest import Funnel, Manifest, SuiteCard
+from evaluator.release.manifest import ClassName, Funnel, Manifest, SuiteCard
 from evaluator.release.slices import MIN_GROUPS
 
 MAX_SLICES_NAMED = 12
@@ -48,6 +48,10 @@ def largest_loss(funnels: Iterable[Funnel]) -> str:
     return f"The largest loss is {count:,} of the {read:,} {kind} of source {funnel.source}: {reason}."
 
 
+def describe_counts(counts: Mapping[ClassName, int]) -> str:
+    return f"{counts['human']:,} + {counts['machine']:,}"
+
+
 def describe_losses(funnel: Funnel) -> Sequence[str]:
     """Describe each of a funnel's losses, as in "3 + 12 empty", where human texts come first."""
-    return [f"{counts['human']:,} + {counts['machine']:,} {reason}" for reason, counts in funnel.lost.items()]
+    return [f"{describe_counts(counts)} {reason}" for reason, counts in funnel.lost.items()]

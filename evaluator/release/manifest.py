@@ -68,10 +68,12 @@ class SmallSlice(SliceCard):
 class Funnel(Record):
     """What became of the texts that one source offered one suite. Each that was `read` is `kept`, or `lost`.
 
-    `lost` is by reason, the largest first, and covers the source's own losses. `kept` includes the reserve.
+    `lost` is by reason, the largest first, and covers the source's own losses. `kept` includes the reserve. A
+    release that has grown has the funnels of each `release` that added to it.
     """
 
     source: Name
+    release: str = ""
     read: dict[ClassName, int]
     lost: dict[str, dict[ClassName, int]]
     kept: dict[ClassName, int]

@@ -62,7 +62,7 @@ def read_rows(file: SourceFile, path: Path) -> None:
     facets = {facet: unify_spellings(values_of(facet)) for facet in STORED_FACETS}
     for index, label, text in texts:
         position = index // (source.rows_per_group or 1) + 1
-        row = Row(text, label, file.source, f"{file.source}/{file.name} #{position}", questions[index])
+        row = Row(text, label, file.source, f"{file.source}/{file.name} #{position}", questions[index], file=file.name)
         row.source_id, row.source_split, row.is_raw = ids[index], splits[index], not source.clean
         _set_facets(row, {facet: values[index] for facet, values in facets.items()}, source)
         if group_ids[index]:

@@ -1,0 +1,119 @@
+"""The additions for one file or one model, so that the commonest kinds of growth need no recipe."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from evaluator.building.growth.additions import Additions, read_additions, recipe_of
+from evaluator.building.recipe import Recipe, Suite, validated
+from evaluator.errors import InputError
+from evaluator.records import Json
+from evaluator.release.folder import Release
+
+
+@dataclass(frozen=True)
+class Addition:
+    """A `file` of texts, or a `model` to write some, for one `suite` of a release. The file may be a recipe instead.
+
+    With `generator`, every text of the file is that generator's. With `new_suite`, the texts make an unranked suite of
+    that name with the human texts of `suite`. A generator's texts stay out of the public splits unless `public`.
+    """
+
+    file: Path | None = None
+    generator: str = ""
+    model: str = ""
+    endpoint: str = ""
+    task: str = ""
+    count: int | None = None
+    suite: str = ""
+    new_suite: str = ""
+    public: bool = False
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.file) == bool(self.model):
+            raise InputError("Give either a file to add, or a model to write new texts.")
+        if self.model and self.generator:
+            raise InputError("A model's texts are recorded under its own name, so it takes no generator's name.")
+        if self.file and (self.endpoint or self.task or self.count):
+            raise InputError("An endpoint, a task and a count go with a model, not with a file.")
+        if self.is_recipe and (self.generator or self.suite or self.new_suite or self.public):
+            raise InputError("A recipe names its own generators and suites, and those that it holds out.")
+
+    @property
+    def is_recipe(self) -> bool:
+        return self.file is not None and self.file.suffix.lower() == ".toml"
+
+
+def additions_for(release: Release, addition: Addition) -> Additions:
+    """Spell out one file or one model as additions to a release. A file is named relative to its own folder."""
+    if addition.file and addition.is_recipe:
+        return read_additions(addition.file, addition.name)
+    recipe = recipe_of(release.manifest)
+    suite = _chosen_suite(recipe, addition.suite)
+    hidden = release.table("test").filter((pc.field("suite") == suite.name) & (pc.field("label") == 0))
+    human_sources = sorted(hidden["source"].unique().to_pylist())
+    written: Json = {"name": addition.name or None, "sources": {}}
+    generator = addition.generator or generator_name(addition.model, addition.endpoint)
+    if addition.file:
+        source = {"files": [addition.file.name]} | ({"label": "machine", "generator": generator} if generator else {})
+        written["sources"][_free_name(generator or addition.file.name.partition(".")[0], recipe.sources)] = source
+    else:
+        key = _free_name(generator, recipe.generators)
+        written["generators"] = {key: {"model": addition.model, "endpoint": addition.endpoint or None}}
+        for parent in human_sources:
+            has_questions = any(hidden.filter(pc.field("source") == parent)["question"].to_pylist())
+            task = addition.task or _task_of(recipe, suite) or ("answer" if has_questions else "continuation")
+            name = _free_name(f"{key:.24}-{parent}", [*recipe.sources, *written["sources"]])
+            generation = {"task": task, "of": parent, "generators": [key], "count": addition.count}
+            written["sources"][name] = {"generate": generation}
+    is_public = addition.public or generator in generators_in(release, "train", "dev")
+    if generator and not (is_public or suite.human_only):
+        written["held_out"] = [generator]
+    written["suites"] = [{"name": suite.name, "sources": list(written["sources"])}]
+    if addition.new_suite:
+        if addition.new_suite in [each.name for each in recipe.suites]:
+            raise InputError(f"{recipe.name} already has a suite named {addition.new_suite}.")
+        written["suites"][0] |= {"name": addition.new_suite, "human_sources": human_sources, "ranked": False}
+        written["suites"][0]["hidden"] = not addition.public
+    return validated(Additions, written, f"What is added to {recipe.name}")
+
+
+def generator_name(model: str, endpoint: str | None) -> str:
+    """Return the name under which a model's texts are recorded."""
+    if model.startswith((".", "/")):
+        return Path(model).name
+    return model if endpoint else model.partition("@")[0]
+
+
+def generators_in(release: Release, *splits: str) -> set[str]:
+    return {name for split in splits for name in release.table(split, ["generator"])["generator"].unique().to_pylist()}
+
+
+def _chosen_suite(recipe: Recipe, name: str) -> Suite:
+    """Return the suite of that name or, without one, the release's only suite that can gain sources."""
+    suites = {suite.name: suite for suite in recipe.suites if suite.sources}
+    if not name and len(suites) == 1:
+        return next(iter(suites.values()))
+    if name not in suites:
+        raise InputError(f"Choose the suite to add to. {recipe.name} has: {', '.join(suites)}.")
+    return suites[name]
+
+
+def _task_of(recipe: Recipe, suite: Suite) -> str:
+    """Return the task by which a suite's machine texts were generated from files, if they were."""
+    generations = [generation for name in suite.sources if (generation := recipe.sources[name].generate)]
+    return next((each.task for each in generations if not recipe.sources[each.of].generate), "")
+
+
+def _free_name(words: str, taken: Collection[str]) -> str:
+    """Make a name for a recipe's table, from a model's or a file's, that is not yet taken."""
+    stem = re.sub(r"[^a-z0-9.]+", "-", words.rpartition("/")[2].lower()).strip(".-")[:45] or "added"
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
