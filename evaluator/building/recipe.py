@@ -119,7 +119,16 @@ class Source(RecipeTable):
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         """Check that the source is either read from one place or generated."""
-        if self.generate and self.model_fields_set & {"layout", "files", "hub", "github", "fields", "sample"}:
+        if self.generate and self.model_fields_set & {
+            "layout",
+            "files",
+            "exclude",
+            "hub",
+            "github",
+            "fields",
+            "sample",
+            "split",
+        }:
             raise ValueError("a generated source reads no files of its own")
         if not (self.generate or self.files or self.layout != "table"):
             raise ValueError("`files` must list at least one file or pattern")

@@ -11,7 +11,8 @@ from evaluator.records import Json, Record
 # Format 2 adds the reserve and languages, and lets a source be raw, be sealed and name its data sets.
 FORMAT, READABLE_FORMATS = 2, (1, 2)
 
-Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,49}$")]
+NAME_PATTERN = r"^[a-z0-9][a-z0-9_.-]{0,49}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Title = Annotated[str, Field(max_length=100)]
 SplitName = Literal["train", "dev", "test"]
 ClassName = Literal["human", "machine"]

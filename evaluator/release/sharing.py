@@ -13,9 +13,9 @@ from evaluator.release.manifest import Manifest, SuiteCard
 
 
 def shareable_suites(manifest: Manifest) -> list[SuiteCard]:
-    """List the ranked suites all of whose sources may be redistributed."""
+    """List the ranked suites that have public splits, and all of whose sources may be redistributed."""
     allowed = {source.name for source in manifest.sources if source.redistribute}
-    return [suite for suite in manifest.ranked_suites if allowed.issuperset(suite.sources)]
+    return [suite for suite in manifest.ranked_suites if suite.has_public_splits and allowed.issuperset(suite.sources)]
 
 
 def write_download(release: Release, out: IO[bytes]) -> None:

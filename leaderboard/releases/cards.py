@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 from evaluator.building.audit import LENGTH_BINS, LIMITS
 from evaluator.data.language import language_name
+from evaluator.release import limits
 from evaluator.release.exposure import sealed_sources
 from evaluator.release.folder import HIDDEN
-from evaluator.release.manifest import Shortcuts, SourceCard, SuiteAudit, SuiteCard
+from evaluator.release.manifest import ClassName, Shortcuts, SourceCard, SuiteAudit, SuiteCard
 from evaluator.reporting.escaping import latex_text
 from leaderboard.latex import bibtex_entry
 from leaderboard.releases.models import Disclosure, Release
@@ -50,6 +51,16 @@ class Mark(NamedTuple):
         return abs(self.human - self.machine)
 
 
+class Rule(NamedTuple):
+    """A cleaning rule, with the number and the share of a source's texts that it changed in each class."""
+
+    name: str
+    human: int
+    machine: int
+    human_share: float | None
+    machine_share: float | None
+
+
 class AuditedSuite(NamedTuple):
     """A suite with its audit, its length plot, and the marks in which its classes differ most."""
 
@@ -58,6 +69,10 @@ class AuditedSuite(NamedTuple):
     audit: SuiteAudit
     bars: list[Bar]
     marks: list[Mark]
+
+    @property
+    def stated_languages(self) -> list[str]:
+        return sorted(map(language_name, self.card.languages))
 
     @property
     def languages(self) -> list[tuple[str, Shortcuts]]:
@@ -74,6 +89,24 @@ class Card(NamedTuple):
     sent_out: list[Disclosure]
     limits: Mapping[str, float]
     ticks: list[Tick]
+    missing_figures: list[str]
+
+    @property
+    def has_raw_suites(self) -> bool:
+        return any(suite.card.raw for suite in self.suites)
+
+    @property
+    def rules_by_source(self) -> list[tuple[SourceCard, list[Rule]]]:
+        return [(source, rules) for source in self.sources if (rules := rules_of(source))]
+
+    @property
+    def largest_loss(self) -> str:
+        """For staff alone, since it may name a sealed source."""
+        return limits.largest_loss(funnel for suite in self.suites for funnel in suite.card.funnels)
+
+    @property
+    def unreported_slices(self) -> list[str]:
+        return [sentence for suite in self.suites if (sentence := limits.unreported_slices(suite.card))]
 
     @property
     def has_attacks(self) -> bool:
@@ -97,7 +130,21 @@ def card_of(release: Release, *, for_staff: bool = False) -> Card:
         sent_out=_sent_out(),
         limits=LIMITS,
         ticks=ticks[1::2],
+        missing_figures=limits.missing_figures(release.manifest),
     )
+
+
+def rules_of(source: SourceCard) -> list[Rule]:
+    """List the cleaning rules that changed a source's texts, those that changed the most first."""
+
+    def share(counts: Mapping[ClassName, int], name: ClassName) -> float | None:
+        return counts[name] / source.cleaned[name] if source.cleaned.get(name) else None
+
+    rules = [
+        Rule(name, counts["human"], counts["machine"], share(counts, "human"), share(counts, "machine"))
+        for name, counts in source.cleaning.items()
+    ]
+    return sorted(rules, key=lambda rule: -(rule.human + rule.machine))
 
 
 def citation(release: Release, address: str) -> str:

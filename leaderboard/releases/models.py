@@ -91,10 +91,12 @@ class Release(PublicModel):
 
 
 class Build(Leasable):
-    """An admin's request for a draft: a recipe and its files, or a release built elsewhere."""
+    """An admin's request for a draft: a recipe with its files, a built release, or what a release `grows` by."""
 
     shipped = models.CharField(max_length=50, blank=True, help_text="The name of a recipe that ships with Detectboard.")
     files: "models.JSONField[list[str]]" = models.JSONField(default=list, help_text="The uploads' names in storage.")
+    grows = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
+    options = models.JSONField(default=dict, help_text="Options of `release build` or `release grow`, by name.")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     key_fingerprint = models.CharField(max_length=64, blank=True, help_text="Of the split key that the site has.")

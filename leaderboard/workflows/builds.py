@@ -1,6 +1,6 @@
 """Doing an admin's build on a worker.
 
-The build itself is `detectboard release build` in a child process, since generation may initialise CUDA.
+The build itself is `detectboard release build`, or `grow`, in a child process, since generation may initialise CUDA.
 """
 
 import logging
@@ -10,9 +10,10 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
@@ -21,9 +22,11 @@ from django.db.models.functions import Now
 
 from evaluator import fixtures
 from evaluator.building.groups import key_fingerprint
-from evaluator.building.recipe import read_recipe
+from evaluator.building.growth.one_step import Addition, additions_for
+from evaluator.building.recipe import Source, read_recipe
 from evaluator.errors import InputError
 from evaluator.packages import uploads
+from evaluator.records import Json
 from evaluator.release import folder
 from evaluator.sandbox.process import kill_group
 from leaderboard.accounts.models import User
@@ -34,7 +37,7 @@ from leaderboard.queue.leases import Lease, LeaseLostError
 from leaderboard.queue.models import Worker
 from leaderboard.queue.waking import is_making_headway, wake
 from leaderboard.releases import files
-from leaderboard.releases.models import Build
+from leaderboard.releases.models import Build, HiddenTextView, Release
 from leaderboard.workflows import publishing
 from leaderboard.workflows.runs.transitions import PATIENCE
 
@@ -49,10 +52,22 @@ class BuildLease(Lease[Build]):
     max_silence_seconds = 2 * int(MAX_SILENCE.total_seconds())
 
 
-def request_build(user: User, shipped: str, uploaded: Sequence[UploadedFile]) -> Build:
+def request_build(
+    user: User,
+    shipped: str,
+    uploaded: Sequence[UploadedFile],
+    options: Json | None = None,
+    grows: Release | None = None,
+) -> Build:
+    """Queue a build of a new release, or of the successor of the one that it `grows`."""
     stored = [default_storage.save(f"builds/{uuid.uuid4().hex}/{file.name}", file) for file in uploaded]
     made = Build.objects.create(
-        created_by=user, shipped=shipped, files=stored, key_fingerprint=key_fingerprint(split_key())
+        created_by=user,
+        shipped=shipped,
+        files=stored,
+        options=options or {},
+        grows=grows,
+        key_fingerprint=key_fingerprint(split_key()),
     )
     transaction.on_commit(wake, robust=True)
     return made
@@ -90,7 +105,7 @@ class BuildHandler(LeaseHandler[BuildLease]):
 def build(lease: BuildLease, scratch: Path, watch: Callable[[], None]) -> None:
     try:
         inputs = _unpack(lease.work, scratch)
-        manifests = [] if lease.work.shipped else list(inputs.rglob(folder.MANIFEST))
+        manifests = [] if lease.work.shipped or lease.work.grows else list(inputs.rglob(folder.MANIFEST))
         prebuilt = manifests and not any(inputs.rglob("*.toml"))
         out = manifests[0].parent if prebuilt else _run_recipe(lease, inputs, scratch, watch)
         lease.finish(release=publishing.add_draft(folder.Release.open(out)))
@@ -120,21 +135,13 @@ def _unpack(work: Build, scratch: Path) -> Path:
 def _run_recipe(lease: BuildLease, inputs: Path, scratch: Path, watch: Callable[[], None]) -> Path:
     if lease.work.key_fingerprint not in ("", key_fingerprint(split_key())):
         raise InputError("The worker has another split key than the site. Give both the same DETECTBOARD_SPLIT_KEY.")
-    recipe, sources = _recipe_and_sources(lease.work, inputs)
+    work = lease.work
+    arguments = _grow_arguments(work, work.grows, inputs) if work.grows else _build_arguments(work, inputs)
+    for name, value in work.options.items():
+        option = f"--{name.replace('_', '-')}"
+        arguments.append(option if value is True else f"{option}={value}")
     log, error_file = scratch / "log", scratch / "error"
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "detectboard",
-        "release",
-        "build",
-        str(recipe),
-        "--out",
-        str(scratch / "out"),
-    ]
-    if sources:
-        command += ["--sources", str(sources)]
+    command = [sys.executable, "-P", "-m", "detectboard", "release", *arguments, f"--out={scratch / 'out'}"]
     with log.open("w") as output:
         process = start(command, output=output, cwd=inputs, env=os.environ | {ERROR_FILE: str(error_file)})
     try:
@@ -167,35 +174,64 @@ def _follow(lease: BuildLease, process: subprocess.Popen[bytes], log: Path, watc
         time.sleep(0.5)
 
 
-def _recipe_and_sources(work: Build, inputs: Path) -> tuple[Path, Path | None]:
-    """Sources are beside an uploaded recipe. With no files but a recipe, whatever it names is downloaded."""
+def _build_arguments(work: Build, inputs: Path) -> list[str]:
+    """Return the arguments that build the shipped or uploaded recipe."""
     uploaded = [path for path in inputs.rglob("*") if path.is_file()]
     if work.shipped:
-        recipe = fixtures.RECIPES[work.shipped]
+        path = fixtures.RECIPES[work.shipped]
     else:
         recipes = [path for path in uploaded if path.suffix.lower() == ".toml"]
         if len(recipes) != 1:
             raise InputError(
                 f"The upload must hold one .toml recipe or a built release, and it holds {len(recipes)} recipes."
             )
-        if outside := read_recipe(recipe := recipes[0]).host_paths():
-            raise InputError(f"An uploaded recipe can name uploaded files only, and this one names {outside[0]}.")
-    if not (data := [path for path in uploaded if path != recipe]):
-        return recipe, None
-    return recipe, _sources_root(recipe, inputs, data)
+        path = recipes[0]
+    recipe = read_recipe(path)
+    if not work.shipped:
+        _refuse_host_paths(recipe.host_paths())
+    return ["build", str(path), *_sources_option(path, recipe.sources.values(), inputs)]
 
 
-def _sources_root(recipe: Path, inputs: Path, data: list[Path]) -> Path:
-    """The folder that the recipe's paths start from. A zip often wraps its files in one more."""
+def _grow_arguments(work: Build, release: Release, inputs: Path) -> list[str]:
+    """Return the arguments that grow a release by the uploaded recipe or table, or else by a model's texts."""
+    uploaded = [path for path in inputs.rglob("*") if path.is_file()]
+    chosen = [path for path in uploaded if path.suffix.lower() == ".toml"] or uploaded
+    if len(chosen) > 1:
+        raise InputError("The upload must hold one table, or one .toml recipe with the files that it names.")
+    base = files.fetch(release)
+    addition = Addition(file=chosen[0] if chosen else None, **work.options)
+    additions = additions_for(base, addition)
+    _refuse_host_paths(additions.host_paths())
+    for endpoint in {generator.endpoint for generator in additions.generators.values() if generator.endpoint}:
+        if not work.created_by.has_perm("releases.view_hidden_text"):
+            raise InputError("An endpoint would be sent hidden text, which needs the permission to view hidden text.")
+        what = f"hidden texts of release {release.name}, by sending them to {urlsplit(endpoint).hostname}"
+        HiddenTextView.objects.create(user=work.created_by, what=what[:400])
+    arguments = ["grow", f"--from={base.folder}", *map(str, chosen)]
+    if addition.is_recipe:
+        arguments += _sources_option(chosen[0], additions.sources.values(), inputs)
+    return arguments
+
+
+def _refuse_host_paths(outside: list[str]) -> None:
+    if outside:
+        raise InputError(f"An uploaded recipe can name uploaded files only, and this one names {outside[0]}.")
+
+
+def _sources_option(recipe: Path, sources: Iterable[Source], inputs: Path) -> list[str]:
+    """Name the folder that the recipe's paths start from. A zip often wraps its files in one more.
+
+    With no files but a recipe there is no such folder, and whatever the recipe names is downloaded.
+    """
+    data = [path for path in inputs.rglob("*") if path.is_file() and path != recipe]
+    if not data:
+        return []
     starts = {
-        part
-        for source in read_recipe(recipe).sources.values()
-        for file in source.files or [""]
-        for part in Path(source.folder, file).parts[:1]
+        part for source in sources for file in source.files or [""] for part in Path(source.folder, file).parts[:1]
     }
     root = recipe.parent if all(path.is_relative_to(recipe.parent) for path in data) else inputs
     while len(tops := {path.relative_to(root).parts[0] for path in data}) == 1 and not tops & starts:
         if not (inner := root / tops.pop()).is_dir():
             break
         root = inner
-    return root
+    return [f"--sources={root}"]

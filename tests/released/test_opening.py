@@ -12,8 +12,14 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from evaluator.building.context import BuildContext
 from evaluator.building.generation.journal import Journal
+from evaluator.building.growth.growing import grow_release
+from evaluator.building.growth.one_step import Addition, additions_for
+from evaluator.release.folder import Release
 from tests.support import services
+from tests.support.filler import answers
+from tests.support.releases import rows_of, write_lines
 from tests.support.services import wait_for
 from tests.support.site import Site
 
@@ -85,6 +91,18 @@ def test_a_trained_detector_gives_the_same_figures_on_the_release(stored, detect
     expected = json.loads((stored / "expected.json").read_text())["evaluate"]
     found = detectboard.json("evaluate", stored / "trained", "--release", stored / "release")["metrics"]
     assert found == {metric: pytest.approx(figure) for metric, figure in expected.items()}
+
+
+def test_the_release_grows_with_every_row_unchanged(stored, tmp_path):
+    base = Release.open(stored / "release")
+    added = write_lines(tmp_path / "new.jsonl", answers(130, domain="new") + answers(130, "new", domain="new"))
+    additions = additions_for(base, Addition(file=added, suite=base.ranked_suites[0]))
+    key = (stored / "home/secrets/split_key").read_text().strip().encode()
+    successor = grow_release(base, additions, tmp_path / "grown", BuildContext(key, tmp_path, tmp_path))
+    rows = {row["id"]: row for row in rows_of(successor)}
+    assert [rows.pop(row["id"]) for row in rows_of(base)] == rows_of(base)
+    assert {row["language"] for row in rows_of(base)} == {""}
+    assert {row["split"] for row in rows.values()} == {"train", "dev", "test"}
 
 
 def test_a_new_backup_has_its_version_and_the_generated_texts_and_spares_another_split_key(stored, tmp_path):

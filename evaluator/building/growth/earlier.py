@@ -98,11 +98,16 @@ def drop_known(corpus: Corpus, earlier: Sequence[Row]) -> None:
     """
     forms = defaultdict(list)
     for row in earlier:
-        forms[row.group, row.attack].append(letters(row.text))
+        forms[row.group, row.attack].append((letters(row.text), row.label, row.generator))
 
     def is_known(row: Row) -> bool:
+        # Other writers' texts may share an opening, as continuations do, so those count only if they are equal.
         form = letters(row.text)
-        return any(form.startswith(other) or other.startswith(form) for other in forms.get((row.group, row.attack), []))
+        return any(
+            form == other
+            or (writer == [row.label, row.generator] and (form.startswith(other) or other.startswith(form)))
+            for other, *writer in forms.get((row.group, row.attack), [])
+        )
 
     judged = [(row, is_known(row)) for row in corpus.rows]
     humans = Counter((row.source, row.domain, is_old) for row, is_old in judged if row.label == HUMAN)

@@ -29,7 +29,9 @@ class BuildAdmin(ReadOnlyAdmin):
             raise PermissionDenied
         form = BuildForm(request.POST, request.FILES) if request.method == "POST" else BuildForm()
         if form.is_valid():
-            build = request_build(cast(User, request.user), form.cleaned_data["shipped"], form.cleaned_data["uploads"])
+            build = request_build(
+                cast(User, request.user), form.cleaned_data["shipped"], form.cleaned_data["uploads"], form.options
+            )
             return redirect("admin:releases_build_change", build.pk)
         return self.page(request, "admin/releases/new_build.html", "Build a release", form=form)
 

@@ -1,6 +1,6 @@
 """The admin's pages of a release: its audit, its runs, its sample texts, and what can be done to it."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -10,15 +10,18 @@ from django.urls import URLPattern, path
 
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS
-from leaderboard.releases.cards import card_of
+from leaderboard.accounts.models import User
+from leaderboard.releases.cards import card_of, rules_of
 from leaderboard.releases.models import Release
-from leaderboard.releases.samples import sample_texts
+from leaderboard.releases.samples import sample_changes, sample_texts
 from leaderboard.results.ranking import board, unranked
 from leaderboard.submissions.models import WORKING, State
 from leaderboard.web.admin import baselines
 from leaderboard.web.admin.readonly import ReadOnlyAdmin
+from leaderboard.web.forms.releases import GrowForm
 from leaderboard.workflows import publishing
 from leaderboard.workflows.baselines import enter_first
+from leaderboard.workflows.builds import request_build
 
 
 class ReleaseAdmin(ReadOnlyAdmin):
@@ -31,7 +34,16 @@ class ReleaseAdmin(ReadOnlyAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         texts = self.admin_site.admin_view(self.texts_view)
+        changes = self.admin_site.admin_view(self.changes_view)
         return [
+            path("<int:pk>/grow/", self.admin_site.admin_view(self.grow_view), name="releases_release_grow"),
+            path("<int:pk>/cleaning/<str:source>/", changes, {"hidden": False}, name="releases_release_changes"),
+            path(
+                "<int:pk>/hidden-cleaning/<str:source>/",
+                changes,
+                {"hidden": True},
+                name="releases_release_hidden_changes",
+            ),
             path("<int:pk>/texts/<str:suite>/", texts, {"hidden": False}, name="releases_release_texts"),
             path("<int:pk>/hidden/<str:suite>/", texts, {"hidden": True}, name="releases_release_hidden"),
             *super().get_urls(),
@@ -75,6 +87,31 @@ class ReleaseAdmin(ReadOnlyAdmin):
         rows = sample_texts(request, release, suite, hidden=hidden)
         return self.page(request, "admin/releases/texts.html", title, release=release, rows=rows, hidden=hidden)
 
+    def changes_view(self, request: HttpRequest, pk: int, source: str, hidden: bool) -> HttpResponse:
+        """Show what each cleaning rule did to a source, with samples of public or hidden texts."""
+        release = self.viewable(request, str(pk))
+        card = next((card for card in release.manifest.sources if card.name == source), None)
+        if card is None:
+            raise Http404
+        samples = sample_changes(request, release, source, hidden=hidden)
+        rules = [(rule, [sample for sample in samples if sample.rule == rule.name]) for rule in rules_of(card)]
+        context = {"release": release, "source": card, "rules": rules, "hidden": hidden}
+        return self.page(request, "admin/releases/changes.html", f"What cleaning changed in {source}", **context)
+
+    def grow_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        """Take a generator or a source, and queue the build of a published release's successor."""
+        release = self.viewable(request, str(pk))
+        if release.is_draft:
+            raise Http404
+        if not request.user.has_perm("releases.add_build"):
+            raise PermissionDenied
+        sent = (request.POST, request.FILES) if request.method == "POST" else ()
+        form = GrowForm(release, *sent, may_send_hidden_text=request.user.has_perm("releases.view_hidden_text"))
+        if form.is_valid():
+            build = request_build(cast(User, request.user), "", form.cleaned_data["uploads"], form.options, release)
+            return redirect("admin:releases_build_change", build.pk)
+        return self.page(request, "admin/releases/grow.html", f"Add to {release.title}", release=release, form=form)
+
 
 def _act(request: HttpRequest, release: Release) -> str:
     """Do to a release what the button pressed asks, and return the message to show."""
@@ -102,4 +139,4 @@ def _act(request: HttpRequest, release: Release) -> str:
     if action == "discard":
         publishing.discard(release)
         return f"The draft {release} is discarded."
-    raise InputError(f"That cannot be message to a {release.state} release.")
+    raise InputError(f"That cannot be done to a {release.state} release.")
