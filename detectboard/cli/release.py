@@ -61,7 +61,7 @@ def grow(
         Path | None,
         typer.Argument(exists=True, dir_okay=False, help="A table of texts, or a TOML recipe of additions."),
     ] = None,
-    generator: Annotated[str, typer.Option(help="The model that wrote every text of the table.")] = "",
+    generator: Annotated[str, typer.Option(help="Who wrote the table's machine texts: all, if it has no labels.")] = "",
     model: Annotated[
         str, typer.Option(help="A model to write new texts: a Hub id, a folder, or a name at --endpoint.")
     ] = "",

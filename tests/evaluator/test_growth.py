@@ -114,8 +114,8 @@ def test_any_run_of_additions_leaves_earlier_rows_alone(base, grow, seed):
 
 
 def test_a_generators_file_that_repeats_the_human_texts_adds_none_of_them(grow):
-    _, new = grow(answers(260) + answers(260, "new"))
-    assert Counter(row["label"] for row in new).keys() == {1}
+    _, new = grow(answers(260) + answers(260, "new"), generator="named", public=True)
+    assert {(row["label"], row["generator"]) for row in new} == {(1, "named")}
     assert {row["split"] for row in new} == {"train", "dev", "test", "reserve"}
 
 

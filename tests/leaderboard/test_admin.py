@@ -88,7 +88,10 @@ def test_a_shipped_recipe_reads_an_uploaded_zip_of_its_sources(upload, pairs, tm
         ({"r.toml": 'name = "r"\n[sources.a]\nfiles = ["../texts.csv"]'}, "can name uploaded files only"),
         ({"r.toml": "name ="}, "the upload/r.toml is not valid TOML"),
         (
-            {"r.toml": 'name="r"\n[sources.a]\nfiles=["a.csv"]\n[[suites]]\nname="s"\nsources=["a"]', "a.csv": "x,y"},
+            {
+                "r.toml": 'name="r"\n[sources.a]\nfiles=["a.csv"]\n[[suites]]\nname="s"\nsources=["a"]',
+                "a.csv": "x,y\n1,2",
+            },
             "has no text column",
         ),
         ({"manifest.json": "{}"}, "is not a release's manifest"),

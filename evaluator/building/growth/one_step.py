@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from evaluator.building.growth.additions import Additions, read_additions, recipe_of
 from evaluator.building.recipe import Recipe, Suite, validated
+from evaluator.data.table import Wanted
+from evaluator.data.tables import read_batches
 from evaluator.errors import InputError
 from evaluator.records import Json
 from evaluator.release.folder import Release
@@ -18,8 +20,8 @@ from evaluator.release.folder import Release
 class Addition:
     """A `file` of texts, or a `model` to write some, for one `suite` of a release. The file may be a recipe instead.
 
-    With `generator`, every text of the file is that generator's. With `new_suite`, the texts make an unranked suite of
-    that name with the human texts of `suite`. A generator's texts stay out of the public splits unless `public`.
+    With `generator`, the file's machine texts are that generator's. With `new_suite`, the texts make an unranked suite
+    of that name with the human texts of `suite`. A generator's texts stay out of the public splits unless `public`.
     """
 
     file: Path | None = None
@@ -59,7 +61,7 @@ def additions_for(release: Release, addition: Addition) -> Additions:
     written: Json = {"name": addition.name or None, "sources": {}}
     generator = addition.generator or generator_name(addition.model, addition.endpoint)
     if addition.file:
-        source = {"files": [addition.file.name]} | ({"label": "machine", "generator": generator} if generator else {})
+        source = _source_of(addition.file, generator)
         written["sources"][_free_name(generator or addition.file.name.partition(".")[0], recipe.sources)] = source
     else:
         key = _free_name(generator, recipe.generators)
@@ -91,6 +93,16 @@ def generator_name(model: str, endpoint: str | None) -> str:
 
 def generators_in(release: Release, *splits: str) -> set[str]:
     return {name for split in splits for name in release.table(split, ["generator"])["generator"].unique().to_pylist()}
+
+
+def _source_of(file: Path, generator: str) -> Json:
+    """Describe a table as a source. A generator wrote all of its texts, but for any that its own labels call human."""
+    source: Json = {"files": [file.name]}
+    if generator:
+        source |= {"generator": generator, "fields": {"generator": ""}}
+        if "label" not in next(read_batches(file, Wanted(("text",)))).columns:
+            source["label"] = "machine"
+    return source
 
 
 def _chosen_suite(recipe: Recipe, name: str) -> Suite:

@@ -76,7 +76,7 @@ class GrowForm(forms.Form):
         label="Written by",
         required=False,
         max_length=100,
-        help_text="The model that wrote every text of the table. Leave it empty if the table has labels.",
+        help_text="The model that wrote the machine texts of the table: all of its texts, unless it has labels.",
     )
     model = forms.CharField(
         label="Or a model to write new texts",
