@@ -146,3 +146,11 @@ def test_attacked_copies_of_human_texts_are_left_out_of_a_cleaned_source(build, 
     release = build(FILES)
     assert release.manifest.sources[0].dropped == {"attacked copy of a human text": 120}
     assert all(row["text"].isascii() for row in rows_of(release) if not row["label"])
+
+
+def test_a_raw_text_file_keeps_its_line_ends(build, tmp_path):
+    (tmp_path / "essay.txt").write_bytes(text := b" One line.\r\nAnother.\r\n")
+    release = build(
+        'files = ["*.txt"]\nlabel = "human"\nclean = false', 'sources = ["texts"]\nhuman_only = true\nranked = false'
+    )
+    assert [row["text"].encode() for row in rows_of(release)] == [text]

@@ -66,7 +66,7 @@ def read_document(path: Path, name: str) -> Iterator[Table]:
     """Yield a document as a table with one row, and a `text` column."""
     suffix = path.suffix.lower()
     if suffix in PLAIN_SUFFIXES:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             text = file.read(MAX_TEXT_CHARACTERS + 1)
     else:
         text = _extractor.extract(suffix[1:], path, name)
