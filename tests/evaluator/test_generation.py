@@ -38,7 +38,14 @@ def writer(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "output", ['Sure! Here is the rewritten text:\n\n"{}"', "Rewritten text: {} And then it sto", " {}\n"]
+    "output",
+    [
+        "Text: {}",
+        "Text: Bees fly.\n\nPolished text: {}",
+        'Sure! Here is the rewritten text:\n\n"{}"',
+        "Rewritten text: {} And then it sto",
+        " {}\n",
+    ],
 )
 def test_preambles_quotes_and_cut_off_endings_are_stripped(output):
     assert tidy(output.format(REWRITE)) == REWRITE

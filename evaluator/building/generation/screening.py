@@ -13,6 +13,8 @@ MAX_REPEATED = 0.1  # as a share of its word 4-grams
 MAX_COPIED = 0.4
 UNCHANGED = "unchanged"
 
+# A small model may copy the prompt's label, or the prompt's whole text, before its own.
+_ECHO = re.compile(r"\AText:(?:.*\n(?:Rewritten|Polished) text:)?\s*", re.DOTALL)
 _ABOUT_THE_TASK = re.compile(
     r"\b(?:paraphras|rewrit|rephras|the (?:original )?(?:text|speaker|author)\b)", re.IGNORECASE
 )
@@ -20,7 +22,8 @@ _ABOUT_THE_TASK = re.compile(
 
 def tidy(output: str, language: str = ENGLISH) -> str:
     """Reduce an output to whole sentences, without the reasoning, chatter or quotation marks around them."""
-    text = without_preamble(without_closing_note(without_reasoning(output).strip())).strip()
+    text = _ECHO.sub("", without_reasoning(output).strip())
+    text = without_preamble(without_closing_note(text)).strip()
     if text.startswith('"') and '"' not in text[1:-1]:
         text = text.strip('"')
     return whole_sentences(text, language)
