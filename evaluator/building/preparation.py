@@ -13,7 +13,7 @@ def clean_sources(corpora: Collection[Corpus], earlier: Sequence[Row] = ()) -> N
 
     `earlier` are rows that the release already has, among which may be the originals of the attacked ones.
     """
-    unattacked = keeping.Unattacked([*earlier, *(row for corpus in corpora for row in corpus.rows)])
+    unattacked = keeping.Unattacked([row for corpus in corpora for row in corpus.rows], earlier)
     edited: list[tuple[Row, str]] = []
     for corpus in corpora:
         for attack, rows in _by_attack(corpus).items():

@@ -96,3 +96,16 @@ def test_the_audit_fails_an_attack_that_is_not_in_its_texts(release, tmp_path):
     assert "the attack upper_lower is not in its texts" in first
     assert "equal their unattacked originals" in first
     assert "the attack whitespace is not in its texts: only 0 of" in second
+
+
+@pytest.mark.parametrize("attack", ["whitespace", "spacing"])
+def test_an_attack_added_to_a_release_is_told_from_its_cleaned_and_trimmed_originals(attack):
+    random = Random(0)
+    texts = [f"{prose(random)} {prose(random)}" for _ in range(30)]
+    earlier = [Row(text.partition(". ")[0] + ".", 1, "old", "", anchor=str(n)) for n, text in enumerate(texts)]
+    rows = [
+        Row(EDITS["whitespace"](text, random) + "**" * (n < 9), 1, "new", "", anchor=str(n), attack=attack)
+        for n, text in enumerate(texts)
+    ]
+    clean_sources([corpus := Corpus(rows)], earlier)
+    assert corpus.spared == {attack: ["extra space"]}

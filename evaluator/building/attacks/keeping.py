@@ -20,6 +20,8 @@ RULE_AGAINST = {
 }
 # Attacks that reword a text. How their model laid it out is no part of them.
 REWRITES = {"paraphrase", "L1", "L2", *POLISH_DEGREES}
+# RAID's attacks on letters and words, which no rule undoes.
+WORD_EDITS = {"upper_lower", "number", "article_deletion", "alternative_spelling", "perplexity_misspelling", "synonym"}
 
 SAMPLED_TEXTS = 100
 # A rule erases an attack if it changes this share of the attacked texts, and so many times as much of them as it does
@@ -35,10 +37,11 @@ def is_attacked(row: Row) -> bool:
 
 
 class Unattacked:
-    """The texts that have no attack, against which attacked ones are compared."""
+    """The texts that have no attack, against which attacked ones are compared. The `earlier` ones are already clean."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows = [row for row in rows if not is_attacked(row)]
+    def __init__(self, rows: Sequence[Row], earlier: Sequence[Row] = ()) -> None:
+        self.rows = [row for row in (*rows, *earlier) if not is_attacked(row)]
+        self.already_clean = {row.text for row in earlier}
         self.by_anchor = defaultdict[tuple[str, int], list[str]](list)
         for row in self.rows:
             self.by_anchor[row.anchor, row.label].append(row.text)
@@ -51,9 +54,11 @@ class Unattacked:
         """Return the text of which this one is an edit, if there is one."""
         counterparts = self.counterparts(row)
         runs = _runs(row.text) if counterparts else set()
-        shared = [(len(runs & _runs(text)), text) for text in counterparts[:SAMPLED_TEXTS]]
-        count, text = max(shared, default=(0, ""))
-        return text if count > MIN_SHARED_RUNS * len(runs) else None
+        for text in counterparts[:SAMPLED_TEXTS]:
+            others = _runs(text)  # fewer, if the original has been trimmed
+            if len(runs & others) > MIN_SHARED_RUNS * min(len(runs), len(others)):
+                return text
+        return None
 
     def most_like(self, row: Row) -> list[str]:
         """Return a sample of unattacked texts, from the row's class and source if there are any."""
@@ -71,28 +76,33 @@ def are_edits(rows: Sequence[Row], unattacked: Unattacked) -> bool:
 def rules_to_spare(rows: Sequence[Row], unattacked: Unattacked) -> list[str]:
     """Name the cleaning rules that would erase the attack that these rows share."""
     attack = rows[0].attack
-    if attack in REWRITES:
+    if attack in RULE_AGAINST:
+        return [RULE_AGAINST[attack]]
+    if attack in REWRITES | WORD_EDITS:
         return []
     sample = _sample(rows)
     rules = [rule for rule in cleaning.RULES if not rule.removes_prose]
+    if attack == "homoglyph":  # full-width letters are homoglyphs too
+        rules = [rule for rule in rules if rule.name == "typographic character"]
+    min_share, min_ratio = MIN_SHARE, MIN_RATIO
     if are_edits(rows, unattacked):
         edits = [(row.text, original) for row in sample if (original := unattacked.original(row))]
         texts, references = [text for text, _ in edits], [original for _, original in edits]
-        min_share, min_ratio = MIN_SHARE_OF_EDITS, MIN_RATIO_TO_ORIGINALS
+        if unattacked.already_clean.isdisjoint(references):
+            min_share, min_ratio = MIN_SHARE_OF_EDITS, MIN_RATIO_TO_ORIGINALS
     else:
         texts, references = [row.text for row in sample], unattacked.most_like(sample[0])
-        min_share, min_ratio = MIN_SHARE, MIN_RATIO
         if 2 * sum(bool(unattacked.counterparts(row)) for row in sample) > len(sample):
             # A rewrite under another name. No model writes invisible characters by itself.
             rules = [rule for rule in rules if rule.name == RULE_AGAINST["zero_width_space"]]
-    spared = [RULE_AGAINST[attack]] if attack in RULE_AGAINST else []
+    spared: list[str] = []
     for rule in rules:
         # What the rules that are already spared would remove must not count against this one too.
         attacked, plain = (
             [cleaning.apply_rules(text, spared).strip() for text in side] for side in (texts, references)
         )
         share, rate = _effect(rule, attacked)
-        if share >= min_share and rate > min_ratio * _effect(rule, plain)[1] and rule.name not in spared:
+        if share >= min_share and rate > min_ratio * _effect(rule, plain)[1]:
             spared.append(rule.name)
     return spared
 
