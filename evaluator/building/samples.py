@@ -9,7 +9,7 @@ from evaluator.release.changes import ChangeSample
 # Of each rule, class and side in each source.
 SAMPLES_SHOWN = 2
 # In characters: what a sample shows around a change, and in all.
-CONTEXT, MAX_LENGTH = 80, 500
+CONTEXT, MAX_LENGTH = 60, 320
 
 
 def sample_changes(sources: Mapping[str, Corpus], suites: Mapping[str, Corpus]) -> Iterator[ChangeSample]:

@@ -88,6 +88,12 @@ def _compared(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
     """Cut two versions of a text into the pieces that they share and those that differ."""
     old, new = (re.findall(r"\w+|\W", text) for text in (before, after))
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    if before.endswith("…") and after.endswith("…"):
+        # The two excerpts may stop at different words. What follows the last run that they share is then no change.
+        first_change = next((index for index, step in enumerate(steps) if step[0] != "equal"), 0)
+        runs = [index for index, (kind, start, end, _, _) in enumerate(steps) if kind == "equal" and end - start > 3]
+        if runs and first_change < runs[-1] < len(steps) - 1:
+            steps[runs[-1] + 1 :] = [("equal", len(old) - 1, len(old), len(new) - 1, len(new))]
     return (
         [_piece(old[start:end], kind) for kind, start, end, _, _ in steps if start < end],
         [_piece(new[start:end], kind) for kind, _, _, start, end in steps if start < end],
