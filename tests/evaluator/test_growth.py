@@ -195,3 +195,19 @@ def test_a_whole_recipe_counts_as_growth_only_if_it_adds_and_changes_nothing(bas
     write_sources(tmp_path)
     write_lines(tmp_path / "humans.jsonl", answers(259, domain="qa"))
     assert as_additions(read_recipe(path), base, context) is None
+
+
+def test_a_raw_test_set_stays_raw_and_hidden_as_it_grows(build, grow, tmp_path):
+    write_lines(tmp_path / "texts.jsonl", answers(60) + answers(60, "old"))
+    added = answers(80, "new")
+    added[0]["text"] += "  And a **last** line"
+    successor, new = grow(added, build('files = ["texts.jsonl"]\nclean = false\nsplit = "test"'), generator="new")
+    assert {row["text"] for row in new} == {record["text"] for record in added}
+    assert successor.manifest.is_test_only
+
+
+def test_a_human_only_release_gains_human_texts(build, grow, tmp_path):
+    write_lines(tmp_path / "texts.jsonl", answers(60, language="en"))
+    release = build('files = ["texts.jsonl"]', 'sources = ["texts"]\nhuman_only = true\nranked = false')
+    successor, new = grow([{"text": filler(number), "language": "de"} for number in range(55)], release)
+    assert (len(new), successor.manifest.is_human_only, successor.suites[0].languages) == (55, True, ["de", "en"])

@@ -15,7 +15,7 @@ from evaluator.building.growth.additions import Additions, Plan, plan_growth
 from evaluator.building.growth.fitting import fit_lengths
 from evaluator.building.growth.new_texts import gather_new
 from evaluator.building.preparation import clean_sources
-from evaluator.building.recipe import Suite
+from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import Corpus, Row
 from evaluator.building.splitting import assign_splits
 from evaluator.destination import check_destination
@@ -32,6 +32,8 @@ def grow_release(base: Release, additions: Additions, out: Path, context: BuildC
     if base.manifest.key_fingerprint != key_fingerprint(context.key):
         raise InputError(f"{base.manifest.name} was built with another split key, so it cannot grow with this one.")
     plan = plan_growth(base.manifest, additions, [other.manifest.name for other in context.earlier])
+    recipe = plan.after
+    plan = plan._replace(after=_with_hidden_suites(recipe, base))
     check_destination(out)
     if all(other.manifest != base.manifest for other in context.earlier):
         context = replace(context, earlier=[*context.earlier, base])
@@ -64,7 +66,14 @@ def grow_release(base: Release, additions: Additions, out: Path, context: BuildC
     for name, rows in old.items():
         added[name].rows += rows
     context.on_stage("Writing and auditing")
-    return writing.write_release(out, plan.after, new, added, context.key, base)
+    return writing.write_release(out, recipe, new, added, context.key, base)
+
+
+def _with_hidden_suites(recipe: Recipe, base: Release) -> Recipe:
+    """Mark as hidden each suite that has no public splits, as one made of a source's own test split has none."""
+    hidden = {suite.name for suite in base.suites if not suite.has_public_splits}
+    marked = [suite.model_copy(update={"hidden": suite.hidden or suite.name in hidden}) for suite in recipe.suites]
+    return recipe.model_copy(update={"suites": marked})
 
 
 def _offered(suite: Suite, plan: Plan, new: Mapping[str, Corpus], held: Mapping[str, Corpus]) -> dict[str, Corpus]:

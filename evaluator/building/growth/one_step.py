@@ -61,7 +61,7 @@ def additions_for(release: Release, addition: Addition) -> Additions:
     written: Json = {"name": addition.name or None, "sources": {}}
     generator = addition.generator or generator_name(addition.model, addition.endpoint)
     if addition.file:
-        source = _source_of(addition.file, generator)
+        source = _source_of(addition.file, generator, suite)
         written["sources"][_free_name(generator or addition.file.name.partition(".")[0], recipe.sources)] = source
     else:
         key = _free_name(generator, recipe.generators)
@@ -72,6 +72,10 @@ def additions_for(release: Release, addition: Addition) -> Additions:
             name = _free_name(f"{key:.24}-{parent}", [*recipe.sources, *written["sources"]])
             generation = {"task": task, "of": parent, "generators": [key], "count": addition.count}
             written["sources"][name] = {"generate": generation}
+    if not any(recipe.sources[name].clean for name in human_sources):
+        # Beside raw human texts, cleaned ones would stand out by their tidiness.
+        for source in written["sources"].values():
+            source["clean"] = False
     is_public = addition.public or generator in generators_in(release, "train", "dev")
     if generator and not (is_public or suite.human_only):
         written["held_out"] = [generator]
@@ -95,13 +99,13 @@ def generators_in(release: Release, *splits: str) -> set[str]:
     return {name for split in splits for name in release.table(split, ["generator"])["generator"].unique().to_pylist()}
 
 
-def _source_of(file: Path, generator: str) -> Json:
-    """Describe a table as a source. A generator wrote all of its texts, but for any that its own labels call human."""
+def _source_of(file: Path, generator: str, suite: Suite) -> Json:
+    """Describe a table as a source. One without labels is the generator's or, in a suite of human texts, human."""
     source: Json = {"files": [file.name]}
     if generator:
         source |= {"generator": generator, "fields": {"generator": ""}}
-        if "label" not in next(read_batches(file, Wanted(("text",)))).columns:
-            source["label"] = "machine"
+    if (generator or suite.human_only) and "label" not in next(read_batches(file, Wanted(("text",)))).columns:
+        source["label"] = "machine" if generator else "human"
     return source
 
 
