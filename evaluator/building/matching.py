@@ -6,6 +6,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 from evaluator.building.cleaning import MIN_WORDS
 from evaluator.building.rows import HUMAN, MACHINE, Row
@@ -95,10 +96,14 @@ def cut_points(row: Row) -> dict[int, int]:
     """Return where to cut a cleaned text, for each band of lengths that it can be cut to."""
     cuts = {}
     ends = [*sentence_ends(row.text, row.language), len(row.text)]
-    by_characters = is_mostly_cjk(row.text)
-    for end, words in zip(ends, count_words_before(row.text, ends), strict=True):
-        if words >= MIN_WORDS and end >= row.min_length:
-            cuts[_band_of(len(visible(row.text[:end])) / CHARACTERS_PER_WORD if by_characters else words)] = end
+    words = count_words_before(row.text, ends)
+    lengths: Iterable[float] = words
+    if is_mostly_cjk(row.text):
+        characters = accumulate(len(visible(row.text[start:end])) for start, end in pairwise([0, *ends]))
+        lengths = (count / CHARACTERS_PER_WORD for count in characters)
+    for end, count, length in zip(ends, words, lengths, strict=True):
+        if count >= MIN_WORDS and end >= row.min_length:
+            cuts[_band_of(length)] = end
     return cuts
 
 
