@@ -119,7 +119,16 @@ class Source(RecipeTable):
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         """Check that the source is either read from one place or generated."""
-        if self.generate and self.model_fields_set & {"layout", "files", "hub", "github", "fields", "sample"}:
+        if self.generate and self.model_fields_set & {
+            "layout",
+            "files",
+            "exclude",
+            "hub",
+            "github",
+            "fields",
+            "sample",
+            "split",
+        }:
             raise ValueError("a generated source reads no files of its own")
         if not (self.generate or self.files or self.layout != "table"):
             raise ValueError("`files` must list at least one file or pattern")
@@ -228,9 +237,14 @@ class Recipe(RecipeTable):
 
     def host_paths(self) -> list[str]:
         """List the paths in the recipe that could lie outside the folder of its sources."""
-        named = [path for source in self.sources.values() for path in (source.folder, *source.files)]
-        named += [generator.model for generator in self.generators.values() if not generator.endpoint]
-        return [path for path in named if path.startswith(("/", "~", "./")) or ".." in Path(path).parts]
+        return host_paths(self.sources.values(), self.generators.values())
+
+
+def host_paths(sources: Iterable[Source], generators: Iterable[Generator]) -> list[str]:
+    """List the paths that could lie outside the folder of a recipe's sources."""
+    named = [path for source in sources for path in (source.folder, *source.files)]
+    named += [generator.model for generator in generators if not generator.endpoint]
+    return [path for path in named if path.startswith(("/", "~", "./")) or ".." in Path(path).parts]
 
 
 def _require(user: str, names: Iterable[str | None], known: Collection[str], kind: str) -> None:

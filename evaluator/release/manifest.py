@@ -11,7 +11,8 @@ from evaluator.records import Json, Record
 # Format 2 adds the reserve and languages, and lets a source be raw, be sealed and name its data sets.
 FORMAT, READABLE_FORMATS = 2, (1, 2)
 
-Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,49}$")]
+NAME_PATTERN = r"^[a-z0-9][a-z0-9_.-]{0,49}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Title = Annotated[str, Field(max_length=100)]
 SplitName = Literal["train", "dev", "test"]
 ClassName = Literal["human", "machine"]
@@ -68,10 +69,12 @@ class SmallSlice(SliceCard):
 class Funnel(Record):
     """What became of the texts that one source offered one suite. Each that was `read` is `kept`, or `lost`.
 
-    `lost` is by reason, the largest first, and covers the source's own losses. `kept` includes the reserve.
+    `lost` is by reason, the largest first, and covers the source's own losses. `kept` includes the reserve. A
+    release that has grown has the funnels of each `release` that added to it.
     """
 
     source: Name
+    release: str = ""
     read: dict[ClassName, int]
     lost: dict[str, dict[ClassName, int]]
     kept: dict[ClassName, int]
