@@ -162,7 +162,7 @@ class LocalRun:
         if self.spec.trains:
             raise InputError(
                 f"builtin:{self.spec.builtin} has to be trained first. Name the folder that "
-                f"`detectboard train {self.spec.builtin}` writes, or run `evaluate` with --release."
+                f"`detectboard train {self.spec.builtin}` writes. To train it on the spot, `evaluate` needs --release."
             )
 
     def _confinement(self, release: Release | None) -> Confinement:

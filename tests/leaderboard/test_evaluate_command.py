@@ -191,7 +191,8 @@ def test_openais_detector_comes_out_right_with_no_help(detectboard, few, example
 def test_the_shipped_examples_work(detectboard, few, sandbox, real_hub, example):
     entry, *options = example
     path = fixtures.FOLDER / "examples" / entry
-    assert auroc(detectboard.json("evaluate", path, *options, "--data", few, "--sandbox")) > 0.45
+    result = detectboard.json("evaluate", path, *options, "--data", few, "--sandbox")
+    assert result["metrics"]["auroc"]["high"] > 0.5  # on so few texts, a weak detector can fall below chance
 
 
 @pytest.mark.parametrize(

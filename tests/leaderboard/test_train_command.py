@@ -24,7 +24,7 @@ def test_a_trained_folder_is_evaluated_and_explained(detectboard, starter, data_
     record = detectboard.json("train", "classical-rf", "--release", starter.folder, "--out", out, "--set", "trees=20")
     assert record["settings"]["trees"] == 20
     assert record["human"] + record["machine"] == len(starter.examples("train")[0])
-    assert {file.suffix for file in out.iterdir()} == {".json", ".safetensors"}
+    assert {file.suffix for file in out.iterdir()} == {".json", ".safetensors", ".hashes"}
     assert detectboard.json("evaluate", out, "--data", data_file)["metrics"]["auroc"]["low"] > 0.5
     found = detectboard.json("explain", out, TEXT)
     assert len(found["features"]) == 22
