@@ -40,6 +40,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 _WORD_OR_MARK = regex.compile(r"\w+(?:['\u2019]\w+)*|\S")
 _SPACED_WORD = re.compile(r"\S+")
+# ICU's binding takes time that grows with the square of a text's length, so it is given a sentence at a time.
+_STRETCH = re.compile("[^\u3002]{1,2000}|\u3002")
 
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"']*"""
 _FINISHED = regex.compile(rf"(?r)[\p{{Sentence_Terminal}}\u037e\u0f0d\u2026]{_CLOSERS}")
@@ -175,7 +177,9 @@ def _word_starts(text: str) -> list[int]:
         if _UNSPACED.search(chunk[0]):
             hidden = {match.start() for match in _INVISIBLE.finditer(text, *chunk.span())}
             offsets = [offset for offset in range(*chunk.span()) if offset not in hidden]
-            segments = list(WordBreaker(_encodable(visible(chunk[0])), ""))
+            segments = [
+                word for part in _STRETCH.findall(_encodable(visible(chunk[0]))) for word in WordBreaker(part, "")
+            ]
             positions = accumulate(map(len, segments), initial=0)
             inner = [offsets[at] for at, segment in zip(positions, segments, strict=False) if segment[0].isalnum()]
             starts += inner[1:]

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,3 +79,9 @@ def test_copies_are_equal_through_any_scripts_punctuation_and_through_attacks():
 def test_a_question_keeps_the_hash_that_released_versions_gave_it(question, anchor):
     set_anchors([row := Row("text", 0, "source", "link", question)])
     assert row.anchor == anchor
+
+
+def test_a_long_text_without_spaces_is_counted_in_linear_time():
+    started = time.process_time()
+    assert prose.count_words("我们去学校。" * 50_000) == 150_000
+    assert time.process_time() - started < 3
