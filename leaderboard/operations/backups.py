@@ -157,6 +157,6 @@ def _stored_names() -> Iterator[str]:
     for release in Release.objects.all():
         yield from files.stored_names(release.digest, release.manifest)
     yield from Submission.objects.exclude(upload="").values_list("upload", flat=True)
-    yield from Run.objects.exclude(trained="").values_list("trained", flat=True)
+    yield from Run.objects.exclude(trained="").order_by("trained").values_list("trained", flat=True).distinct()
     for names in Build.objects.filter(done=False).values_list("files", flat=True):
         yield from names

@@ -65,20 +65,20 @@ def history_of(run: Run, visible: Runs) -> list[PastResult]:
     return history
 
 
-def newer_generators(run: Run, results: dict[str, SliceResult]) -> list[NewerGenerator]:
-    """List the generators of a run's release that were in no release when its detector was submitted.
+def first_run_of(run: Run) -> Run:
+    """Return the first run of the same detector. A baseline is a new one each time that it is trained."""
+    return run.submission.runs.filter(trained=run.trained).earliest("pk")
 
-    A baseline that learns is trained again on each release, so none is newer than it.
-    """
-    if run.trained:
-        return []
-    submission = run.submission
-    first_release = submission.runs.earliest("pk").release_id  # a baseline may have begun on it as a draft
+
+def newer_generators(run: Run, results: dict[str, SliceResult]) -> list[NewerGenerator]:
+    """List the generators of a run's release that were in no release when its detector was submitted or trained."""
+    first = first_run_of(run)
     known, first_published = set(), dict[str, datetime | None]()
     for release in Release.public().reverse():
         names = {name.casefold() for name in generators_of(release)}  # corpora differ in how they write one name
         first_published = dict.fromkeys(names, release.published_at) | first_published
-        if release.pk == first_release or (release.published_at and release.published_at <= submission.created_at):
+        # A baseline may have begun on a draft, which was published later.
+        if release.pk == first.release_id or (release.published_at and release.published_at <= first.created_at):
             known |= names
     return [
         NewerGenerator(name, since=first_published[name.casefold()], aurocs=_aurocs_on(name, results))

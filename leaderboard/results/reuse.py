@@ -1,8 +1,10 @@
-"""Scores that a detector has already given on an earlier release."""
+"""What a run can take from its submission's runs on earlier releases: scores, and a baseline's training."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
+from evaluator.release.folder import PUBLIC
+from evaluator.scoring import provenance
 from leaderboard.jobs.models import Stage
 from leaderboard.results.recording import score_by_text
 from leaderboard.submissions.models import Run, State
@@ -21,13 +23,24 @@ def earlier_scores(run: Run, stage: str) -> Earlier:
 
     A hidden text's score is reused for hidden text only, since dev scores are published in detail.
     """
-    # A baseline that is trained, or that asks an endpoint, is another detector on each release.
-    alike = run.submission.runs.filter(state=State.RANKED, trained="", hardware=run.hardware)
+    # A baseline that has been trained again is another detector.
+    alike = run.submission.runs.filter(state=State.RANKED, trained=run.trained, hardware=run.hardware)
     on_other_releases = alike.exclude(release=run.release)
     for earlier in on_other_releases.select_related("release").defer("log", "staff_log")[:3]:
         if _settings(earlier) == _settings(run):
             return _stored(earlier, earlier.release.order_secret, Stage(stage))
     return Earlier({})
+
+
+def earlier_training(run: Run) -> Run | None:
+    """Return the run that trained this baseline on the release that this one grew from, if its public texts stand."""
+    manifest = run.release.manifest
+    ranked = run.submission.runs.filter(state=State.RANKED, release__published_at__isnull=False)
+    earlier = ranked.filter(release__name=manifest.grown_from or "").select_related("release").first()
+    if earlier is None or earlier.release.manifest.files[PUBLIC] != manifest.files[PUBLIC]:
+        return None
+    training = earlier.provenance.training
+    return earlier if training and training.versions == provenance.versions() else None
 
 
 @lru_cache(maxsize=2)

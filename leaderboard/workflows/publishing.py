@@ -17,6 +17,7 @@ from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import roster
 from leaderboard.studies.models import Study
+from leaderboard.submissions.models import Run
 from leaderboard.workflows import carrying
 from leaderboard.workflows.baselines import FIRST, enter_first
 
@@ -94,7 +95,8 @@ def discard(release: Release) -> None:
         Release.objects.filter(pk=release.pk).delete()
     files.remove(release)
     for name in trained:
-        default_storage.delete(name)
+        if not Run.objects.filter(trained=name).exists():  # a grown release shares its predecessor's
+            default_storage.delete(name)
 
 
 def _refuse_if_unfit(release: Release, waiver: str) -> None:

@@ -14,7 +14,7 @@ from evaluator.release.limits import missing_figures
 from evaluator.release.sharing import shareable_suites
 from leaderboard.releases.catalogue import degrees_of, languages_in
 from leaderboard.results import citing, ranking
-from leaderboard.results.history import history_of, newer_generators
+from leaderboard.results.history import first_run_of, history_of, newer_generators
 from leaderboard.results.refusals import failed_tests_of
 from leaderboard.results.slices import SliceResult, SuiteResult, group_by_suite, slices_of
 from leaderboard.results.versions import Attempts
@@ -50,6 +50,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "languages": languages_in(run.release, OVERALL),
         "missing_figures": missing_figures(run.release.manifest),
         "history": history_of(run, Run.objects.entries(request.user)),
+        "made_at": first_run_of(run).created_at,
         "newer_generators": newer_generators(run, results),
         "suites": suites,
         "shown": shown,

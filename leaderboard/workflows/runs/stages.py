@@ -34,7 +34,7 @@ from leaderboard.jobs.models import SCORE_TYPE, Stage
 from leaderboard.releases import files
 from leaderboard.results.models import Result
 from leaderboard.results.recording import results_of, score_by_text, texts_of
-from leaderboard.results.reuse import Earlier, earlier_scores
+from leaderboard.results.reuse import Earlier, earlier_scores, earlier_training
 from leaderboard.submissions.models import PublicCheck, Run
 from leaderboard.workflows.runs.leases import JobLease
 
@@ -131,6 +131,10 @@ class Stages:
             raise Failure(Reason.GPU_FAILED, "The model was loaded on the CPU.")
 
     def _train(self, lease: JobLease, run: Run) -> None:
+        if earlier := earlier_training(run):
+            with lease.finishing() as run:
+                run.trained, run.provenance = earlier.trained, Provenance(training=earlier.provenance.training)
+            return
         self._take_empty_folder()
         record = Training(
             run.submission.spec,
