@@ -52,6 +52,7 @@ def grown(built, folder, **options):
     return grow_release(built, additions, folder / "grown", BuildContext(split_key(), folder, folder / "cache"))
 
 
+@pytest.mark.slow
 def test_only_new_texts_are_scored_and_the_page_names_the_new_generator(built, submit_code, worker, stranger, tmp_path):
     first = submit_code(COUNTING)
     worker.drain()
