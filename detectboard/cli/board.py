@@ -24,7 +24,10 @@ def board(
     training: Annotated[
         Literal["unseen", "seen", "unknown"] | None, typer.Option(help="Whether it trained on these sources.")
     ] = None,
-    view: Annotated[Literal["ranking", "accusations", "plots"], typer.Option()] = "ranking",
+    view: Annotated[
+        Literal["ranking", "accusations", "plots"] | None,
+        typer.Option(help="By default the ranking or, on a release of human text alone, the accusations."),
+    ] = None,
     threshold: Annotated[
         Literal["dev", "half"] | None,
         typer.Option(help="For false accusations. By default dev, if the release has one."),
@@ -51,14 +54,17 @@ def board(
     }
     query = {name: value for name, value in given.items() if value}
     site = Server(server)
-    if not as_json and (format_name or view != "ranking"):
+    if not as_json and (format_name or view not in (None, "ranking")):
         print(site.text("leaderboard/export", params=query | {"format": format_name or "markdown"}), end="")
         return
     answer = site.json("leaderboard", params=query)
     if as_json:
         print_json(answer)
         return
-    print_table(["Rank", "Range", "Detector", "By", *metric_headings()], map(_row, answer["entries"]))
+    if any(entry["details"] for entry in answer["entries"]):  # the server chose the accusations
+        print(site.text("leaderboard/export", params=query | {"format": "markdown"}), end="")
+    else:
+        print_table(["Rank", "Range", "Detector", "By", *metric_headings()], map(_row, answer["entries"]))
     for entry in answer["unranked"]:
         print(printable(f"Not ranked: {entry['name']}. {' '.join(entry['refusals'])}"))
     for missing in (answer["release"] or {}).get("missing_figures", []):

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from django.db.models import Case, When
+
 from evaluator.release.folder import PUBLIC
 from evaluator.scoring import provenance
 from leaderboard.jobs.models import Stage
@@ -25,7 +27,8 @@ def earlier_scores(run: Run, stage: str) -> Earlier:
     """
     # A baseline that has been trained again is another detector.
     alike = run.submission.runs.filter(state=State.RANKED, trained=run.trained, hardware=run.hardware)
-    on_other_releases = alike.exclude(release=run.release)
+    predecessor_first = Case(When(release__name=run.release.manifest.grown_from or "", then=0), default=1)
+    on_other_releases = alike.exclude(release=run.release).order_by(predecessor_first, "-pk")
     for earlier in on_other_releases.select_related("release").defer("log", "staff_log")[:3]:
         if _settings(earlier) == _settings(run):
             return _stored(earlier, earlier.release.order_secret, Stage(stage))

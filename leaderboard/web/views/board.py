@@ -11,6 +11,7 @@ from evaluator.data.language import language_name
 from evaluator.metrics.names import METRICS, OVERALL, TARGET_FPRS, THRESHOLDS
 from evaluator.release.exposure import protected_suites
 from evaluator.release.limits import missing_figures
+from evaluator.release.roles import sets_thresholds
 from leaderboard.releases.catalogue import degrees_of, languages_in
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
@@ -61,6 +62,7 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
         "metrics": METRICS,
         "views": VIEWS,
         "thresholds": THRESHOLDS,
+        "sets_thresholds": sets_thresholds(release.manifest),
         "rates": TARGET_FPRS,
     }
     if selection.view == "accusations":
