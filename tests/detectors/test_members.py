@@ -71,7 +71,7 @@ def member(request, public, examples, encoder, trained_model, language_models, c
         options = {"cot_tokens": 4, "four_bit": False}
     elif "methods" in builtin.variant or builtin.variant.get("features") == "stylometric":
         models = language_models
-    elif name == "roberta-sentinel":  # its encoder is frozen, and at `encoder`'s scale the first token sees no other
+    elif name.endswith("roberta-sentinel"):  # its encoder is frozen, and at `encoder`'s scale the first token sees no other
         models = [save_model(tmp_path / "frozen", examples[0])]
     else:
         models = [encoder if builtin.trainer else trained_model]
@@ -79,7 +79,7 @@ def member(request, public, examples, encoder, trained_model, language_models, c
     settings = {key: value for key, value in QUICK.items() if key in builtin.settings}
     if name == "stylometric-xgboost":
         del settings["rate"]  # that one is for gradient descent
-    if name == "roberta-sentinel":
+    if name.endswith("roberta-sentinel"):
         settings["epochs"] = 15  # only its small head is trained
     trained = direct.train(spec, public, tmp_path, **settings) if spec.trains else None
     return builtin, lambda precision="fp32": direct.build(spec, tmp_path, trained, precision)
