@@ -7,6 +7,7 @@ it, where they come from ICU's dictionaries.
 import re
 import unicodedata
 from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
 import regex
@@ -40,8 +41,6 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 _WORD_OR_MARK = regex.compile(r"\w+(?:['\u2019]\w+)*|\S")
 _SPACED_WORD = re.compile(r"\S+")
-# ICU's binding takes time that grows with the square of a text's length, so it is given a sentence at a time.
-_STRETCH = re.compile("[^\u3002]{1,2000}|\u3002")
 
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"']*"""
 _FINISHED = regex.compile(rf"(?r)[\p{{Sentence_Terminal}}\u037e\u0f0d\u2026]{_CLOSERS}")
@@ -53,6 +52,8 @@ _THAI_END = re.compile(rf"{_THAI}{{12}}(?=\s+{_THAI}{{4}})")
 _OWN_FULL_STOP = re.compile("[\u0964\u06d4\u104b\u17d4]")
 # What sentencex takes for a sentence's end, and is not: a list's number, or an Arabic or Hebrew initial.
 _FALSE_END = regex.compile(r"(?r)(?:(?:^|[.:!?]\s+|\n)\d{1,2}|(?:^|\s)[\p{Arabic}\p{Hebrew}])\.")
+# sentencex's time grows with the square of a stretch that has no spaces, so a long one is handed over in parts.
+_PART = re.compile(r".{3000}.*?[\u3002\uff01\uff1f](?=\w)|.+", re.DOTALL)
 _ORDINAL = regex.compile(r"(?r)\s\d{1,2}\.")
 _WRITE_ORDINALS_WITH_A_STOP = {"cs", "da", "de", "et", "fi", "hr", "hu", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"}
 
@@ -177,9 +178,7 @@ def _word_starts(text: str) -> list[int]:
         if _UNSPACED.search(chunk[0]):
             hidden = {match.start() for match in _INVISIBLE.finditer(text, *chunk.span())}
             offsets = [offset for offset in range(*chunk.span()) if offset not in hidden]
-            segments = [
-                word for part in _STRETCH.findall(_encodable(visible(chunk[0]))) for word in WordBreaker(part, "")
-            ]
+            segments = list(WordBreaker(_encodable(visible(chunk[0])), ""))
             positions = accumulate(map(len, segments), initial=0)
             inner = [offsets[at] for at, segment in zip(positions, segments, strict=False) if segment[0].isalnum()]
             starts += inner[1:]
@@ -190,10 +189,9 @@ def _inner_ends(text: str, language: str) -> list[int]:
     """Return the ends of the sentences that more text follows."""
     has_own_full_stop = not text.isascii() and _OWN_FULL_STOP.search(text)
     starts_after: dict[int, str] = {}  # the first letter after each end
-    for sentence in sentencex.get_sentence_boundaries(language or "en", _encodable(text)):
-        following = sentence["end_index"]
-        end = sentence["start_index"] + len(sentence["text"].rstrip())
-        if following == len(text) or end == sentence["start_index"] or not _FINISHED.match(text, 0, end):
+    for start, following in _segments(text, language):
+        end = start + len(text[start:following].rstrip())
+        if following == len(text) or end == start or not _FINISHED.match(text, 0, end):
             continue
         if text[end - 1] == "." and (
             has_own_full_stop
@@ -206,7 +204,14 @@ def _inner_ends(text: str, language: str) -> list[int]:
     # Where sentences start with capitals, a stop before a lower-case word is an abbreviation that nobody listed.
     starts = [text[:1], *starts_after.values()]
     uses_capitals = sum(map(str.isupper, starts)) >= sum(map(str.islower, starts))
-    return [end for end, start in starts_after.items() if not (uses_capitals and start.islower())]
+    return [end for end, letter in starts_after.items() if not (uses_capitals and letter.islower())]
+
+
+def _segments(text: str, language: str) -> Iterator[tuple[int, int]]:
+    """Yield where each of sentencex's sentences starts and ends, with the space after it."""
+    for part in _PART.finditer(_encodable(text)):
+        for sentence in sentencex.get_sentence_boundaries(language or "en", part[0]):
+            yield part.start() + sentence["start_index"], part.start() + sentence["end_index"]
 
 
 def _encodable(text: str) -> str:

@@ -81,7 +81,8 @@ def test_a_question_keeps_the_hash_that_released_versions_gave_it(question, anch
     assert row.anchor == anchor
 
 
-def test_a_long_text_without_spaces_is_counted_in_linear_time():
+def test_a_long_text_without_spaces_is_segmented_in_linear_time():
     started = time.process_time()
     assert prose.count_words("我们去学校。" * 50_000) == 150_000
-    assert time.process_time() - started < 3
+    assert len(prose.sentence_ends("我们去学校。" * 50_000)) == 50_000
+    assert time.process_time() - started < 5
