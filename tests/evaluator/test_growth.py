@@ -83,7 +83,7 @@ def texts_by_slice(release):
 
 
 def test_a_new_generator_is_hidden_and_fitted_to_the_human_texts(base, grow):
-    successor, new = grow(answers(260, "new", sentences=(6, 14)), generator="new")
+    successor, new = grow(answers(260, "new", sentences=(6, 14)))
     manifest = successor.manifest
     assert (manifest.name, manifest.title, manifest.grown_from) == ("answers.2", "Answers (2)", "answers")
     assert manifest.files["public.parquet"] == base.manifest.files["public.parquet"]
@@ -108,7 +108,7 @@ def test_any_run_of_additions_leaves_earlier_rows_alone(base, grow, seed):
         # Copies of earlier texts, from either side, under new questions
         for record, row in zip(records[::9], random.permutation(rows_of(base, "main")), strict=False):
             record["text"] = f"{row['text']} {filler((seed, step, record['question']), 1)}"
-        release, new = grow(records, release)
+        release, new = grow(records, release, public=True)
         assert len(new) > 60
     assert release.manifest.name == "answers.3"
 

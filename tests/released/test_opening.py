@@ -96,7 +96,7 @@ def test_a_trained_detector_gives_the_same_figures_on_the_release(stored, detect
 def test_the_release_grows_with_every_row_unchanged(stored, tmp_path):
     base = Release.open(stored / "release")
     added = write_lines(tmp_path / "new.jsonl", answers(130, domain="new") + answers(130, "new", domain="new"))
-    additions = additions_for(base, Addition(file=added, suite=base.ranked_suites[0]))
+    additions = additions_for(base, Addition(file=added, suite=base.ranked_suites[0], public=True))
     key = (stored / "home/secrets/split_key").read_text().strip().encode()
     successor = grow_release(base, additions, tmp_path / "grown", BuildContext(key, tmp_path, tmp_path))
     rows = {row["id"]: row for row in rows_of(successor)}

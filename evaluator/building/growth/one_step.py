@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
+from evaluator.building.corpora.mapping import SourceFile, read_rows
 from evaluator.building.growth.additions import Additions, read_additions, recipe_of
-from evaluator.building.recipe import Recipe, Suite, validated
+from evaluator.building.recipe import Recipe, Source, Suite, validated
 from evaluator.data.table import Wanted
 from evaluator.data.tables import read_batches
 from evaluator.errors import InputError
 from evaluator.records import Json
-from evaluator.release.folder import Release
+from evaluator.release.folder import PUBLIC_SPLITS, Release
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Addition:
     """A `file` of texts, or a `model` to write some, for one `suite` of a release. The file may be a recipe instead.
 
     With `generator`, the file's machine texts are that generator's. With `new_suite`, the texts make an unranked suite
-    of that name with the human texts of `suite`. A generator's texts stay out of the public splits unless `public`.
+    of that name with the human texts of `suite`. A new generator's texts stay out of the public splits unless `public`.
     """
 
     file: Path | None = None
@@ -60,8 +61,10 @@ def additions_for(release: Release, addition: Addition) -> Additions:
     human_sources = sorted(hidden["source"].unique().to_pylist())
     written: Json = {"name": addition.name or None, "sources": {}}
     generator = addition.generator or generator_name(addition.model, addition.endpoint)
+    writers = {generator}
     if addition.file:
         source = _source_of(addition.file, generator, suite)
+        writers = _writers_in(addition.file, source)
         written["sources"][_free_name(generator or addition.file.name.partition(".")[0], recipe.sources)] = source
     else:
         key = _free_name(generator, recipe.generators)
@@ -76,9 +79,8 @@ def additions_for(release: Release, addition: Addition) -> Additions:
         # Beside raw human texts, cleaned ones would stand out by their tidiness.
         for source in written["sources"].values():
             source["clean"] = False
-    is_public = addition.public or generator in generators_in(release, "train", "dev")
-    if generator and not (is_public or suite.human_only):
-        written["held_out"] = [generator]
+    if not (addition.public or suite.human_only):
+        written["held_out"] = sorted(writers - generators_in(release, *PUBLIC_SPLITS) - {""})
     written["suites"] = [{"name": suite.name, "sources": list(written["sources"])}]
     if addition.new_suite:
         if addition.new_suite in [each.name for each in recipe.suites]:
@@ -107,6 +109,13 @@ def _source_of(file: Path, generator: str, suite: Suite) -> Json:
     if (generator or suite.human_only) and "label" not in next(read_batches(file, Wanted(("text",)))).columns:
         source["label"] = "machine" if generator else "human"
     return source
+
+
+def _writers_in(file: Path, source: Json) -> set[str]:
+    """Return the generators of a table's machine texts."""
+    table = SourceFile("", file.name, validated(Source, source, str(file)))
+    read_rows(table, file)
+    return {row.generator for row in table.rows}
 
 
 def _chosen_suite(recipe: Recipe, name: str) -> Suite:
