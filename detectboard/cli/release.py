@@ -1,22 +1,20 @@
 """`detectboard release`: build, audit and publish releases, and generate their texts."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from detectboard.cli import options
-from detectboard.cli.output import ProgressBar, print_json, print_table, printable, progress_bar
+from detectboard.cli.output import ProgressBar, print_json, progress_bar
+from detectboard.cli.release_report import print_audit, print_build, with_crossings
 from evaluator import fixtures
 from evaluator.errors import InputError
 
 if TYPE_CHECKING:
     from evaluator.building.context import BuildContext
     from evaluator.building.recipe import Recipe
-    from evaluator.metrics.bootstrap import Interval
     from evaluator.release.folder import Release
-    from evaluator.release.manifest import Audit, Funnel, SuiteCard
 
 app = typer.Typer(help="Build, audit, grow and publish releases.", no_args_is_help=True)
 
@@ -51,7 +49,7 @@ def build(
             built = grow_release(current, additions, out, context)
         else:
             built = build_release(plan, out, context)
-    raise typer.Exit(not _report(built))
+    raise typer.Exit(not print_build(built))
 
 
 @app.command()
@@ -114,7 +112,7 @@ def grow(
     with progress_bar(lines=True) as bar:
         context = context_for(file or out, sources if addition.is_recipe else None, bar.stage, bar.progress)
         built = grow_release(release, additions, out, context)
-    if not _report(built):
+    if not print_build(built):
         raise typer.Exit(1)
     if then_publish:
         publish(out)
@@ -129,7 +127,7 @@ def audit(folder: FolderArgument, as_json: options.Json = False) -> None:
 
     built = Release.open(folder)
     validation.check_shape(built)
-    audited = _with_crossings(audit.audit(built), built)
+    audited = with_crossings(audit.audit(built), built)
     if as_json:
         suites = {
             suite.name: {"ranked": suite.ranked, "texts": suite.texts, **audited.suites[suite.name].to_json()}
@@ -138,7 +136,7 @@ def audit(folder: FolderArgument, as_json: options.Json = False) -> None:
         failures = audited.failures
         print_json({"passed": not failures, "length_bins": audit.LENGTH_BINS, "suites": suites, "failures": failures})
     else:
-        _print_audit(built.suites, audited)
+        print_audit(built.suites, audited)
     raise typer.Exit(bool(audited.failures))
 
 
@@ -199,92 +197,3 @@ def _current_release() -> "Release | None":
 
     current = Release.current()
     return files.fetch(current) if current else None
-
-
-def _report(built: "Release") -> bool:
-    """Print what a build kept, lost and found. Returns whether its audit passes."""
-    from evaluator.release import limits
-    from evaluator.release.validation import small_slices
-
-    name = built.manifest.name
-    funnels = [(suite.name, funnel) for suite in built.suites for funnel in suite.funnels if funnel.release == name]
-    if loss := limits.largest_loss(funnel for _, funnel in funnels):
-        print(printable(loss))
-    _print_funnels(funnels)
-    assert built.manifest.audit
-    audited = _with_crossings(built.manifest.audit, built)
-    _print_audit(built.suites, audited)
-    notes = [
-        *map(limits.unreported_slices, built.suites),
-        *small_slices(built),
-        *limits.missing_figures(built.manifest),
-    ]
-    if raw := [suite.name for suite in built.suites if suite.raw]:
-        notes.append(f"These suites hold texts as published, neither cleaned nor matched in length: {', '.join(raw)}.")
-    if base := built.manifest.grown_from:
-        added = sum(sum(funnel.kept.values()) for _, funnel in funnels)
-        notes.append(f"It has every text of {base}, unchanged, and {added:,} more.")
-    for line in filter(None, notes):
-        print(printable(line))
-    print(f"Built {name} in {built.folder}.")
-    return not audited.failures
-
-
-def _print_funnels(funnels: list[tuple[str, "Funnel"]]) -> None:
-    """Print what became of each source's texts in each suite."""
-    from evaluator.release.limits import describe_counts, describe_losses
-
-    rows = []
-    for suite, funnel in funnels:
-        read, kept = describe_counts(funnel.read), describe_counts(funnel.kept)
-        rows.append([suite, funnel.source, read, "\n".join(describe_losses(funnel)), kept])
-    print_table(["Suite", "Source", "Read", "Lost", "Kept"], rows)
-    print()
-
-
-def _with_crossings(audited: "Audit", built: "Release") -> "Audit":
-    """Add the texts that cross with this deployment's releases. Auditing changes nothing, so it does not migrate."""
-    from django.db import connection
-
-    from leaderboard.startup import setup
-
-    setup()
-    from leaderboard.operations import probes
-    from leaderboard.releases import history
-
-    if not connection.introspection.table_names():
-        return audited
-    probes.migrations()
-    return audited.replace(failures=[*audited.failures, *history.crossings(built)])
-
-
-def _print_audit(suites: list["SuiteCard"], audited: "Audit") -> None:
-    """Print a row for each suite, language and attack, and then the audit's failures and its verdict."""
-
-    def auroc(figure: "Interval | None") -> str:
-        return "{value:.3f} ({low:.3f}-{high:.3f})".format(**figure) if figure else "n/a"
-
-    def rows(suite: "SuiteCard") -> Iterator[list[str]]:
-        suite_audit = audited.suites[suite.name]
-        yield [
-            suite.name + ("" if suite.ranked else " (unranked)"),
-            *(f"{counts['human']:,} + {counts['machine']:,}" for counts in suite.texts.values()),
-            " / ".join(f"{median:g}" for median in suite_audit.median_words.values()),
-            auroc(suite_audit.length),
-            auroc(suite_audit.formatting),
-            str(sum(suite_audit.overlap.values())),
-        ]
-        for language, shortcuts in suite_audit.languages.items():
-            yield [f"  in {language}", "", "", "", "", auroc(shortcuts.length), auroc(shortcuts.formatting), ""]
-
-    headings = ["Suite", "Train", "Dev", "Hidden", "Median words", "Length AUROC", "Formatting AUROC", "Overlap"]
-    print_table(headings, [row for suite in suites for row in rows(suite)])
-    print("Counts and medians give human text first, then machine text.")
-    proofs = [
-        [f"{name}/{attack}", f"{proof.texts:,}", proof.evidence]
-        for name, suite_audit in audited.suites.items()
-        for attack, proof in suite_audit.attacks.items()
-    ]
-    if proofs:
-        print_table(["Attack", "Texts", "Evidence"], proofs)
-    print(*audited.failures, "The audit fails." if audited.failures else "The audit passes.", sep="\n")
