@@ -25,11 +25,23 @@ def new_invitation() -> str:
 
 
 class User(AbstractUser, PublicModel):
+    """An account. One with `deleted_at` is nobody's: it stands in for a deleted user in the records that remain."""
+
     wants_mail = models.BooleanField(default=True, help_text="Whether to be told by e-mail when a run ends.")
     served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took a job of theirs.")
+    deleted_at = models.DateTimeField(null=True, editable=False)
+    former_username = models.CharField(
+        max_length=150,
+        blank=True,
+        editable=False,
+        help_text="Kept only if they left records of what they did as staff.",
+    )
 
     private_fields = frozenset({"password", "last_login", "email", "wants_mail", "served_at"})
     shows_when_made = False
+
+    def __str__(self) -> str:
+        return f"{self.former_username} (deleted)" if self.former_username else self.username
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """A new password revokes the API tokens, however it was set: whoever had the old one may have made them."""
