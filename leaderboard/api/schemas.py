@@ -231,7 +231,7 @@ class Submission(Schema):
     hidden_because: str
     entry: int = Field(description="The id of its latest run, which is its entry's once it is ranked.")
     release: str
-    state: Literal["queued", "training", "checking", "confirm", "scoring", "ranked", "failed", "cancelled"]
+    state: Literal["queued", "training", "checking", "confirm", "scoring", "held", "ranked", "failed", "cancelled"]
     created_at: datetime
     url: str
 

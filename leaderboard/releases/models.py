@@ -1,15 +1,20 @@
 """Releases as this deployment keeps them, the builds that make them, and who has seen their hidden text."""
 
 import secrets
+from typing import Literal
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from evaluator.release.manifest import Audit, Manifest, SuiteCard
 from leaderboard.cache_version import PublicModel
 from leaderboard.fields import record_field
 from leaderboard.queue.models import Leasable
+
+# A shared task is closed from its deadline until the last run that it accepted has ended. Then it is finished.
+Phase = Literal["upcoming", "open", "closed", "finished"]
 
 
 def new_order_secret() -> str:
@@ -21,6 +26,9 @@ class Release(PublicModel):
 
     `digest` names the stored files. `order_secret` fixes the order in which detectors get the hidden texts. `audit`
     was computed here, whatever the manifest claims.
+
+    A shared task is a release that is never current. It takes only the submissions that name it, on its own terms,
+    and it finishes by retiring.
     """
 
     name = models.CharField(max_length=50)
@@ -39,6 +47,14 @@ class Release(PublicModel):
     is_current = models.BooleanField(default=False)
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     waiver = models.TextField(blank=True, help_text="Why it was published although its audit failed. Shown publicly.")
+
+    is_task = models.BooleanField(default=False, help_text="Whether it is a shared task, with the terms below.")
+    opens_at = models.DateTimeField(null=True, blank=True)
+    closes_at = models.DateTimeField(null=True, blank=True)
+    rules = models.TextField(blank=True, help_text="What entrants accept before they submit.")
+    is_blind = models.BooleanField(default=False, help_text="Whether hidden figures are held back until it finishes.")
+    daily_quota = models.PositiveIntegerField(null=True, blank=True)
+    total_quota = models.PositiveIntegerField(null=True, blank=True)
 
     private_fields = frozenset({"catalogue"})  # it is worked out from what pages already show
 
@@ -69,6 +85,27 @@ class Release(PublicModel):
     def current(cls) -> "Release | None":
         return cls.objects.filter(is_current=True).first()
 
+    @classmethod
+    def unfinished_tasks(cls) -> models.QuerySet["Release"]:
+        return cls.public().filter(is_task=True, retired_at=None)
+
+    @property
+    def phase(self) -> Phase | None:
+        """Where a published shared task stands. It changes with the time, so no cached page may show it."""
+        if not self.is_task or self.is_draft:
+            return None
+        if self.retired_at:
+            return "finished"
+        now = timezone.now()
+        if self.closes_at and now >= self.closes_at:
+            return "closed"
+        return "upcoming" if self.opens_at and now < self.opens_at else "open"
+
+    @property
+    def awaits_reveal(self) -> bool:
+        """Whether it is a blind task that still holds back all that comes from its hidden text."""
+        return self.is_blind and not self.is_draft and self.retired_at is None
+
     @property
     def is_draft(self) -> bool:
         return self.published_at is None
@@ -88,6 +125,22 @@ class Release(PublicModel):
     @property
     def suites(self) -> list[SuiteCard]:
         return self.manifest.suites
+
+
+class RulesAcceptance(models.Model):
+    """A record that a user accepted a shared task's rules, in the words that they had then."""
+
+    release = models.ForeignKey(Release, models.CASCADE, related_name="acceptances")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="acceptances")
+    rules = models.TextField()
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.user} accepted the rules of {self.release}"
 
 
 class Build(Leasable):

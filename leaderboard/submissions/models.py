@@ -158,6 +158,7 @@ class State(models.TextChoices):
     CHECKING = "checking", "Checking on public text"
     CONFIRM = "confirm", "Waiting for your confirmation"
     SCORING = "scoring", "Scoring hidden text"
+    HELD = "held", "Scored, and held until the reveal"
     RANKED = "ranked", "Ranked"
     FAILED = "failed", "Failed"
     CANCELLED = "cancelled", "Cancelled"
@@ -233,6 +234,7 @@ class Run(PublicModel):
         max_length=500, blank=True, help_text="Why staff rank it despite a failed test."
     )
     frozen_row = models.JSONField(null=True, help_text="What its row said when its release retired, if it had one.")
+    picked_at = models.DateTimeField(null=True, help_text="When it was picked as a final entry of its shared task.")
     served_at = models.DateTimeField(null=True, help_text="For a baseline, when a worker last took a job of it.")
     mail_due = models.DateTimeField(null=True, db_index=True, help_text="When to tell its owner where it stands.")
 

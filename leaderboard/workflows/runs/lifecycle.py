@@ -69,7 +69,7 @@ def apply(run: Run, event: Event, reason: Reason | None = None) -> bool:
     if not run.is_unfinished:
         # Deleting the open jobs is what stops their workers, and leaves them nothing to write to.
         run.jobs.filter(done=False).delete()
-        run.finished_at, run.reason = now, reason.name if reason else ""
+        run.finished_at, run.reason = run.finished_at or now, reason.name if reason else ""
         outcome = f"{run.state}: {reason.title}" if reason else run.state
         logger.info("%s %s", run, outcome, extra={"run": run.pk, "state": run.state, "reason": run.reason})
     return True
@@ -126,6 +126,8 @@ def _event_after(run: Run, stage: Stage) -> Event:
         if run.jobs.filter(done=False).exists():
             return Event.PARTLY_SCORED
         return Event.SUBMISSION_SCORED if run.is_tested else Event.BASELINE_SCORED
+    if stage == Stage.RANK and run.release.awaits_reveal:
+        return Event.HELD  # only ranked runs are ever shown, so this is what keeps a board blind
     return {Stage.TRAIN: Event.TRAINED, Stage.INTEGRITY: Event.TESTED, Stage.RANK: Event.RANKED}[stage]
 
 

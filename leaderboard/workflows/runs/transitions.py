@@ -25,6 +25,8 @@ class Event(Enum):
     BASELINE_SCORED = auto()
     TESTED = auto()
     RANKED = auto()
+    HELD = auto()
+    REVEALED = auto()
     HARDWARE_GONE = auto()
     FAILED = auto()
     CANCELLED = auto()
@@ -53,6 +55,8 @@ TRANSITIONS = {
     Event.BASELINE_SCORED:   Transition([State.SCORING],  State.SCORING,   (Stage.RANK,),            PATIENCE),
     Event.TESTED:            Transition([State.SCORING],  State.SCORING,   (Stage.RANK,),            PATIENCE),
     Event.RANKED:            Transition([State.SCORING],  State.RANKED,    (),                       None),
+    Event.HELD:              Transition([State.SCORING],  State.HELD,      (),                       None),
+    Event.REVEALED:          Transition([State.HELD],     State.RANKED,    (),                       None),
     Event.HARDWARE_GONE:     Transition([State.SCORING],  State.QUEUED,    (Stage.CHECK,),           PATIENCE),
     Event.FAILED:            Transition(UNFINISHED,       State.FAILED,    (),                       None),
     Event.CANCELLED:         Transition(UNFINISHED,       State.CANCELLED, (),                       None),
@@ -60,4 +64,4 @@ TRANSITIONS = {
 # fmt: on
 
 # The owner is told when a run reaches one of these, unless nobody is waiting on it.
-ANNOUNCED = (State.CONFIRM, State.RANKED, State.FAILED)
+ANNOUNCED = (State.CONFIRM, State.HELD, State.RANKED, State.FAILED)
