@@ -47,6 +47,10 @@ class Release(PublicModel):
     is_current = models.BooleanField(default=False)
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     waiver = models.TextField(blank=True, help_text="Why it was published although its audit failed. Shown publicly.")
+    handed_out_at = models.DateTimeField(null=True, help_text="When its test texts were given to entrants, unlabelled.")
+    handed_out_suites: "models.JSONField[list[str]]" = models.JSONField(
+        default=list, help_text="Its suites with hidden texts that it, or another release, has handed out."
+    )
 
     is_task = models.BooleanField(default=False, help_text="Whether it is a shared task, with the terms below.")
     opens_at = models.DateTimeField(null=True, blank=True)
