@@ -79,6 +79,7 @@ class Reason(Enum):
     WORKER_LOST = "The worker stopped responding", "Try again later.", True
     INTERNAL = "The platform failed", "Staff can read the cause in the run's log. Try again later.", True
     RELEASE_RETIRED = "The release was retired", "The submission is run on the release that is current next.", True
+    TASK_FINISHED = "The shared task finished first", "Its organiser revealed the board without waiting for this run."
     NOT_CONFIRMED = "The polarity was not confirmed in time", "Submit the detector again."
 
     def __init__(self, title: str, advice: str, platform: bool = False) -> None:

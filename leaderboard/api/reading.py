@@ -28,6 +28,7 @@ from leaderboard.web import exports
 from leaderboard.web.caching import cache_for_anonymous
 from leaderboard.web.lookups import entry_for
 from leaderboard.web.selection import metric_of, select
+from leaderboard.workflows.quotas import daily_limit
 
 router = Router()
 
@@ -151,15 +152,16 @@ def releases(request: HttpRequest, query: Query[PageQuery]) -> schemas.Releases:
 
 @router.get("/releases/{name}", response=schemas.ReleaseCard)
 def release(request: HttpRequest, name: str) -> schemas.ReleaseCard:
-    """A release's slices with their sizes, and its study of generalisation."""
+    """A release's slices with their sizes, and its study of generalisation. A blind task lists no slices yet."""
     published = get_object_or_404(Release.public(), name=name)
     study = Study.objects.filter(release=published).first()
+    slices = {} if published.awaits_reveal else catalogue_of(published)
     return schemas.ReleaseCard(
         **_release(published).dict(),
         description=published.manifest.description,
         state=published.state,
         sources=list(declarable_sources(published.manifest.sources)),
-        slices=[schemas.Slice.from_orm(info) for info in catalogue_of(published).values()],
+        slices=[schemas.Slice.from_orm(info) for info in slices.values()],
         generalisation=asdict(tables_of(study)) if study else None,
     )
 
@@ -173,6 +175,19 @@ def _release(release: Release) -> schemas.Release:
         languages=sorted({language for suite in release.suites for language in suite.languages}),
         missing_figures=missing_figures(release.manifest),
         grown_from=release.manifest.grown_from,
+        task=_task(release) if release.is_task else None,
+    )
+
+
+def _task(task: Release) -> schemas.Task:
+    return schemas.Task(
+        opens_at=task.opens_at,
+        closes_at=task.closes_at,
+        rules=task.rules,
+        blind=task.is_blind,
+        finished=task.retired_at is not None,
+        daily_quota=daily_limit(task),
+        total_quota=task.total_quota,
     )
 
 

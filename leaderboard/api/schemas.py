@@ -73,6 +73,18 @@ class UnrankedEntry(Schema):
     url: str
 
 
+class Task(Schema):
+    """The terms of a shared task."""
+
+    opens_at: datetime | None
+    closes_at: datetime | None
+    rules: str
+    blind: bool
+    finished: bool = Field(description="Whether its board has been revealed and frozen.")
+    daily_quota: int
+    total_quota: int | None = Field(description="If null, the weekly quota holds instead.")
+
+
 class Release(Schema):
     """A published release, with the names of its suites."""
 
@@ -85,6 +97,7 @@ class Release(Schema):
         description="What it cannot give, if it has no public splits or no machine text."
     )
     grown_from: str | None = Field(description="The release whose texts it holds unchanged, if any.")
+    task: Task | None = Field(description="Null unless it is a shared task.")
 
 
 class Leaderboard(Paged):
@@ -252,4 +265,6 @@ class SubmissionStatus(Submission):
     waiting_for: str | None
     failure: Failure | None
     standing: Standing | None
+    dev_auroc: dict[str, float] = Field(description="By suite. It is all that a held run of a blind task shows.")
+    final: bool | None = Field(description="In a shared task, whether it is its entrant's final entry as things stand.")
     log: str = Field(description="What it printed during the public check.")

@@ -14,10 +14,11 @@ from leaderboard.accounts.rates import count_use
 from leaderboard.api import openapi, schemas
 from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.jobs.status import status_of
+from leaderboard.results.finals import is_final
 from leaderboard.results.ranking import standing_of
 from leaderboard.submissions.models import Run, State
 from leaderboard.web.forms.submissions import CodeForm, ModelForm, SubmissionForm
-from leaderboard.workflows import managing, submitting
+from leaderboard.workflows import admission, managing
 
 
 class TokenAuth(HttpBearer):
@@ -67,9 +68,9 @@ def submission(request: HttpRequest, id: int) -> schemas.SubmissionStatus:
 
 @router.post("/{int:id}/{action}", response=schemas.SubmissionStatus)
 def act(
-    request: HttpRequest, id: int, action: Literal["confirm", "cancel", "publish", "withdraw"]
+    request: HttpRequest, id: int, action: Literal["confirm", "cancel", "publish", "withdraw", "pick"]
 ) -> schemas.SubmissionStatus:
-    """Confirm an inverted polarity, cancel the run, publish a private result, or withdraw for good."""
+    """Confirm an inverted polarity, cancel the run, publish a private result, withdraw, or pick a final entry."""
     managing.act(request.user, managing.run_of(request.user, id, to_change=True), action)
     return submission(request, id)
 
@@ -85,11 +86,11 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Status[sc
         )
     count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
     user = cast(User, request.user)
-    submitting.current_release()
+    admission.release_to_enter(request.POST.get("release", ""))
     form = form_class(user, request.POST, request.FILES)
     if not form.is_valid():
         raise InputError(_describe_errors(form))
-    run, note = submitting.enter(form.submission, form.spec, form.given)
+    run, note = form.enter()
     status = _status(run)
     status.existing, status.note = bool(note), note
     if not managing.own_runs(user).filter(pk=run.pk).exists():  # someone else entered the same detector first
@@ -138,5 +139,7 @@ def _status(run: Run) -> schemas.SubmissionStatus:
         waiting_for=progress.waiting_for if progress else None,
         failure=failure,
         standing=schemas.Standing.from_orm(standing_of(run)) if run.state == State.RANKED else None,
+        dev_auroc=run.findings.dev_auroc if run.findings else {},
+        final=is_final(run) if run.release.is_task else None,
         log=run.log,
     )

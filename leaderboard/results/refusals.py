@@ -14,7 +14,7 @@ def baseline_gaps(release: int) -> list[Interval]:
 
     Baselines may finish after an entry does, so entries are set against them whenever a board is worked out.
     """
-    baselines = Run.objects.filter(release=release, state=State.RANKED, submission__owner=None)
+    baselines = Run.objects.filter(release=release, state__in=[State.RANKED, State.HELD], submission__owner=None)
     gaps = baselines.exclude(submission__builtin__in=BLIND_BASELINES).values_list("findings__protected_gap", flat=True)
     return [gap for gap in gaps if gap]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from leaderboard.releases.models import Release
+from leaderboard.results.finals import final_runs
 from leaderboard.submissions.models import Run, Runs, State, Visibility
 
 # A detector is the entries of one name from one team, or from one user alone.
@@ -24,6 +25,7 @@ _FIELDS = (
     "submission__visibility",
     "submission__hidden_because",
     "submission__taken_down",
+    "release__is_task",
 )
 
 
@@ -40,6 +42,7 @@ class Attempt(NamedTuple):
     visibility: str
     hidden_because: str
     taken_down: bool
+    is_in_task: bool
 
     @property
     def detector(self) -> Detector:
@@ -85,16 +88,17 @@ class Attempts:
 
         The latest stands rather than the best, so that trying many variants does not pay. One that has been taken down
         or hidden is still the latest, and so is one that ranked on an earlier release and not yet on this.
+        In a shared task, it is each entrant's final entry that stands, beside the baselines.
         """
+        shown = [each for each in self.on_this_release.values() if each.is_published and not each.hidden_because]
+        if self.release.is_task:
+            finals = final_runs(self.release, [State.RANKED])
+            return {attempt.run: attempt.run in finals or attempt.owner is None for attempt in shown}
         latest = defaultdict[Detector, int](int)
         for attempt in self.on_any_release:
-            if attempt.is_published or attempt.taken_down:
+            if (attempt.is_published or attempt.taken_down) and not attempt.is_in_task:
                 latest[attempt.detector] = max(latest[attempt.detector], attempt.submission)
-        return {
-            run: attempt.submission == latest[attempt.detector]
-            for run, attempt in self.on_this_release.items()
-            if attempt.is_published and not attempt.hidden_because
-        }
+        return {attempt.run: attempt.submission == latest[attempt.detector] for attempt in shown}
 
 
 def _attempted_runs(release: Release) -> Runs:

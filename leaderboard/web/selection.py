@@ -106,6 +106,8 @@ def select(query: Query, release_name: str | None = None) -> Selection | None:
     release = release_named(release_name or query.get("release"))
     if release is None:
         return None
+    if release.awaits_reveal:  # it has no ranked runs, but even the names of its slices come from hidden text
+        raise Http404(f"{release} is a blind shared task. Its board is revealed once it has closed.")
     catalogue = catalogue_of(release)
     suite = one_of(query, "suite", [key for key, info in catalogue.items() if not info.facet], OVERALL)
     within = [key.partition("/")[2] for key, info in catalogue.items() if info.suite == suite and info.facet]

@@ -1,5 +1,6 @@
 """Which release a submission goes to, and whether its submitter may enter there now."""
 
+from django.conf import settings
 from django.db.models import Q
 
 from evaluator.errors import InputError
@@ -41,9 +42,7 @@ def check_admission(user: User, release: Release, team: Team | None = None) -> N
     """Refuse unless the user may enter this release now, for this team or alone. The quota is checked apart."""
     check_open(release)
     if must_accept_rules(user, release):
-        raise InputError(
-            f"Read and accept the rules of {release} first. They are on its page, {release.get_absolute_url()}"
-        )
+        raise InputError(ask_to_accept(release))
     if release.is_task and not user.is_staff:
         _check_one_entrant(user, release, team)
 
@@ -51,6 +50,10 @@ def check_admission(user: User, release: Release, team: Team | None = None) -> N
 def must_accept_rules(user: User, release: Release) -> bool:
     """Say whether the release has rules that the user has not accepted in their present words."""
     return bool(release.rules) and not release.acceptances.filter(user=user, rules=release.rules).exists()
+
+
+def ask_to_accept(release: Release) -> str:
+    return f"Read and accept the rules of {release} first. They are at {settings.SITE_URL}{release.get_absolute_url()}"
 
 
 def accept_rules(user: User, release: Release) -> None:

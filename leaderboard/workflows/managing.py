@@ -5,8 +5,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 
 from evaluator.errors import InputError
+from leaderboard.releases.models import Release
+from leaderboard.results.finals import CONTENDING
 from leaderboard.submissions.models import (
     UNFINISHED,
     Run,
@@ -16,9 +19,10 @@ from leaderboard.submissions.models import (
     belongs_to,
     sees_every_submission,
 )
+from leaderboard.workflows import admission
 from leaderboard.workflows.runs import lifecycle
 
-ACTIONS = ("confirm", "cancel", "publish", "withdraw")
+ACTIONS = ("confirm", "cancel", "publish", "withdraw", "pick")
 
 
 def own_runs(user: Any) -> QuerySet[Run]:
@@ -36,12 +40,15 @@ def run_of(user: Any, pk: int, run: str = "", *, to_change: bool = False) -> Run
 
 
 def act(user: Any, run: Run, action: str) -> None:
-    """Confirm, cancel, publish or withdraw a run's submission.
+    """Confirm, cancel, publish or withdraw a run's submission, or pick it as a final entry.
 
     One that a publish has overtaken has a run on each release, and its owner answers for both at once.
     """
     submission = run.submission
     unfinished = submission.runs.filter(state__in=UNFINISHED)
+    # Any of these could change which entry is final. Staff can still cancel a run that holds up the reveal.
+    if run.release.phase == "closed" and not (action == "cancel" and user.has_perm("submissions.change_submission")):
+        raise InputError(f"{run.release} has closed, so its entries stay as they are until its board is final.")
     if action == "confirm":
         for each in unfinished:
             lifecycle.confirm(each)
@@ -50,12 +57,27 @@ def act(user: Any, run: Run, action: str) -> None:
             lifecycle.cancel(each)
     elif not Submission.objects.filter(belongs_to(user), pk=submission.pk).exists():
         raise InputError(f"Only its owner or its team can {action} a submission.")
+    elif action == "pick":
+        _pick(run)
     elif action == "publish":
         set_visibility(submission, Visibility.PUBLIC)
     else:
         set_visibility(submission, Visibility.WITHDRAWN)
         for each in unfinished:
             lifecycle.cancel(each)
+
+
+def _pick(run: Run) -> None:
+    """Make a run the final entry of its team, or of its owner alone."""
+    if not run.release.is_task:
+        raise InputError("Only a shared task has final entries.")
+    if run.state not in CONTENDING:
+        raise InputError("A run that failed or was cancelled cannot be a final entry.")
+    if run.submission.visibility != Visibility.PUBLIC:
+        raise InputError(f"A final entry is public, and this one is {run.submission.visibility}.")
+    with transaction.atomic():
+        admission.check_open(Release.objects.select_for_update(no_key=True).get(pk=run.release_id))
+        Run.objects.filter(pk=run.pk).update(picked_at=timezone.now())
 
 
 def set_visibility(submission: Submission, visibility: str) -> None:

@@ -6,20 +6,24 @@ from datetime import datetime
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from evaluator.building.audit import audit
 from evaluator.errors import InputError
 from evaluator.release import folder, validation
 from leaderboard.queue.models import NO_LEASE
-from leaderboard.releases import files, history
+from leaderboard.releases import blindness, files, history
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import roster
+from leaderboard.results.finals import final_runs
 from leaderboard.studies.models import Study
-from leaderboard.submissions.models import Run
+from leaderboard.submissions.models import Run, State
 from leaderboard.workflows import carrying
 from leaderboard.workflows.baselines import FIRST, enter_first
+from leaderboard.workflows.runs import lifecycle
+from leaderboard.workflows.runs.transitions import Event
 
 # When each release was published, and when it was retired.
 States = dict[int, Sequence[datetime | None]]
@@ -47,13 +51,18 @@ def add_draft(built: folder.Release) -> Release:
 
 
 def publish(release: Release, waiver: str = "") -> Release:
-    """Make a draft, or a release that is not retired, current. The baselines and every live entry are queued on it."""
+    """Make a draft, or a release that is not retired, current. The baselines and every live entry are queued on it.
+
+    A shared task is published beside the current release instead, and gets only the baselines.
+    """
     release.refresh_from_db()
+    if release.is_task and not release.is_draft:
+        raise InputError(f"{release} is a shared task, and cannot be the current release.")
     if release.retired_at:
         raise InputError(f"{release} is retired, and its board is frozen. It can be reinstated in the admin.")
     if release.is_draft:
         _refuse_if_unfit(release, waiver.strip())
-    return _make_current(release, waiver.strip())
+    return _put_to_use(release, waiver.strip())
 
 
 def reinstate(release: Release) -> Release:
@@ -61,7 +70,9 @@ def reinstate(release: Release) -> Release:
     release.refresh_from_db()
     if not release.retired_at:
         raise InputError(f"{release} is not retired.")
-    return _make_current(release)
+    if release.is_task:
+        raise InputError(f"{release} is a finished shared task, and its result is final.")
+    return _put_to_use(release)
 
 
 def retire(release: Release) -> None:
@@ -72,7 +83,11 @@ def retire(release: Release) -> None:
         raise InputError(f"That cannot be done to a {release.state} release.")
     successor = _successor(release) if release.is_current else None
     with _changing(states):
+        if Release.objects.get(pk=release.pk).phase in ("upcoming", "open"):
+            raise InputError(f"{release} is a shared task that has not closed. Close it first.")
         carrying.stop_runs(release.runs.all())
+        if release.is_task:
+            _reveal(release)
         roster.freeze(release)
         Release.objects.filter(pk=release.pk).update(is_current=False, retired_at=timezone.now())
         Study.objects.filter(release=release).update(**NO_LEASE, done=True)
@@ -84,6 +99,11 @@ def retire(release: Release) -> None:
 def refuse_if_crossed(release: Release) -> None:
     if problems := history.compare(release):
         raise InputError(f"{release} cannot be used. {' '.join(problems)}")
+
+
+def lock_releases() -> None:
+    """Keep every release as it is until the transaction ends."""
+    _states(lock=True)
 
 
 def discard(release: Release) -> None:
@@ -106,6 +126,8 @@ def _refuse_if_unfit(release: Release, waiver: str) -> None:
         )
     if release.audit.too_small:
         raise InputError(" ".join(release.audit.too_small))
+    if release.is_task and release.closes_at and release.closes_at <= timezone.now():
+        raise InputError("Its closing time has passed. Give it a later one.")
     if release.audit.failures and not waiver:
         raise InputError(
             f"Its audit fails. {' '.join(release.audit.failures)} It can be published only with a reason, "
@@ -113,23 +135,52 @@ def _refuse_if_unfit(release: Release, waiver: str) -> None:
         )
 
 
-def _make_current(release: Release, waiver: str = "") -> Release:
+def _put_to_use(release: Release, waiver: str = "") -> Release:
     states = _states() | {release.pk: (release.published_at, release.retired_at)}
     if not release.is_current:
         refuse_if_crossed(release)
+        if problems := blindness.early_reveals(release):
+            raise InputError(f"{release} cannot be used now. {' '.join(problems)}")
     with _changing(states):
         if release.is_draft:
             Release.objects.filter(pk=release.pk).update(
                 published_at=timezone.now(),
-                previous=Release.current() or Release.public().first(),
+                previous=None if release.is_task else Release.current() or _boards().first(),
                 waiver=waiver if release.audit.failures else "",
                 crossings=[],
             )
             Release.objects.filter(published_at=None).update(crossings=None)  # a worker compares them again
         if release.retired_at:
             Study.objects.filter(release=release).update(done=False)
-        _open(release)
+        if release.is_task:
+            _open_task(release)
+        else:
+            _open(release)
     return release
+
+
+def _open_task(task: Release) -> None:
+    """Queue a task's baselines. If it is blind, hold back what their trial on the draft found."""
+    task.refresh_from_db()
+    if task.is_blind:
+        trials = list(task.runs.select_for_update().values_list("pk", flat=True))  # one may be ranking just now
+        Run.objects.filter(pk__in=trials, state=State.RANKED).update(state=State.HELD)
+    enter_first(task)
+
+
+def _reveal(task: Release) -> None:
+    """Rank the runs that a task has held back. Each entrant is told of its final entry, and not of every other."""
+    for pk in task.runs.filter(state=State.HELD).order_by("pk").values_list("pk", flat=True):
+        with lifecycle.locked(pk) as run:
+            lifecycle.apply(run, Event.REVEALED)
+    ranked = task.runs.filter(state=State.RANKED)
+    ranked.update(mail_due=None)
+    ranked.filter(pk__in=final_runs(task, [State.RANKED])).update(mail_due=timezone.now())
+
+
+def _boards() -> QuerySet[Release]:
+    """Return the published releases that are, were or could be current."""
+    return Release.public().filter(is_task=False)
 
 
 def _open(release: Release) -> None:
@@ -144,8 +195,12 @@ def _open(release: Release) -> None:
 
 def _successor(release: Release) -> Release | None:
     """A demo never takes over unasked, and nor does a release whose hidden text has since become public."""
-    others = Release.public().filter(retired_at=None).exclude(pk=release.pk)
-    fit = (other for other in others if not other.manifest.demo and not history.compare(other))
+    others = _boards().filter(retired_at=None).exclude(pk=release.pk)
+    fit = (
+        other
+        for other in others
+        if not (other.manifest.demo or history.compare(other) or blindness.early_reveals(other))
+    )
     return next(fit, None)
 
 

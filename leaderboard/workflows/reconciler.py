@@ -17,7 +17,7 @@ from leaderboard.queue.leases import DATABASE_AWAY
 from leaderboard.queue.models import Worker
 from leaderboard.queue.waking import wake
 from leaderboard.trials.models import Trial
-from leaderboard.workflows import builds, carrying, notifications
+from leaderboard.workflows import builds, carrying, notifications, shared_tasks
 from leaderboard.workflows.handlers import HANDLERS
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ def reconcile(*, leases: bool = True, deadlines: bool = True) -> None:
     for handler in HANDLERS if leases else ():
         handler.recover_lost_work()
     carrying.restore_entries()
+    shared_tasks.finish_due()
     for handler in HANDLERS if deadlines else ():
         handler.enforce_deadlines()
     if any(handler.has_work() for handler in HANDLERS):

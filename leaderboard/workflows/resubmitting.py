@@ -37,11 +37,13 @@ class Entered(NamedTuple):
 def enter_identical(new: Submission, release: Release, owner: User, given: Collection[str]) -> Entered | None:
     """Return the run of an identical detector that the user can see, updated as they asked, or None if there is none.
 
-    Someone else's private entry does not count, or submitting would reveal that it exists.
+    Someone else's private entry does not count, or submitting would reveal that it exists. Nor does anyone else's
+    in a shared task, where each entrant needs an entry of its own.
     """
-    stands = release.runs.filter(state__in=[State.RANKED, *UNFINISHED]).values("submission")
+    stands = release.runs.filter(state__in=[State.RANKED, State.HELD, *UNFINISHED]).values("submission")
     failed_here = release.runs.settled().filter(state=State.FAILED).exclude(reason=Reason.NOT_CONFIRMED.name)
-    awaits_a_run = carrying.live_entries().exclude(pk__in=failed_here.values("submission"))
+    live = carrying.task_entries(release) if release.is_task else carrying.live_entries()
+    awaits_a_run = live.exclude(pk__in=failed_here.values("submission"))
     same = Submission.objects.filter(belongs_to(owner), Q(pk__in=stands) | Q(pk__in=awaits_a_run))
     same = same.filter(fingerprint=new.fingerprint).exclude(visibility=Visibility.WITHDRAWN)
     if existing := same.filter(team=new.team).first() or same.first():
@@ -51,7 +53,7 @@ def enter_identical(new: Submission, release: Release, owner: User, given: Colle
         if not _can_stand_for(existing, changes):
             return None
         if is_addressed and existing.team != new.team:
-            check_team_quota(owner, new.team)
+            check_team_quota(owner, new.team, release)
         notes = [SAME, *_update(existing, changes)]
         if not is_addressed:
             notes.append(f"It is an entry of {existing.team}, and keeps its name and its team.")
@@ -61,6 +63,8 @@ def enter_identical(new: Submission, release: Release, owner: User, given: Colle
         if not stands.filter(submission=existing).exists():
             carrying.run_again(existing, release)
         return Entered(release.runs.filter(submission=existing).latest("pk"), " ".join(notes))
+    if release.is_task:
+        return None
     if public := release.runs.listed().filter(submission__fingerprint=new.fingerprint).first():
         return Entered(public, f"{SAME} That entry is public and stays as it is, so none was made in your name.")
     return None

@@ -11,6 +11,7 @@ from leaderboard.accounts.models import Team, User
 from leaderboard.queue.models import Queue, Worker
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import Needs, Submission
+from leaderboard.workflows import admission
 from leaderboard.workflows.quotas import check_quota
 from leaderboard.workflows.resubmitting import Entered, enter_identical
 from leaderboard.workflows.runs import lifecycle
@@ -23,17 +24,19 @@ def check_sandbox() -> None:
         raise InputError(f"{Reason.NO_SANDBOX.title} on this server. {Reason.NO_SANDBOX.advice} {problems[0]}")
 
 
-def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered:
-    """Save a user's submission and queue it on the current release. `given` names the fields that they filled in.
+def enter(submission: Submission, spec: Spec, given: Collection[str], release: Release | None = None) -> Entered:
+    """Save a user's submission and queue it on a shared task, or else on the current release.
 
+    `given` names the fields that they filled in.
     A detector that is identical to one that the user can already see there is not run again.
     """
     submission.describe(spec)
     owner = User.objects.get(pk=submission.owner_id or 0)
     with transaction.atomic():  # or a new name could be public for a moment before it is made private
-        if known := enter_identical(submission, current_release(), owner, given):
+        release = _admitted(owner, submission.team, release)
+        if known := enter_identical(submission, release, owner, given):
             return known
-    check_quota(owner, submission.team)
+    check_quota(owner, submission.team, release)
     if spec.needs_sandbox:
         check_sandbox()
     if submission.needs == Needs.GPU:
@@ -45,10 +48,10 @@ def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered
             # The locks make simultaneous requests take turns.
             User.objects.select_for_update(no_key=True).get(pk=owner.pk)
             team = Team.objects.select_for_update(no_key=True).filter(pk=submission.team_id or 0).first()
-            if known := enter_identical(submission, current_release(), owner, given):
+            release = _admitted(owner, team, release)
+            if known := enter_identical(submission, release, owner, given):
                 return known
-            check_quota(owner, team)
-            release = current_release()
+            check_quota(owner, team, release)
             _inherit_moderation(submission)
             submission.save()
             return Entered(lifecycle.queue(submission, release))
@@ -57,9 +60,13 @@ def enter(submission: Submission, spec: Spec, given: Collection[str]) -> Entered
             upload.delete(save=False)
 
 
-def current_release() -> Release:
-    if (release := Release.current()) is None:
-        raise InputError("No release is current, so there is nothing to score against.")
+def _admitted(owner: User, team: Team | None, asked: Release | None) -> Release:
+    """Return the release to enter as it stands now. A shared task is locked, so that it cannot finish meanwhile."""
+    if asked and asked.is_task:
+        release = Release.objects.select_for_update(no_key=True).get(pk=asked.pk)
+    else:
+        release = admission.release_to_enter()
+    admission.check_admission(owner, release, team)
     return release
 
 

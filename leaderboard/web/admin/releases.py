@@ -16,7 +16,7 @@ from leaderboard.releases.models import Release
 from leaderboard.releases.samples import sample_changes, sample_texts
 from leaderboard.results.ranking import board, unranked
 from leaderboard.submissions.models import WORKING, State
-from leaderboard.web.admin import baselines
+from leaderboard.web.admin import baselines, tasks
 from leaderboard.web.admin.readonly import ReadOnlyAdmin
 from leaderboard.web.forms.releases import GrowForm
 from leaderboard.workflows import publishing
@@ -66,7 +66,8 @@ class ReleaseAdmin(ReadOnlyAdmin):
                 self.log_change(request, release, message)
                 still_exists = Release.objects.filter(pk=release.pk).exists()
                 return redirect(request.path if still_exists else "admin:releases_release_changelist")
-        pending = release.runs.exclude(state=State.RANKED).select_related("submission").defer("log", "staff_log")
+        pending = release.runs.exclude(state__in=[State.RANKED, State.HELD])
+        pending = pending.select_related("submission").defer("log", "staff_log")
         context = baselines.context_for(request) | {
             "release": release,
             "card": card_of(release, for_staff=True),
@@ -76,7 +77,9 @@ class ReleaseAdmin(ReadOnlyAdmin):
             "pending": pending[:100],
             "working": pending.filter(state__in=WORKING).exists(),
         }
-        return self.page(request, "admin/releases/release.html", f"{release.title}: {release.state}", **context)
+        context |= tasks.context_for(request, release)
+        title = f"{release.title}: {release.phase or release.state}"
+        return self.page(request, "admin/releases/release.html", title, **context)
 
     def texts_view(self, request: HttpRequest, pk: int, suite: str, hidden: bool) -> HttpResponse:
         """Show a few of a suite's public or hidden texts."""
@@ -119,7 +122,17 @@ def _act(request: HttpRequest, release: Release) -> str:
     queued = f"{release} is the current release. The baselines and every live entry are queued on it."
     if (action, release.state) in (("publish", "draft"), ("make-current", "published")):
         publishing.publish(release, request.POST.get("waiver", "")[:2000])
-        return queued
+        return (
+            f"{release} is published as a shared task. The baselines are queued on it." if release.is_task else queued
+        )
+    if action == "terms":
+        return tasks.set_terms(request, release)
+    if action == "no-terms":
+        return tasks.drop_terms(release)
+    if action == "close":
+        return tasks.close(release)
+    if action == "overrule":
+        return tasks.overrule(request, release)
     if action == "reinstate":
         publishing.reinstate(release)
         return queued
@@ -131,11 +144,11 @@ def _act(request: HttpRequest, release: Release) -> str:
         return baselines.enter_chosen(request, release)
     if action == "endpoint" and not release.retired_at:
         return baselines.enter_endpoint(request, release)
-    if action == "study" and not (release.is_draft or release.retired_at):
+    if action == "study" and not (release.is_draft or release.retired_at or release.is_blind):
         return baselines.request_study(request, release)
     if action == "retire":
         publishing.retire(release)
-        return f"{release} is retired. Its board is frozen, and stays at its address."
+        return f"{release} is {release.phase or 'retired'}. Its board is frozen, and stays at its address."
     if action == "discard":
         publishing.discard(release)
         return f"The draft {release} is discarded."

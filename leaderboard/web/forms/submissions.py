@@ -1,5 +1,6 @@
 """The two ways to submit. A valid form holds a pinned `spec`."""
 
+import hashlib
 import re
 import tempfile
 from collections.abc import Callable
@@ -25,6 +26,8 @@ from leaderboard.accounts.models import Team, User
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
 from leaderboard.submissions.training_data import declaration
+from leaderboard.workflows import admission, submitting
+from leaderboard.workflows.resubmitting import Entered
 
 # The machine class of a model whose one output rises for human text.
 HUMAN_LOGIT = "none"
@@ -34,12 +37,15 @@ NO_SOURCE = "none"
 READS_CARD = {
     "hx-get": reverse_lazy("training-data"),
     "hx-trigger": "change",
-    "hx-include": "#id_trained_on, #id_languages, #card_languages",
+    "hx-include": "#id_trained_on, #id_languages, #card_languages, #id_release",
     "hx-target": "#id_trained_on",
     "hx-swap": "outerHTML",
 }
 # The fields that a submission stores just as the form shows them.
 KEPT_AS_TYPED = ("name", "description", "training_data", "family", "licence", "needs")
+# The fields that say where a submission goes, and are no part of it.
+VENUE_FIELDS = ("release", "accept_rules")
+TICK_PREFIX = "rules-"
 
 
 def _as_named(repo: Repo) -> str:
@@ -103,6 +109,14 @@ class SubmissionForm(forms.Form):
         required=False,
         help_text="It still counts towards your quota, and towards the attempts that the board shows.",
     )
+    release = forms.CharField(
+        required=False,
+        widget=forms.HiddenInput,
+        help_text="The name of a shared task. By default, the current release.",
+    )
+    accept_rules = forms.BooleanField(
+        label="I accept these rules", required=False, help_text="Needed once for a shared task that has rules."
+    )
     spec: Spec
     submission: Submission
 
@@ -111,7 +125,13 @@ class SubmissionForm(forms.Form):
         self.label_suffix = ""
         self.user = user
         cast(Any, self.fields["team"]).queryset = user.teams.all()
-        self.sources = _current_sources()
+        name = (self.data if self.is_bound else self.initial).get("release", "").replace("\0", "")
+        self.venue = Release.public().filter(name=name).first() if name else Release.current()
+        self.sources = self.venue.manifest.sources if self.venue else []
+        self.rules = self.venue.rules if self.venue and admission.must_accept_rules(user, self.venue) else ""
+        # The box says which words it stood under, in case the organiser changes them before the form is sent.
+        self._tick = TICK_PREFIX + hashlib.sha256(self.rules.encode()).hexdigest()[:16]
+        self.fields["accept_rules"].widget.attrs |= {"value": self._tick, "required": True}
         cast(SourcesField, self.fields["trained_on"]).offer(self.sources)
 
     @classmethod
@@ -120,10 +140,13 @@ class SubmissionForm(forms.Form):
         spec = submission.spec
         values = {name: getattr(submission, name) for name in KEPT_AS_TYPED}
         reference = _as_named(spec.repo) if spec.repo else ""
-        sources = _current_sources()
+        task = Release.objects.filter(is_task=True, runs__submission=submission).first()
+        release = task or Release.current()
+        sources = release.manifest.sources if release else []
         denies_all = set(submission.not_trained_on) >= set(declarable_sources(sources))
         values["trained_on"] = seen_sources(sources, submission.trained_on) or ([NO_SOURCE] if denies_all else [])
         return values | {
+            "release": task.name if task else "",
             "team": submission.team and submission.team.name,
             "languages": ", ".join(submission.languages),
             "private": submission.visibility != Visibility.PUBLIC,
@@ -142,6 +165,29 @@ class SubmissionForm(forms.Form):
         given = [name for name, value in self.cleaned_data.items() if value]
         return [*given, "not_trained_on"] if "trained_on" in given else given
 
+    def enter(self) -> Entered:
+        """Record that the rules were accepted, and queue the detector of a valid form."""
+        if self.venue and self.rules:
+            admission.accept_rules(self.user, self.venue)
+        return submitting.enter(self.submission, self.spec, self.given, self.venue)
+
+    def clean_release(self) -> str:
+        try:
+            admission.release_to_enter(self.cleaned_data["release"])
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
+        return self.cleaned_data["release"]
+
+    def clean_accept_rules(self) -> bool:
+        if not (self.venue and self.rules):
+            return False
+        if not self.cleaned_data["accept_rules"]:
+            raise forms.ValidationError(admission.ask_to_accept(self.venue))
+        sent = self.data["accept_rules"]
+        if str(sent).startswith(TICK_PREFIX) and sent != self._tick:
+            raise forms.ValidationError("The rules have changed since you opened this page. Read them again.")
+        return True
+
     def clean_languages(self) -> list[str]:
         try:
             return parse_languages(self.cleaned_data["languages"])
@@ -152,7 +198,7 @@ class SubmissionForm(forms.Form):
         """Make the submission, and pin its detector. Pinning may ask the Hub, so it waits until all else is valid."""
         if self.errors:
             return
-        fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields}
+        fields = {name: self.cleaned_data[name] for name in SubmissionForm.base_fields if name not in VENUE_FIELDS}
         fields["visibility"] = Visibility.PRIVATE if fields.pop("private") else Visibility.PUBLIC
         fields["name"] = " ".join(fields["name"].split())
         fields["licence"] = fields["licence"].lower()
@@ -330,8 +376,3 @@ class CodeForm(SubmissionForm):
             higher_is_machine={"higher": True, "lower": False}.get(data["direction"]),
             max_bytes=settings.MAX_MODEL_BYTES,
         )
-
-
-def _current_sources() -> list[SourceCard]:
-    release = Release.current()
-    return release.manifest.sources if release else []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from evaluator.data.language import language_name
 from evaluator.metrics.names import METRICS, OVERALL, TARGET_FPRS, THRESHOLDS
@@ -20,6 +20,7 @@ from leaderboard.submissions.models import WORKING, Visibility
 from leaderboard.web import exports
 from leaderboard.web.caching import cache_for_anonymous
 from leaderboard.web.charts.plots import plots_of
+from leaderboard.web.lookups import release_named
 from leaderboard.web.selection import FILTERS, TRAINING, VIEWS, Selection, one_of, select
 
 ENTRIES_PER_PAGE = 50
@@ -37,9 +38,12 @@ class FilterMenu(NamedTuple):
 @cache_for_anonymous
 def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
     """Show one view of a release's board, by default the current release's, or download it."""
+    if (asked := name or request.GET.get("release")) and (task := release_named(asked)) and task.awaits_reveal:
+        return redirect(task)
     selection = select(request.GET, name)
+    tasks = Release.unfinished_tasks().values("name", "manifest__title")
     if selection is None:
-        return render(request, "results/no_release.html")
+        return render(request, "results/no_release.html", {"tasks": tasks})
     if format_name := one_of(request.GET, "format", exports.FORMATS, ""):
         return exports.download(selection, format_name)
     release, suite_name = selection.release, selection.slice.suite
@@ -47,6 +51,7 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
     protected = protected_suites(release.manifest)
     context = {
         "selection": selection,
+        "tasks": tasks,
         "release": release,
         "releases": Release.public().values("name", "manifest__title"),
         "suite": next((suite for suite in release.suites if suite.name == suite_name), None),

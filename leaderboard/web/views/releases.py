@@ -8,6 +8,7 @@ from evaluator.release.sharing import shareable_suites
 from leaderboard.releases import files
 from leaderboard.releases.cards import card_of, citation
 from leaderboard.releases.models import Release
+from leaderboard.workflows import quotas
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -24,6 +25,8 @@ def card(request: HttpRequest, name: str) -> HttpResponse:
         "citation": citation(release, request.build_absolute_uri(release.get_absolute_url())),
         "shared": shareable_suites(release.manifest),
     }
+    if release.is_task:
+        context |= {"daily_limit": quotas.daily_limit(release), "weekly_limit": quotas.weekly_limit(release)}
     return render(request, "releases/card.html", context)
 
 

@@ -24,10 +24,11 @@ from leaderboard.accounts.rates import count_use
 from leaderboard.jobs.status import status_of
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
+from leaderboard.results.finals import CONTENDING, final_runs, is_final
 from leaderboard.results.models import Result
 from leaderboard.submissions.models import Run, State, Submission, belongs_to
 from leaderboard.web.forms.submissions import NO_SOURCE, CodeForm, ModelForm, SubmissionForm
-from leaderboard.workflows import managing, quotas, submitting
+from leaderboard.workflows import admission, managing, quotas, submitting
 
 RUNS_PER_PAGE = 50
 
@@ -37,21 +38,22 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
     """Show the form for a model or for code. When a valid one is sent, enter the detector and go to its page."""
     user = cast(User, request.user)
     form_class = CodeForm if kind == "code" else ModelForm
-    refusal = None
+    refusal, choices = None, admission.open_releases()
     if request.method == "POST":
         form = form_class(user, request.POST, request.FILES)
     else:
-        form = form_class(user, initial=_submitted_before(user, request.GET.get("again", "")))
+        named = request.GET.get("release") or (choices[0].name if choices and choices[0].is_task else "")
+        form = form_class(user, initial={"release": named} | _submitted_before(user, request.GET.get("again", "")))
     try:
         if form.is_bound:
             count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
-        else:
-            quotas.check_quota(user)
-        submitting.current_release()
+        release = admission.release_to_enter(form["release"].value() or "")
+        if not form.is_bound:
+            quotas.check_quota(user, release=release)
         if kind == "code":
             submitting.check_sandbox()
         if form.is_valid():
-            run, note = submitting.enter(form.submission, form.spec, form.given)
+            run, note = form.enter()
             if note:
                 messages.info(request, note)
             is_own = managing.own_runs(user).filter(pk=run.pk).exists()  # someone else may have entered it first
@@ -60,8 +62,9 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
         refusal = str(error)
         if form.is_bound:  # keeps what was typed, without asking the Hub about it
             form = form_class(user, initial=request.POST.dict() | {"trained_on": request.POST.getlist("trained_on")})
-    context = {"form": form, "kind": kind, "refusal": refusal, "release": Release.current(), "examples": EXAMPLES}
-    return render(request, "submissions/submit.html", context | {"has_teams": user.teams.exists()} | _quota(user))
+    context = {"form": form, "kind": kind, "refusal": refusal, "release": form.venue, "examples": EXAMPLES}
+    context |= {"has_teams": user.teams.exists(), "open_releases": choices}
+    return render(request, "submissions/submit.html", context | _quota(user, form.venue))
 
 
 @login_required
@@ -70,7 +73,7 @@ def training_data(request: HttpRequest) -> HttpResponse:
 
     Languages that the submitter typed are kept. Those from an earlier card are replaced.
     """
-    form = ModelForm(cast(User, request.user))
+    form = ModelForm(cast(User, request.user), initial={"release": request.GET.get("release", "")})
     ticked = request.GET.getlist("trained_on")
     typed, card_languages = request.GET.get("languages", ""), ""
     with suppress(InputError, Failure):  # submitting will say what is wrong
@@ -96,10 +99,14 @@ def example(request: HttpRequest, name: str) -> FileResponse:
 def index(request: HttpRequest) -> HttpResponse:
     """List the runs of the user's submissions and their teams', with each one's AUROC and rank."""
     page = Paginator(managing.own_runs(request.user), RUNS_PER_PAGE).get_page(request.GET.get("page"))
-    figures = dict(Result.objects.filter(run__in=list(page), slice=OVERALL).values_list("run", "metrics"))
+    ranked = [run for run in page if run.state == State.RANKED]  # a held run has figures too, which nobody may see yet
+    figures = dict(Result.objects.filter(run__in=ranked, slice=OVERALL).values_list("run", "metrics"))
+    unfinished_tasks = {run.release for run in page if run.release.is_task and not run.release.retired_at}
+    finals = {pk for task in unfinished_tasks for pk in final_runs(task)}
     listed = {entry.id: entry for release in {run.release for run in page} for entry in ranking.board(release)}
     context = {
         "page": page,
+        "finals": finals,
         "rows": [(run, figures.get(run.pk), listed.get(run.pk), _is_refused(run, listed)) for run in page],
         "working": any(run.is_working for run in page),
     }
@@ -116,6 +123,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "status": status_of(run) if run.is_working else None,
         "standing": ranking.standing_of(run) if run.state == State.RANKED else None,
         "is_own": managing.own_runs(request.user).filter(pk=run.pk).exists(),
+        "is_final": is_final(run),
+        "may_pick": run.release.phase == "open" and run.state in CONTENDING,
         "inverted_advice": INVERTED_ADVICE,
         "metrics": METRICS,
     }
@@ -125,7 +134,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @login_required
 def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
-    """Confirm, cancel, publish or withdraw a submission, and go back to its page."""
+    """Confirm, cancel, publish, withdraw or pick a submission, and go back to its page."""
     run = managing.run_of(request.user, pk, request.GET.get("run", ""), to_change=True)
     try:
         managing.act(request.user, run, action)
@@ -141,10 +150,10 @@ def _submitted_before(user: User, pk: str) -> dict[str, Any]:
     return SubmissionForm.values_of(get_object_or_404(Submission.objects.filter(belongs_to(user)), pk=pk[:18]))
 
 
-def _quota(user: User) -> dict[str, int]:
+def _quota(user: User, release: Release | None = None) -> dict[str, Any]:
     """Return what the template submissions/quota.html needs."""
-    daily, weekly = quotas.quotas_of(owner=user)
-    return {"left": min(daily.left, weekly.left), "weekly_limit": weekly.limit}
+    daily, longer = quotas.quotas_of(release, owner=user)
+    return {"left": min(daily.left, longer.left), "quota": longer}
 
 
 def _is_refused(run: Run, listed: Collection[int]) -> bool:
