@@ -51,4 +51,6 @@ class SubmissionStatus(TypedDict):
     waiting_for: str | None
     failure: Failure | None
     standing: Standing | None
+    dev_auroc: dict[str, float]
+    final: bool | None
     log: str

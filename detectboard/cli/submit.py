@@ -19,7 +19,7 @@ POLL_SECONDS = 1
 MAX_OUTAGE_SECONDS = 300
 WORKING = ("queued", "training", "checking", "scoring")
 
-Wait = Annotated[bool, typer.Option("--wait", help="Follow the run, and exit with 1 unless it is ranked.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Follow the run, and exit with 1 unless it is ranked or held.")]
 
 
 def submit(
@@ -36,6 +36,10 @@ def submit(
     family: str | None = None,
     licence: str | None = None,
     team: str | None = None,
+    release: Annotated[
+        str | None, typer.Option(help="The shared task to enter, instead of the current release.")
+    ] = None,
+    accept_rules: Annotated[bool, typer.Option("--accept-rules", help="Accept the shared task's rules.")] = False,
     private: Annotated[bool, typer.Option("--private", help="Keep the result off the board.")] = False,
     needs: Annotated[Literal["any", "gpu", "cpu"] | None, typer.Option(help="The hardware that it needs.")] = None,
     machine_class: options.MachineClasses = None,
@@ -66,6 +70,8 @@ def submit(
         "family": family,
         "licence": licence,
         "team": team,
+        "release": release,
+        "accept_rules": accept_rules,
         "private": private,
         "needs": needs,
         "machine_classes": machine_class,
@@ -128,7 +134,7 @@ def _report(site: Server, answer: SubmissionStatus, *, wait: bool, as_json: bool
         print_json(answer)
     else:
         _describe(site, answer)
-    has_passed = answer["standing"] and not answer["standing"]["refusals"]
+    has_passed = answer["state"] == "held" or (answer["standing"] and not answer["standing"]["refusals"])
     raise typer.Exit(1 if wait and not has_passed else 0)
 
 
@@ -168,10 +174,15 @@ def _describe(site: Server, answer: SubmissionStatus) -> None:
         lines.append("The release has only human text, so nothing is ranked. Its page gives its false accusations.")
     elif standing:
         lines.append(f"It {'ranks' if standing['listed'] else 'would rank'} {standing['rank']} of {standing['of']}.")
+    elif answer["state"] == "held":
+        lines.append("It was scored. The task is blind, so its figures on hidden text wait until the task has closed.")
+        lines += [f"Dev AUROC on {suite}: {auroc:.4f}" for suite, auroc in answer["dev_auroc"].items()]
     elif answer["state"] == "confirm":
         lines.append("Its polarity looks inverted. Confirm or cancel it on its page.")
     elif answer["state"] in WORKING:
         lines.append(answer["waiting_for"] or f"{answer['percent']}% done.")
+    if answer.get("final"):
+        lines.append("It is your final entry.")
     print(printable("\n".join(filter(None, lines))))
     if standing:
         print_summaries({"overall": standing["metrics"]})
