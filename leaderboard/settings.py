@@ -45,7 +45,13 @@ MAX_WEIGHTS_BYTES = number("DETECTBOARD_WEIGHTS_MB", float, 1000) * 1e6
 MAX_RELEASE_BYTES = 2e9
 ATTEMPTS_PER_HOUR = max(60, 3 * SUBMISSIONS_PER_DAY)  # refused ones too, since each costs requests to the Hub
 TRIALS_PER_HOUR = number("DETECTBOARD_TRIALS_PER_HOUR", int, 20)
-DATA_UPLOAD_MAX_NUMBER_FILES = 500
+DATA_UPLOAD_MAX_NUMBER_FILES = 520
+
+# Limits on private tests
+MAX_TEST_BYTES = number("DETECTBOARD_TEST_MB", float, 100) * 1e6
+MAX_TEST_TEXTS = number("DETECTBOARD_TEST_TEXTS", int, 10_000, allow_zero=False)
+TEST_TEXTS_PER_WEEK = number("DETECTBOARD_TEST_TEXTS_PER_WEEK", int, 20_000)
+TEST_DAYS = number("DETECTBOARD_TEST_DAYS", int, 30, allow_zero=False)
 
 # Jobs
 SHARD_TEXTS = number("DETECTBOARD_SHARD_TEXTS", int, 512, allow_zero=False)
@@ -120,6 +126,7 @@ INSTALLED_APPS = [
     "leaderboard.results",
     "leaderboard.studies",
     "leaderboard.trials",
+    "leaderboard.private_tests",
     "leaderboard.web",
     "allauth",
     "allauth.account",

@@ -28,10 +28,13 @@ Interface = Literal["command", "python", "recipe"]
 
 
 class LayoutError(InputError):
-    """A table does not fit its layout. `suggestion` is a layout that would probably read it."""
+    """A table does not fit its layout. `suggestion` is a layout that would probably read it.
 
-    def __init__(self, problem: str, suggestion: Layout | None, interface: Interface = "command") -> None:
-        self.problem, self.suggestion = problem, suggestion
+    `table` holds its first rows.
+    """
+
+    def __init__(self, problem: str, suggestion: Layout | None, table: Table, interface: Interface = "command") -> None:
+        self.problem, self.suggestion, self.table = problem, suggestion, table
         write = _WRITERS[interface]
         if suggestion is None:
             example = write(Layout({"text": "COLUMN", "label": "COLUMN"}, human=("VALUE",)))
@@ -45,7 +48,7 @@ class LayoutError(InputError):
         super().__init__(f"{problem}\n{advice}")
 
     def worded_for(self, interface: Interface) -> "LayoutError":
-        return LayoutError(self.problem, self.suggestion, interface)
+        return LayoutError(self.problem, self.suggestion, self.table, interface)
 
     def lacks_only_labels(self, layout: Layout) -> bool:
         """Return whether the data fits a layout that asks nothing of its labels, but for having none."""
@@ -68,10 +71,10 @@ def explain(
     table = error.table
     cause = f"{table.name} has no {error.missing} column." if isinstance(error, MissingColumnsError) else str(error)
     suggestion = _suggest(table, layout, content, with_labels)
-    return LayoutError(f"{cause} Its columns are:\n{describe(table)}", None if suggestion == layout else suggestion)
+    return LayoutError(f"{cause} Its columns are:\n{describe(table)}", None if suggestion == layout else suggestion, table)
 
 
-def explain_folders(file: DataFile, files: list[DataFile], layout: Layout) -> LayoutError:
+def explain_folders(file: DataFile, table: Table, files: list[DataFile], layout: Layout) -> LayoutError:
     """Say that a document's folders give it no label, and suggest how they could."""
     folders = list(dict.fromkeys(name for each in files for name in each.relative.parent.parts))
     problem = f"{file.name} has no label. A document gets one from a folder called human, or machine."
@@ -79,8 +82,8 @@ def explain_folders(file: DataFile, files: list[DataFile], layout: Layout) -> La
         problem += f" The folders are: {some_of(folders, 12)}."
     human = [name for name in folders if HUMAN_HINTS & _words(name) and not MACHINE_HINTS & _words(name)]
     if human:
-        return LayoutError(problem, replace(layout, human=tuple(human[:12])))
-    return LayoutError(problem, replace(layout, human=(), label="human"))
+        return LayoutError(problem, replace(layout, human=tuple(human[:12])), table)
+    return LayoutError(problem, replace(layout, human=(), label="human"), table)
 
 
 def describe(table: Table) -> str:
@@ -88,18 +91,24 @@ def describe(table: Table) -> str:
     lines = []
     for name in list(table.columns)[:MAX_COLUMNS_SHOWN]:
         counts = Counter(filter(None, table.names(name)))
-        shown = 1 if _is_prose(table.columns[name]) else 3 if len(counts) > 20 else MAX_VALUES_SHOWN
+        shown = 1 if is_prose(table.columns[name]) else 3 if len(counts) > 20 else MAX_VALUES_SHOWN
         values = [repr(value if len(value) <= 40 else f"{value[:40]}...") for value, _ in counts.most_common(shown)]
         more = [f"and {len(counts) - shown:,} more"] if len(counts) > shown else []
         lines.append(f"  {name:.60}: {', '.join(values + more) or 'empty'}")
     return "\n".join(lines)
 
 
+def score_column(table: Table) -> str | None:
+    """Guess which column holds scores."""
+    suggestion = _suggest(table, Layout(), "score", with_labels=False)
+    return suggestion.fields.get("score") if suggestion else None
+
+
 def _suggest(table: Table, layout: Layout, content: Content | None, with_labels: bool) -> Layout | None:
     """Guess what each column is. The guess is only ever offered, never acted on."""
     fields = {role: name for role, name in layout.fields.items() if layout.column(role) in table.columns}
     layout = replace(layout, fields=fields)
-    fits = _is_numeric if content == "score" else _is_prose
+    fits = is_numeric if content == "score" else is_prose
     candidates = [name for name, cells in table.columns.items() if fits(cells)]
     role = content or "text"
     if not layout.is_paired and layout.column(role) not in table.columns:
@@ -122,7 +131,7 @@ def _suggest(table: Table, layout: Layout, content: Content | None, with_labels:
 def _with_labels(table: Table, layout: Layout, content: Content) -> Layout | None:
     """Add to a layout the column that seems to hold labels, and the value in it that seems to mean human."""
     named = layout.column("label")
-    others = [name for name in table.columns if name != layout.column(content) and not _is_prose(table.columns[name])]
+    others = [name for name in table.columns if name != layout.column(content) and not is_prose(table.columns[name])]
     for name in [named] if named in table.columns else others:
         values = sorted(set(table.names(name)) - {""})
         with_column = replace(layout, fields={**layout.fields, "label": name}) if name != named else layout
@@ -143,7 +152,7 @@ def _named(names: list[str], hints: set[str]) -> str | None:
     return next((name for name in names if hints & _words(name)), None)
 
 
-def _is_prose(cells: list[Any]) -> bool:
+def is_prose(cells: list[Any]) -> bool:
     texts = [str(cell) for cell in cells[:50] if cell and isinstance(cell, str | list)]
     return (
         bool(texts)
@@ -152,7 +161,7 @@ def _is_prose(cells: list[Any]) -> bool:
     )
 
 
-def _is_numeric(cells: list[Any]) -> bool:
+def is_numeric(cells: list[Any]) -> bool:
     values = list(filter(None, map(as_name, cells[:50])))
     return bool(values) and all(re.fullmatch(r"[-+]?[\d.,]+(?:e[-+]?\d+)?\s?%?", value) for value in values)
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,10 +35,10 @@ def read_dataset(
         return collect(reader, by)
 
 
-def collect(reader: Reader, by: Sequence[str] | None = ()) -> Dataset:
-    """Gather all of a reader's batches into a dataset."""
+def collect(reader: Reader, by: Sequence[str] | None = (), batches: Iterable[Batch] | None = None) -> Dataset:
+    """Gather all of a reader's batches into a dataset. They are read now, unless they are given."""
     collector = _Collector(reader.layout, None if by is None else list(map(column_name, by)))
-    for batch in reader.batches():
+    for batch in batches or reader.batches():
         collector.add(batch, keeps_texts=reader.content == "text")
     return collector.dataset(reader.warnings)
 

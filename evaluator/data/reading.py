@@ -127,7 +127,7 @@ class Reader:
         except MissingColumnsError as error:
             is_unlabelled = error.missing == self.layout.column("label") and "label" not in self.layout.fields
             if is_unlabelled and not error.table.unit:
-                raise advice.explain_folders(file, self.files, self.layout) from None
+                raise advice.explain_folders(file, error.table, self.files, self.layout) from None
             raise
 
     def _path_labels(self) -> dict[DataFile, str]:

@@ -61,7 +61,7 @@ def scores_of(
     for item in items:
         if isinstance(item.source, ScoreFile):
             joined = join_scores(item.name, item.source.data, item.source.column, dataset, layout)
-            by_name[item.name] = _with_scale(item, item.source, joined.scores, joined.has_percentages)
+            by_name[item.name] = with_scale(item, item.source, joined.scores, joined.has_percentages)
             warnings += joined.warnings
             is_covered &= ~np.isnan(joined.scores)
     runs = [(item, item.source) for item in items if isinstance(item.source, LocalRun)]
@@ -95,10 +95,10 @@ def labelled_scores(item: Item, layout: Layout, by: Sequence[str]) -> tuple[Data
         if len(missing) == len(dataset):
             raise InputError(f"Every score of {item.name} is missing.")
         dataset.warnings.append(f"{item.name} is missing the score of {counted(missing, 'text')}.")
-    return dataset, _with_scale(item, item.source, dataset.scores, reader.has_percentages)
+    return dataset, with_scale(item, item.source, dataset.scores, reader.has_percentages)
 
 
-def _with_scale(item: Item, file: ScoreFile, scores: np.ndarray, has_percentages: bool) -> DetectorScores:
+def with_scale(item: Item, file: ScoreFile, scores: np.ndarray, has_percentages: bool) -> DetectorScores:
     """Settle what a file's numbers are. Those that fall for machine text are raw unless declared otherwise."""
     threshold = item.threshold
     is_percent = has_percentages or file.scale == "percent"
@@ -136,13 +136,13 @@ def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str]) -> De
             f"{item.name} had {counted([dataset.ids[row] for row in rows], 'text')} of these {len(dataset):,} in its "
             "training data, so its figures are better than they would be on new texts."
         )
-    withheld = _outside_its_languages(item.name, languages_of(run.spec), dataset, warnings)
+    withheld = outside_its_languages(item.name, languages_of(run.spec), dataset, warnings)
     return DetectorScores(
         item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json(), withheld
     )
 
 
-def _outside_its_languages(name: str, languages: list[str], dataset: Dataset, warnings: list[str]) -> str | None:
+def outside_its_languages(name: str, languages: list[str], dataset: Dataset, warnings: list[str]) -> str | None:
     """Warn of texts in languages that a detector is not made for. If most are, return what replaces its verdict."""
     if not languages or ANY_LANGUAGE in languages:
         return None

@@ -44,6 +44,8 @@ LEFT_OUT = {
     "trials.trial",
     "results.rankranges",
     "releases.cacheversion",
+    "private_tests.privatetest",  # a copy of their texts would outlive their deletion
+    "private_tests.step",
     "accounts.queuedmail",  # it holds links that reset passwords
 }
 

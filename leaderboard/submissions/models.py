@@ -100,6 +100,9 @@ class Submission(PublicModel):
     upload_sha256 = models.CharField(max_length=64, blank=True)
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True, help_text="Equal for identical detectors.")
     needs_sandbox = models.BooleanField()
+    allows_private_tests = models.BooleanField(
+        default=False, help_text="Whether its owner lets other users run its code or upload on their own texts."
+    )
     needs = models.CharField(max_length=3, choices=Needs, default=Needs.ANY)
     upstream = models.CharField(max_length=10, choices=Upstream, blank=True, help_text="What became of it on the Hub.")
     upstream_checked_at = models.DateTimeField(default=timezone.now, db_index=True)

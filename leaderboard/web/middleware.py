@@ -60,7 +60,7 @@ def restrict_content(get_response: View) -> View:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response["Content-Security-Policy"] = CONTENT_POLICY
+        response.setdefault("Content-Security-Policy", CONTENT_POLICY)
         return response
 
     return middleware
@@ -106,6 +106,8 @@ def _max_upload_bytes(request: HttpRequest) -> float:
         return settings.MAX_RELEASE_BYTES
     if not request.user.is_authenticated:
         return 0
+    if request.path.startswith(("/tests/", "/api/v1/tests")):
+        return settings.MAX_TEST_BYTES
     return settings.MAX_UPLOAD_BYTES if "/code" in request.path else settings.MAX_WEIGHTS_BYTES
 
 

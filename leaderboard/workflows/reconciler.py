@@ -19,10 +19,13 @@ from leaderboard.queue.waking import wake
 from leaderboard.trials.models import Trial
 from leaderboard.workflows import builds, carrying, notifications, shared_tasks
 from leaderboard.workflows.handlers import HANDLERS
+from leaderboard.workflows.private_tests.requests import Tidier
 
 logger = logging.getLogger(__name__)
 
 EVERY_SECONDS = 2
+
+_private_tests = Tidier()
 
 
 def reconcile_forever() -> None:
@@ -57,6 +60,7 @@ def tidy() -> None:
     Trial.forget_old()
     rates.forget_old_uses()
     builds.remove_spent_uploads()
+    _private_tests.tidy()
 
 
 def _repeat(step: Callable[[float], None]) -> None:

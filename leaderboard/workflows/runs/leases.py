@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from django.db.models import Case, DateTimeField, Max, Value, When
+from django.db.models import Case, DateTimeField, F, Max, Value, When
 from django.utils import timezone
 
 from evaluator.errors import Reason
@@ -68,16 +69,32 @@ def claim(worker: Worker, *, loaded_run: int = 0, keep: bool = False, repeat: bo
     loaded run goes on regardless.
     """
     loaded = Case(When(run_id=loaded_run, then=0), default=1)
-    baselines_served_at = Value(Run.objects.aggregate(at=Max("served_at"))["at"], DateTimeField())
-    turn = Case(
-        When(run__submission__owner=None, then=baselines_served_at), default="run__submission__owner__served_at"
-    ).asc(nulls_first=True)
+    turn = _served_at().asc(nulls_first=True)
     jobs = Job.waiting().filter(jobs_for(worker), run__repeat=repeat)
     jobs = jobs.order_by(*((loaded, turn) if keep else (turn, loaded)), "run_id", "stage", "start")  # dev before shard
     if lease := JobLease.take_first(jobs, worker.name):
         lifecycle.job_began(lease.work)
         _note_served(lease.work.run)
     return lease
+
+
+class NextTurn(NamedTuple):
+    """When the user whose new run is next was last served, if ever."""
+
+    served_at: datetime | None
+
+
+def next_turn(worker: Worker) -> NextTurn | None:
+    """Return whose turn it is among the new runs that wait for this worker, if any does."""
+    jobs = Job.waiting().filter(jobs_for(worker), run__repeat=False).annotate(served_at=_served_at())
+    first = jobs.order_by(F("served_at").asc(nulls_first=True)).values_list("served_at").first()
+    return NextTurn(*first) if first else None
+
+
+def _served_at() -> Case:
+    """Return when each job's user was last served. The baselines count as one user."""
+    of_baselines = Value(Run.objects.aggregate(at=Max("served_at"))["at"], DateTimeField())
+    return Case(When(run__submission__owner=None, then=of_baselines), default="run__submission__owner__served_at")
 
 
 def is_wanted(worker: Worker, instead_of: Run | None) -> bool:

@@ -1,0 +1,1 @@
+"""Private tests: the board's detectors on a user's own texts."""
