@@ -43,6 +43,11 @@ class Check:
     inverted: bool
 
 
+def looks_inverted(auroc: Interval | None) -> bool:
+    """Return whether an AUROC is so low that the scores probably point the wrong way."""
+    return auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW
+
+
 class Sample:
     """Public texts in a fixed order, with the classes taking turns, so that any prefix is a fair sample."""
 
@@ -105,7 +110,7 @@ class Checker:
         if is_submitted and labels.min() != labels.max() and scores.min() == scores.max():
             raise Failure(Reason.CONSTANT, f"All {len(scores)} texts got {scores[0]:g}.")
         auroc = measure(labels, score_scale.oriented(scores)).summary()["auroc"]
-        inverted = is_submitted and auroc is not None and auroc["high"] is not None and auroc["high"] < INVERTED_BELOW
+        inverted = is_submitted and looks_inverted(auroc)
         if calibrate:
             score_scale = score_scale.calibrated(labels, scores)
         return Check(score_scale, fidelity=compared, texts=len(scores), auroc=auroc, inverted=inverted)
