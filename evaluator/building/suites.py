@@ -11,7 +11,7 @@ from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
 from evaluator.data.facets import NO_ATTACK
 from evaluator.release.copies import leaked, letters, share_excerpts
-from evaluator.release.crossing import history_of
+from evaluator.release.crossing import history_of, were_handed_out
 from evaluator.release.folder import PUBLIC_SPLITS, Release
 
 
@@ -109,6 +109,7 @@ def drop_leaks(suites: list[Corpus], earlier: Sequence[Release]) -> None:
         "copy of a public text": may_drop & is_copy,
         "its group is public too": may_drop & np.array([row.group in public for row in rows], dtype=bool),
         "on the other side in an earlier release": is_crossed,
+        "handed out by an earlier release": is_hidden & were_handed_out(texts, [row.group for row in rows], earlier),
     }
     for reason, is_leak in leaks_by_reason.items():
         dropped = {id(rows[index]) for index in np.flatnonzero(is_leak)}

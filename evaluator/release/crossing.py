@@ -5,6 +5,8 @@ Group hashes are not enough for this: they change when a column is renamed or a 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +31,14 @@ class History(NamedTuple):
         return np.where(is_hidden, self.public, self.hidden)
 
 
+class Overlap(NamedTuple):
+    """A release's hidden texts that another has handed out: their `suites`, and how many are in each split."""
+
+    suites: list[str]
+    test_texts: int
+    reserve_texts: int
+
+
 def history_of(texts: Sequence[str], others: Sequence[Release]) -> History:
     """Find where the `others` have each text, a near copy of it or an excerpt of it."""
     places = defaultdict[str, set[str]](set)
@@ -38,9 +48,39 @@ def history_of(texts: Sequence[str], others: Sequence[Release]) -> History:
             places["public" if split in PUBLIC_SPLITS else "hidden"].update(split_texts)
             if split in HIDDEN_SPLITS and other.keeps_reserve:
                 places["reserved" if split == RESERVE else "passed_over"].update(split_texts)
-    other_texts = sorted(places["public"] | places["hidden"])
+    return History(*_copied_from(texts, [places[place] for place in History._fields]))
+
+
+def were_handed_out(texts: Sequence[str], groups: Sequence[str], others: Sequence[Release]) -> np.ndarray:
+    """Mark the texts that one of the `others` has handed out, or a near copy of, or another text of their group."""
+    givers = [other for other in others if other.is_handed_out]
+    handed_out = {text for giver in givers for text in giver.table("test", ["text"])["text"].unique().to_pylist()}
+    their_groups = {group for giver in givers for group in giver.group_hashes("test")}
+    (is_copy,) = _copied_from(texts, [handed_out])
+    return is_copy | np.array([group in their_groups for group in groups], dtype=bool)
+
+
+def overlap_with_handout(release: Release, giver: Release) -> Overlap:
+    """Find the hidden texts of a release that are no longer secret once `giver` hands out its test texts."""
+    hidden = release.split(*HIDDEN_SPLITS)
+    is_given = were_handed_out(hidden.texts, hidden.groups, [replace(giver, is_handed_out=True)])
+    is_reserved = hidden.columns["split"] == RESERVE
+    return Overlap(
+        suites=sorted(set(hidden.columns["suite"][is_given])),
+        test_texts=_count_distinct(hidden.texts, is_given & ~is_reserved),
+        reserve_texts=_count_distinct(hidden.texts, is_given & is_reserved),
+    )
+
+
+def _count_distinct(texts: Sequence[str], is_chosen: np.ndarray) -> int:
+    return len({texts[row] for row in np.flatnonzero(is_chosen)})
+
+
+def _copied_from(texts: Sequence[str], places: Sequence[set[str]]) -> list[np.ndarray]:
+    """For each set of other texts, mark the `texts` that it has, or has a near copy or an excerpt of."""
+    other_texts = sorted(set().union(*places))
     if not other_texts:
-        return History(*np.zeros((len(History._fields), len(texts)), dtype=bool))
+        return list(np.zeros((len(places), len(texts)), dtype=bool))
     families = components(copy_pairs([*texts, *other_texts]), len(texts) + len(other_texts))
     family_of = dict(zip(other_texts, families[len(texts) :].tolist(), strict=True))
 
@@ -48,7 +88,7 @@ def history_of(texts: Sequence[str], others: Sequence[Release]) -> History:
         is_near = np.isin(families[: len(texts)], [family_of[text] for text in place])
         return is_near | share_excerpts(texts, place.difference(texts))
 
-    return History(*(copied_from(places[place]) for place in History._fields))
+    return [copied_from(place) for place in places]
 
 
 def crossings(release: Release, published: Sequence[Release], *, is_published: bool = False) -> list[str]:
@@ -61,14 +101,15 @@ def crossings(release: Release, published: Sequence[Release], *, is_published: b
     groups = release.group_hashes(*HIDDEN_SPLITS)
     groups &= {group for other in published for group in other.group_hashes(*PUBLIC_SPLITS)}
 
-    def count(rows: np.ndarray) -> int:
-        return len({dataset.texts[row] for row in np.flatnonzero(rows)})
+    count = partial(_count_distinct, dataset.texts)
 
     problems = []
     if groups:
         problems.append(f"{len(groups):,} of its hidden groups were in a public split of another release.")
     if known := count(crossed & is_hidden):
         problems.append(f"{known:,} of its hidden texts, or near copies, were in a public split of another release.")
+    if given := count(were_handed_out(dataset.texts, dataset.groups, published) & is_hidden):
+        problems.append(f"{given:,} of its hidden texts, or near copies, were handed out by another release.")
     if not is_published and (revealed := count(crossed & ~is_hidden)):
         problems.append(f"{revealed:,} of its public texts, or near copies, are hidden in another release.")
     return problems

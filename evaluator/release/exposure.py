@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from evaluator.release.manifest import Manifest, SourceCard
+from evaluator.release.manifest import Manifest, SourceCard, SuiteCard
 
 
 def sealed_sources(manifest: Manifest) -> set[str]:
@@ -25,6 +25,11 @@ def protected_suites(manifest: Manifest) -> list[str]:
         for suite in manifest.ranked_suites
         if unknowable.issuperset(suite.sources) or set(suite.exposure.values()) == {"fresh"}
     ]
+
+
+def as_handed_out(suite: SuiteCard) -> SuiteCard:
+    """Return the card of a suite whose hidden texts entrants have been given. None of them is fresh any more."""
+    return suite.replace(exposure=dict.fromkeys(suite.exposure, "public-source"))
 
 
 def declarable_sources(sources: list[SourceCard]) -> dict[str, set[str]]:

@@ -51,11 +51,13 @@ LATER_COLUMNS = ("source_id", "question", "language")
 class Release:
     """A release's folder with its manifest.
 
-    A copy that leaves out hidden.parquet is a release too: it is what researchers get.
+    A copy that leaves out hidden.parquet is a release too: it is what researchers get. One that
+    `is_handed_out` has given its test texts to entrants, which only its deployment knows.
     """
 
     folder: Path
     manifest: Manifest
+    is_handed_out: bool = False
 
     @classmethod
     def open(cls, folder: Path) -> Self:

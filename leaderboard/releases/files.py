@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -88,4 +89,4 @@ def fetch(release: Release) -> folder.Release:
                 copy_from_storage(stored_name(release.digest, name), draft / name)
             with suppress(OSError):  # another process on this host got there first
                 draft.rename(copy)
-    return folder.Release.open(copy)
+    return replace(folder.Release.open(copy), is_handed_out=release.handed_out_at is not None)

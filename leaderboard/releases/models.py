@@ -8,6 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from evaluator.release.exposure import as_handed_out
 from evaluator.release.manifest import Audit, Manifest, SuiteCard
 from leaderboard.cache_version import PublicModel
 from leaderboard.fields import record_field
@@ -128,7 +129,10 @@ class Release(PublicModel):
 
     @property
     def suites(self) -> list[SuiteCard]:
-        return self.manifest.suites
+        """Its suites, with their exposure as it stands now."""
+        return [
+            as_handed_out(suite) if suite.name in self.handed_out_suites else suite for suite in self.manifest.suites
+        ]
 
 
 class RulesAcceptance(models.Model):

@@ -25,7 +25,7 @@ from leaderboard.workflows.baselines import FIRST, enter_first
 from leaderboard.workflows.runs import lifecycle
 from leaderboard.workflows.runs.transitions import Event
 
-# When each release was published, and when it was retired.
+# When each release was published, when it was retired, and when it handed out its test texts.
 States = dict[int, Sequence[datetime | None]]
 
 
@@ -77,12 +77,12 @@ def reinstate(release: Release) -> Release:
 
 def retire(release: Release) -> None:
     """Stop all work on a release and freeze its board. If it was current, the latest other one that can takes over."""
-    states = _states()
+    states = current_states()
     release.refresh_from_db()
     if release.is_draft or release.retired_at:
         raise InputError(f"That cannot be done to a {release.state} release.")
     successor = _successor(release) if release.is_current else None
-    with _changing(states):
+    with changing(states):
         if Release.objects.get(pk=release.pk).phase in ("upcoming", "open"):
             raise InputError(f"{release} is a shared task that has not closed. Close it first.")
         carrying.stop_runs(release.runs.all())
@@ -103,7 +103,7 @@ def refuse_if_crossed(release: Release) -> None:
 
 def lock_releases() -> None:
     """Keep every release as it is until the transaction ends."""
-    _states(lock=True)
+    current_states(lock=True)
 
 
 def discard(release: Release) -> None:
@@ -136,12 +136,12 @@ def _refuse_if_unfit(release: Release, waiver: str) -> None:
 
 
 def _put_to_use(release: Release, waiver: str = "") -> Release:
-    states = _states() | {release.pk: (release.published_at, release.retired_at)}
+    states = current_states() | {release.pk: (release.published_at, release.retired_at, release.handed_out_at)}
     if not release.is_current:
         refuse_if_crossed(release)
         if problems := blindness.early_reveals(release):
             raise InputError(f"{release} cannot be used now. {' '.join(problems)}")
-    with _changing(states):
+    with changing(states):
         if release.is_draft:
             Release.objects.filter(pk=release.pk).update(
                 published_at=timezone.now(),
@@ -204,16 +204,17 @@ def _successor(release: Release) -> Release | None:
     return next(fit, None)
 
 
-def _states(*, lock: bool = False) -> States:
+def current_states(*, lock: bool = False) -> States:
     releases = Release.objects.select_for_update(no_key=True) if lock else Release.objects.all()
-    return {pk: dates for pk, *dates in releases.order_by("pk").values_list("pk", "published_at", "retired_at")}
+    rows = releases.order_by("pk").values_list("pk", "published_at", "retired_at", "handed_out_at")
+    return {pk: dates for pk, *dates in rows}
 
 
 @contextmanager
-def _changing(expected: States) -> Iterator[None]:
+def changing(expected: States) -> Iterator[None]:
     """Change releases one admin at a time. Comparing them is too slow to hold a lock for, so it is done before."""
     with transaction.atomic():
-        now = _states(lock=True)
-        if any(list(expected.get(pk, (None, None))) != list(now.get(pk, ())) for pk in {*expected, *now}):
+        now = current_states(lock=True)
+        if any(list(expected.get(pk, (None, None, None))) != list(now.get(pk, ())) for pk in {*expected, *now}):
             raise InputError("Someone else has just changed a release. Look at it again.")
         yield

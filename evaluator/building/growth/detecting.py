@@ -15,8 +15,11 @@ from evaluator.release.folder import PUBLIC_SPLITS, Release, file_hash
 def as_additions(recipe: Recipe, release: Release, context: BuildContext) -> Additions | None:
     """Return a recipe as additions, if it has all that the release has, unchanged, and something more.
 
-    A release of format 1 is never grown unasked, since only a fresh build gains a reserve.
+    A release of format 1 is never grown unasked, since only a fresh build gains a reserve. Nor is one that has
+    handed out its test texts, which only a fresh build leaves out.
     """
+    if release.is_handed_out:
+        return None
     additions = Additions.model_validate(dict(recipe) | {"suites": [suite.model_dump() for suite in recipe.suites]})
     try:
         before, _, after = plan_growth(release.manifest, additions)

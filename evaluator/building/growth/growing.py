@@ -29,6 +29,8 @@ from evaluator.release.validation import check_shape
 def grow_release(base: Release, additions: Additions, out: Path, context: BuildContext) -> Release:
     """Write the successor of `base` in the folder `out`, which must be new or empty."""
     check_shape(base)
+    if any(other.is_handed_out and other.manifest == base.manifest for other in context.earlier):
+        raise InputError(f"{base.manifest.name} has handed out its test texts, so no successor could hide them.")
     if base.manifest.key_fingerprint != key_fingerprint(context.key):
         raise InputError(f"{base.manifest.name} was built with another split key, so it cannot grow with this one.")
     plan = plan_growth(base.manifest, additions, [other.manifest.name for other in context.earlier])

@@ -48,7 +48,7 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
         return exports.download(selection, format_name)
     release, suite_name = selection.release, selection.slice.suite
     page = Paginator(selection.entries, ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
-    protected = protected_suites(release.manifest)
+    protected = set(protected_suites(release.manifest)).difference(release.handed_out_suites)
     context = {
         "selection": selection,
         "tasks": tasks,
