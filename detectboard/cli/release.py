@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evaluator.building.recipe import Recipe
     from evaluator.release.folder import Release
 
-app = typer.Typer(help="Build, audit, grow and publish releases.", no_args_is_help=True)
+app = typer.Typer(help="Build, audit, grow, publish and export releases.", no_args_is_help=True)
 
 RecipeArgument = Annotated[
     Path, typer.Argument(help=f"A TOML recipe, or one that ships: {', '.join(fixtures.RECIPES)}.")
@@ -157,6 +157,28 @@ def publish(
     release = publishing.publish(publishing.add_draft(built), reason)
     queued = release.runs.filter(state__in=WORKING).count()
     print(f"{release.name} is the current release. {queued} runs are queued on it.")
+
+
+@app.command()
+def export(
+    name: Annotated[str, typer.Argument(help="A finished shared task, or a retired release.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the files.")],
+) -> None:
+    """Write a frozen board as static pages, with its final table and each entry's provenance."""
+    from evaluator.destination import check_destination
+    from leaderboard.startup import open_deployment
+
+    open_deployment()
+    from leaderboard.releases.models import Release
+    from leaderboard.web.archive.pages import archive_files
+
+    if (release := Release.public().filter(name=name).first()) is None:
+        raise InputError(f"There is no published release called {name!r:.60}.")
+    check_destination(out)
+    for file, content in archive_files(release):
+        (out / file).parent.mkdir(parents=True, exist_ok=True)
+        (out / file).write_bytes(content)
+    print(f"Wrote the frozen board of {release}. Open {out / 'index.html'}.")
 
 
 @app.command()

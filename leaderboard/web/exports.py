@@ -87,13 +87,13 @@ def _identity_cells(entry: Entry) -> Row:
 def _ranking_cells(entry: Entry) -> Row:
     row: Row = {"attempts": entry.attempts}
     for metric in METRICS:
-        row[metric.key] = _figure(entry.metrics[metric.key])
+        row[metric.key] = figure(entry.metrics[metric.key])
     return row | {"owner_attempts": entry.owner_attempts, "unseen_share": entry.unseen_share}
 
 
 def _plot_cells(entry: Entry, by_suite: dict[str, Interval | None]) -> Row:
     row: Row = {"texts_per_second": entry.texts_per_second, "device": entry.device}
-    return row | {suite: _figure(interval) for suite, interval in by_suite.items()}
+    return row | {suite: figure(interval) for suite, interval in by_suite.items()}
 
 
 def _accusation_cells(entry: Entry, threshold: str) -> Row:
@@ -105,8 +105,8 @@ def _accusation_cells(entry: Entry, threshold: str) -> Row:
         "flagged_per_1000": _per_thousand(rates["flagged"]),
         "worst_flagged_per_1000": _per_thousand(most_flagged),
         "non_native_flagged_per_1000": _per_thousand(rates.get("non_native")),
-        "caught": _figure(rates["caught"]),
-        "worst_caught": _figure(least_caught),
+        "caught": figure(rates["caught"]),
+        "worst_caught": figure(least_caught),
         "worst_flagged_slice": most_flagged["slice"] if most_flagged else None,
         "worst_caught_slice": least_caught["slice"] if least_caught else None,
     }
@@ -124,7 +124,7 @@ def _writer_cells(entry: Entry, threshold: str, degrees: list[str], languages: l
     for language in languages:
         in_language = rates.get("languages", {}).get(language, NO_RATES)
         row[f"{language}_flagged_per_1000"] = _per_thousand(in_language["flagged"])
-        row[f"{language}_caught"] = _figure(in_language["caught"])
+        row[f"{language}_caught"] = figure(in_language["caught"])
     return row
 
 
@@ -133,7 +133,7 @@ def _rates_at(entry: Entry, threshold: str) -> AtThreshold:
     return entry.details["dev" if threshold == "dev" else "half"] or NO_RATES
 
 
-def _figure(interval: Interval | Rate | None) -> Figure:
+def figure(interval: Interval | Rate | None) -> Figure:
     return Figure(interval["value"], interval["low"], interval["high"]) if interval else Figure()
 
 
