@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluator import fixtures
+from evaluator.data import predictions
 from evaluator.errors import Failure, InputError
 from evaluator.hub.repos import says_not_found
 from evaluator.packages import uploads
@@ -88,6 +89,16 @@ def description_file(detector: str) -> Path | None:
     if path.suffix.lower() != ".toml" or path.is_dir():
         return None
     return path if path.exists() or ":" not in detector else None  # else a URL, or an entry point such as a.py:b.toml
+
+
+def predictions_file(name: str) -> Path | None:
+    """Return the prediction file that an argument names. None if its name is not that of one."""
+    path = Path(name)
+    if path.suffix.lower() not in predictions.SUFFIXES or path.is_dir():
+        return None
+    if not path.is_file():
+        raise InputError(f"{name} does not exist.")
+    return path
 
 
 def source_of(name: str) -> str | Path:

@@ -6,7 +6,18 @@ from django.urls import include, path
 
 from leaderboard.accounts.rates import too_many_requests
 from leaderboard.api.v1 import api
-from leaderboard.web.views import accounts, board, compare, entry, operations, releases, studies, submissions, trials
+from leaderboard.web.views import (
+    accounts,
+    board,
+    compare,
+    entry,
+    handouts,
+    operations,
+    releases,
+    studies,
+    submissions,
+    trials,
+)
 from leaderboard.workflows.managing import ACTIONS
 
 admin.site.site_header = admin.site.site_title = "Detectboard admin"
@@ -25,8 +36,10 @@ urlpatterns = [
     path("releases/<str:name>/board/", board.board, name="release-board"),
     path("releases/<str:name>/generalisation/", studies.generalisation, name="generalisation"),
     path("releases/<str:name>/public.zip", releases.download, name="release-download"),
+    path("releases/<str:name>/<str:split>.jsonl", handouts.download, name="handout"),
     path("submit/", submissions.submit, {"kind": "model"}, name="submit"),
     path("submit/code/", submissions.submit, {"kind": "code"}, name="submit-code"),
+    path("submit/predictions/", submissions.submit, {"kind": "predictions"}, name="submit-predictions"),
     path("submit/training-data/", submissions.training_data, name="training-data"),
     path("submit/examples/<str:name>", submissions.example, name="example"),
     path("submissions/", submissions.index, name="submissions"),

@@ -13,6 +13,7 @@ from detectboard.cli import (
     compare,
     evaluate,
     explain,
+    handouts,
     measure,
     operations,
     release,
@@ -39,6 +40,7 @@ app.command()(measure.metrics)
 app.command()(builtins.detectors)
 app.command()(builtins.train)
 app.command()(explain.explain)
+app.command()(handouts.texts)
 app.command()(submit.submit)
 app.command()(submit.status)
 app.command()(board.board)

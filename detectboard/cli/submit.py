@@ -52,15 +52,17 @@ def submit(
     token: TokenOption = None,
     as_json: options.Json = False,
 ) -> None:
-    """Submit a detector to a server."""
-    from detectboard.naming import code_source, description_file, explaining_paths, source_of
+    """Submit a detector to a server, or a prediction file to a shared task."""
+    from detectboard.naming import code_source, description_file, explaining_paths, predictions_file, source_of
 
     site = Server(server, token, needs_token=True)
     if detector.startswith("builtin:"):
         raise InputError("Admins enter the built-ins. Train one, and submit the folder.")
     if description_file(detector):
         raise InputError("An HTTP detector cannot be submitted, since it would be sent hidden text. Evaluate it here.")
-    source, entry = code_source(detector) or (source_of(detector), None)
+    predictions = predictions_file(detector)
+    source, entry = code_source(detector) or (predictions or source_of(detector), None)
+    kind = "code" if entry else "predictions" if predictions else "model"
     fields: dict[str, object] = {
         "name": name,
         "description": description,
@@ -85,7 +87,7 @@ def submit(
         files = {"upload": _upload(source, stack)} if isinstance(source, Path) else None
         fields["repository" if entry else "model"] = None if files else source
         data = {key: value for key, value in fields.items() if value}
-        answer = site.json(f"submissions/{'code' if entry else 'model'}", "POST", data=data, files=files)
+        answer = site.json(f"submissions/{kind}", "POST", data=data, files=files)
     if answer["existing"]:
         note(printable(answer["note"]))
     _report(site, answer, wait=wait, as_json=as_json)

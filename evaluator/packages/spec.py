@@ -29,9 +29,10 @@ class Spec:
     either that too, or a folder within a trained detector. `scale` and `higher_is_machine`, where set, override what
     the code declares. With `pickles`, even a local run uses the sandbox if there is one. An HTTP detector's
     `options` are its description. `languages` are those that the detector's own files declare.
+    A prediction file holds scores alone, so its spec says only what they mean.
     """
 
-    kind: Literal["builtin", "classifier", "trained", "code", "http"]
+    kind: Literal["builtin", "classifier", "trained", "code", "http", "predictions"]
     builtin: str = ""
     entry: str = ""
     repo: Repo | None = None

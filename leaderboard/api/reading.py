@@ -14,6 +14,7 @@ from evaluator.release.exposure import declarable_sources
 from evaluator.release.limits import missing_figures
 from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
+from leaderboard.releases import handouts
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import citing, comparison, ranking
@@ -161,6 +162,7 @@ def release(request: HttpRequest, name: str) -> schemas.ReleaseCard:
         description=published.manifest.description,
         state=published.state,
         sources=list(declarable_sources(published.manifest.sources)),
+        handouts=handouts.splits_of(published),
         slices=[schemas.Slice.from_orm(info) for info in slices.values()],
         generalisation=asdict(tables_of(study)) if study else None,
     )

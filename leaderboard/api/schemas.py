@@ -39,7 +39,7 @@ class Entry(Schema):
     name: str
     owner: str | None
     team: str | None
-    kind: Literal["baseline", "weights", "code"]
+    kind: Literal["baseline", "weights", "code", "predictions"]
     family: str
     licence: str
     languages: list[str] = Field(description=_LANGUAGES)
@@ -135,6 +135,7 @@ class ReleaseCard(Release):
     description: str
     state: str
     sources: list[str] = Field(description="What a submission can give as `trained_on`.")
+    handouts: list[str] = Field(description="The splits whose texts it hands out, to be answered by a prediction file.")
     slices: list[Slice]
     generalisation: dict[str, Any] | None
 

@@ -17,6 +17,7 @@ from leaderboard.jobs.status import status_of
 from leaderboard.results.finals import is_final
 from leaderboard.results.ranking import standing_of
 from leaderboard.submissions.models import Run, State
+from leaderboard.web.forms.predictions import PredictionsForm
 from leaderboard.web.forms.submissions import CodeForm, ModelForm, SubmissionForm
 from leaderboard.workflows import admission, managing
 
@@ -49,6 +50,16 @@ def submit_model(request: HttpRequest) -> Status[schemas.SubmissionStatus]:
 def submit_code(request: HttpRequest) -> Status[schemas.SubmissionStatus]:
     """Submit a Python entry point."""
     return _submit(request, CodeForm)
+
+
+@router.post(
+    "/predictions",
+    response={200: schemas.SubmissionStatus, 201: schemas.SubmissionStatus},
+    openapi_extra=openapi.request_body(PredictionsForm),
+)
+def submit_predictions(request: HttpRequest) -> Status[schemas.SubmissionStatus]:
+    """Submit a file of scores for the texts that a shared task has handed out."""
+    return _submit(request, PredictionsForm)
 
 
 @router.get("", response=schemas.Submissions)

@@ -5,7 +5,7 @@ from ninja import NinjaAPI
 
 from evaluator.errors import InputError
 from leaderboard.accounts.rates import TooOftenError
-from leaderboard.api import reading, submitting
+from leaderboard.api import handouts, reading, submitting
 
 api = NinjaAPI(
     title="Detectboard",
@@ -15,6 +15,7 @@ api = NinjaAPI(
 )
 api.add_router("", reading.router, tags=["Reading"])
 api.add_router("/submissions", submitting.router, tags=["Submitting"])
+api.add_router("/releases", handouts.router, tags=["Submitting"])
 
 
 @api.exception_handler(Http404)

@@ -28,7 +28,12 @@ def bibtex(run: Run, address: str) -> str:
 
 
 def command(run: Run) -> str:
-    """Return the `evaluate` command that scores an entry on the unpacked public download of its release."""
+    """Return the `evaluate` command that scores an entry on the unpacked public download of its release.
+
+    It is empty for a prediction file, which cannot be run.
+    """
+    if run.submission.is_predictions:
+        return ""
     words = ["detectboard", "evaluate", _detector_argument(run), "--release", run.release.name, *_options(run)]
     return shlex.join(words)
 

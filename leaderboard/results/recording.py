@@ -45,8 +45,10 @@ def results_of(run: Run) -> tuple[list[Result], Findings]:
     """Compute a scored run's results by slice, and the findings about it as a whole. Nothing is saved."""
     release, score_scale = files.fetch(run.release), run.score_scale
     shards = list(run.jobs.filter(stage=Stage.SHARD).defer("scores"))
-    score_of, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
-    findings = public_findings(release, dev, score_scale)
+    score_of = score_by_text(run, Stage.SHARD)
+    has_dev_scores = run.jobs.filter(stage=Stage.DEV).exists()  # a prediction file need have none
+    dev = score_by_text(run, Stage.DEV) if has_dev_scores else {}
+    findings = public_findings(release, dev, score_scale) if dev else Findings()
     split = release.split("test")
     scores = np.array([score_of[text] for text in split.texts])
     reports = report(
@@ -56,7 +58,7 @@ def results_of(run: Run) -> tuple[list[Result], Findings]:
     seconds = sum(shard.seconds for shard in shards)
     scored = len(score_of) - sum(shard.reused for shard in shards)
     findings = findings.replace(
-        exposure=exposure_gap(release.manifest.ranked_suites, estimates),
+        exposure=exposure_gap([suite for suite in run.release.suites if suite.ranked], estimates),
         protected_gap=protected_gap(release, estimates),
         curves_from="dev",
         # Two digits, since a detector chooses its own running time too.

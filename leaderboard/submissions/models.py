@@ -28,7 +28,13 @@ from leaderboard.fields import record_field
 from leaderboard.releases.models import Release
 
 # Readers are told whether an entry is weights alone or code, because code can hold a lookup table.
-KINDS = {"builtin": "baseline", "classifier": "weights", "trained": "weights", "code": "code"}
+KINDS = {
+    "builtin": "baseline",
+    "classifier": "weights",
+    "trained": "weights",
+    "code": "code",
+    "predictions": "predictions",
+}
 
 
 def upload_path(submission: "Submission", name: str) -> str:
@@ -135,12 +141,19 @@ class Submission(PublicModel):
     def kind(self) -> str:
         return KINDS[self.spec.kind]
 
+    @property
+    def is_predictions(self) -> bool:
+        """Whether it is a file of scores for the texts that one shared task handed out, with nothing to run."""
+        return self.spec.kind == "predictions"
+
     def describe(self, spec: Spec) -> None:
         """Fill in from the spec, keeping whatever the submitter declared."""
         self.spec, self.needs_sandbox = replace(spec, path=None), spec.needs_sandbox
         self.fingerprint = spec.fingerprint(self.upload_sha256)
         member = spec.member
-        if member and member.needs_gpu:
+        if self.is_predictions:
+            self.needs = Needs.CPU
+        elif member and member.needs_gpu:
             self.needs = Needs.GPU
         elif member:
             self.needs = Needs.ANY if member.uses_gpu else Needs.CPU
@@ -152,7 +165,7 @@ class Submission(PublicModel):
         if member:
             self.family = member.family
         elif not self.family:
-            self.family = "Other" if spec.entry else "Encoder"
+            self.family = "Other" if spec.entry or self.is_predictions else "Encoder"
 
 
 class State(models.TextChoices):
@@ -275,8 +288,11 @@ class Run(PublicModel):
 
     @property
     def is_tested(self) -> bool:
-        """Baselines are Detectboard's own code, so they are spared the tests of integrity and the reserve."""
-        return self.submission.owner_id is not None
+        """Baselines are Detectboard's own code, so they are spared the tests of integrity and the reserve.
+
+        A prediction file cannot take them, since it has scores only for the texts that were handed out.
+        """
+        return self.submission.owner_id is not None and not self.submission.is_predictions
 
     @property
     def failure(self) -> Reason | None:

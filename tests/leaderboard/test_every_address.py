@@ -49,6 +49,7 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
         private.release_id,
     }
     words = {"name": ["starter"], "suite": ["paraphrase"], "action": ["publish"], "url": ["", "submissions/run/"]}
+    words["split"] = ["test", "reserve"]
     queries = ["", f"?entry={private.pk}&entry={public.pk}&run={private.pk}&versions=all", "?versions=all&format=json"]
     paths = {f"/{folder}/{private.submission.upload.name}" for folder in ("media", "static", "files", "static/..")}
     for address in ADDRESSES:

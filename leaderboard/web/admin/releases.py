@@ -17,14 +17,14 @@ from leaderboard.releases.samples import sample_changes, sample_texts
 from leaderboard.results.ranking import board, unranked
 from leaderboard.submissions.models import WORKING, State
 from leaderboard.web.admin import baselines, tasks
-from leaderboard.web.admin.readonly import ReadOnlyAdmin
+from leaderboard.web.admin.organising import OrganisingAdmin
 from leaderboard.web.forms.releases import GrowForm
 from leaderboard.workflows import publishing
 from leaderboard.workflows.baselines import enter_first
 from leaderboard.workflows.builds import request_build
 
 
-class ReleaseAdmin(ReadOnlyAdmin):
+class ReleaseAdmin(OrganisingAdmin):
     """Reviews, publishes and retires releases."""
 
     list_display = ["name", "title", "state", "audit_result", "hidden_texts", "published_at"]

@@ -5,7 +5,7 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from evaluator.release.sharing import shareable_suites
-from leaderboard.releases import files
+from leaderboard.releases import files, handouts
 from leaderboard.releases.cards import card_of, citation
 from leaderboard.releases.models import Release
 from leaderboard.workflows import quotas
@@ -24,6 +24,7 @@ def card(request: HttpRequest, name: str) -> HttpResponse:
         "card": card_of(release),
         "citation": citation(release, request.build_absolute_uri(release.get_absolute_url())),
         "shared": shareable_suites(release.manifest),
+        "handouts": handouts.splits_of(release),
     }
     if release.is_task:
         context |= {"daily_limit": quotas.daily_limit(release), "weekly_limit": quotas.weekly_limit(release)}

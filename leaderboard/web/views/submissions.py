@@ -27,17 +27,19 @@ from leaderboard.results import ranking
 from leaderboard.results.finals import CONTENDING, final_runs, is_final
 from leaderboard.results.models import Result
 from leaderboard.submissions.models import Run, State, Submission, belongs_to
+from leaderboard.web.forms.predictions import PredictionsForm
 from leaderboard.web.forms.submissions import NO_SOURCE, CodeForm, ModelForm, SubmissionForm
-from leaderboard.workflows import admission, managing, quotas, submitting
+from leaderboard.workflows import admission, handing_out, managing, quotas, submitting
 
 RUNS_PER_PAGE = 50
+FORMS: dict[str, type[SubmissionForm]] = {"model": ModelForm, "code": CodeForm, "predictions": PredictionsForm}
 
 
 @login_required
 def submit(request: HttpRequest, kind: str) -> HttpResponse:
-    """Show the form for a model or for code. When a valid one is sent, enter the detector and go to its page."""
+    """Show the form for a model, code or a prediction file. When a valid one is sent, enter it and go to its page."""
     user = cast(User, request.user)
-    form_class = CodeForm if kind == "code" else ModelForm
+    form_class = FORMS[kind]
     refusal, choices = None, admission.open_releases()
     if request.method == "POST":
         form = form_class(user, request.POST, request.FILES)
@@ -52,6 +54,8 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
             quotas.check_quota(user, release=release)
         if kind == "code":
             submitting.check_sandbox()
+        elif kind == "predictions":
+            handing_out.check_takes_predictions(release)
         if form.is_valid():
             run, note = form.enter()
             if note:

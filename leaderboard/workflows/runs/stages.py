@@ -36,6 +36,7 @@ from leaderboard.results.models import Result
 from leaderboard.results.recording import results_of, score_by_text, texts_of
 from leaderboard.results.reuse import Earlier, earlier_scores, earlier_training
 from leaderboard.submissions.models import PublicCheck, Run
+from leaderboard.workflows.runs import predictions
 from leaderboard.workflows.runs.leases import JobLease
 
 MAX_STAFF_LOG_CHARACTERS = 100_000
@@ -76,7 +77,7 @@ class Stages:
 
     def do(self, lease: JobLease) -> None:
         """Do a job, and record its output."""
-        methods = {
+        methods: dict[Stage, Callable[[JobLease, Run], None]] = {
             Stage.TRAIN: self._train,
             Stage.CHECK: self._check,
             Stage.DEV: self._score_dev,
@@ -84,6 +85,12 @@ class Stages:
             Stage.INTEGRITY: self._test_integrity,
             Stage.RANK: self._rank,
         }
+        if lease.work.run.submission.is_predictions:
+            methods |= {
+                Stage.CHECK: predictions.check,
+                Stage.DEV: predictions.look_up,
+                Stage.SHARD: predictions.look_up,
+            }
         methods[Stage(lease.work.stage)](lease, lease.work.run)
 
     def unload(self) -> str:
