@@ -1,6 +1,5 @@
 """The answers that an HTTP detector has given, kept on disk so that no text is paid for twice."""
 
-import hashlib
 import json
 import os
 import sqlite3
@@ -8,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
@@ -33,6 +32,18 @@ def cache_file(host: str) -> Path:
     return folder / "detectboard" / "answers" / f"{host}.sqlite"
 
 
+class AnswerStore(Protocol):
+    """Where a detector keeps what it has paid for, by `Description.request_hash`. Threads share one."""
+
+    def score(self, request_hash: str) -> float | None: ...
+
+    def task(self, request_hash: str) -> str | None: ...
+
+    def save_answer(self, request_hash: str, answer: JsonValue) -> None: ...
+
+    def save_task(self, request_hash: str, task: str | None) -> None: ...
+
+
 class AnswerCache:
     """For each request, its answer or the id of the task that will give it. Threads may share one.
 
@@ -52,11 +63,6 @@ class AnswerCache:
 
     def close(self) -> None:
         self._database.close()
-
-    def request_hash(self, text: str) -> str:
-        """Return the hash of the address and body that a text is sent with. The key has no part in it."""
-        request = self.description.url.encode() + b"\n" + self.description.request_body(text)
-        return hashlib.sha256(request).hexdigest()
 
     def score(self, request_hash: str) -> float | None:
         """Return the score in the saved answer. One with no score, which may be an error's text, counts as none."""

@@ -23,11 +23,11 @@ MAX_QUOTED_CHARACTERS = 160
 
 
 class StatusError(HttpDetectorError):
-    """The server refused a request, with a status that a retry would not change."""
+    """The server refused a request, with a status that a retry would not change. `advice` quotes nothing of it."""
 
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
+    def __init__(self, message: str, status: int, advice: str) -> None:
+        super().__init__(f"{message} {advice}".strip())
+        self.status, self.advice = status, advice
 
 
 class StoppedError(Exception):
@@ -55,6 +55,9 @@ class Client:
             trust_env=not description.is_loopback,  # a proxy would take them off this machine, unencrypted
         )
 
+    def close(self) -> None:
+        self._http.close()
+
     def request(self, method: str, url: str, body: bytes | None = None) -> JsonValue:
         """Return the server's answer, trying again while the server is busy or out of reach."""
         for backoff in (*BACKOFF_SECONDS, 0):
@@ -69,8 +72,7 @@ class Client:
                 return self._parse(response)
             problem = f"answered {response.status_code} ({self._quote_body(response)})"
             if response.status_code not in RETRIED_STATUSES and not response.is_server_error:
-                message = f"{self.description.host} {problem}. {self._advice(response)}"
-                raise StatusError(message.strip(), response.status_code)
+                raise StatusError(f"{self.description.host} {problem}.", response.status_code, self._advice(response))
             asked = _retry_after(response)
             if asked is not None and asked > MAX_RETRY_AFTER_SECONDS:
                 raise HttpDetectorError(f"{self.description.host} {problem}, and asks for a wait of {asked:,.0f} s.")

@@ -1,5 +1,6 @@
 """The description of an HTTP detector: where a text goes, and where its score is in the answer."""
 
+import hashlib
 import ipaddress
 import json
 import math
@@ -139,6 +140,11 @@ class Description(_Table):
     def is_loopback(self) -> bool:
         return _is_loopback(self.host)
 
+    @property
+    def score_scale(self) -> Literal["probability", "logit", "raw"]:
+        """The scale of what `score_in` returns."""
+        return "probability" if self.scale == "percent" else self.scale
+
     def truncates(self, text: str) -> bool:
         """Return whether only the start of this text is sent."""
         return self.max_characters is not None and len(text) > self.max_characters
@@ -148,6 +154,10 @@ class Description(_Table):
         sent = text[: self.max_characters]
         body = map_strings(self.body, lambda value: sent if value == TEXT_PLACEHOLDER else value)
         return json.dumps(body, sort_keys=True).encode()
+
+    def request_hash(self, text: str) -> str:
+        """Return the hash of the address and body that a text is sent with. The key has no part in it."""
+        return hashlib.sha256(self.url.encode() + b"\n" + self.request_body(text)).hexdigest()
 
     def score_in(self, answer: JsonValue) -> float | None:
         """Return an answer's score, with a percentage as a probability. None if it has no finite number there."""

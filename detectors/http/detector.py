@@ -10,7 +10,7 @@ from urllib.parse import quote
 from pydantic import JsonValue
 
 from detectors.http import HttpDetectorError
-from detectors.http.cache import AnswerCache
+from detectors.http.cache import AnswerCache, AnswerStore
 from detectors.http.client import Client, StatusError, StoppedError
 from detectors.http.description import ID_PLACEHOLDER, Description, Task
 from detectors.http.values import leaves, value_at
@@ -21,15 +21,26 @@ LOST_TASK_STATUSES = (403, 404, 410)
 MAX_PATHS_LISTED = 12
 
 
-class HttpDetector:
-    """Scores each text from the cache, or else by sending it. The options are the keys of a `Description`."""
+class RefusedTextError(HttpDetectorError):
+    """The server would not score one text. The message quotes its start."""
 
-    def __init__(self, **description: Any) -> None:
+    def __init__(self, text: str, cause: str) -> None:
+        super().__init__(f"The text that begins {text[:50]!r} ({len(text):,} characters) was refused. {cause}")
+        self.text = text
+
+
+class HttpDetector:
+    """Scores each text from the cache, or else by sending it. The options are the keys of a `Description`.
+
+    The cache is the user's file of answers, unless another is given.
+    """
+
+    def __init__(self, cache: AnswerStore | None = None, /, **description: Any) -> None:
         self.description = Description.model_validate(description)
-        self.scale = "probability" if self.description.scale == "percent" else self.description.scale
+        self.scale = self.description.score_scale
         self.higher_is_machine = self.description.higher_is_machine
         self.truncated = 0
-        self.cache = AnswerCache(self.description)
+        self.cache = cache or AnswerCache(self.description)
         self._has_fetched = False
 
     @cached_property
@@ -39,7 +50,7 @@ class HttpDetector:
 
     def __call__(self, texts: list[str]) -> list[float]:
         self.truncated = sum(map(self.description.truncates, texts))
-        hashes = [self.cache.request_hash(text) for text in texts]
+        hashes = [self.description.request_hash(text) for text in texts]
         scores: dict[str, float] = {}
         unsent: dict[str, str] = {}
         for request_hash, text in zip(hashes, texts, strict=True):
@@ -97,7 +108,7 @@ class HttpDetector:
             return self.client.request("POST", self.description.url, self.description.request_body(text))
         except StatusError as error:
             if error.status in REFUSED_TEXT_STATUSES:
-                raise _refusal(text, str(error)) from None
+                raise RefusedTextError(text, str(error)) from None
             raise
 
     def _run_task(self, task: Task, request_hash: str, text: str) -> JsonValue:
@@ -128,7 +139,7 @@ class HttpDetector:
             if state == task.failed:  # its answer may hold a score of 0, which must not be read as one
                 self.cache.save_task(request_hash, None)
                 reason = self.client.quote(value_at(answer, task.error) if task.error else answer)
-                raise _refusal(text, f"Its task at {self.description.host} failed ({reason}).")
+                raise RefusedTextError(text, f"Its task at {self.description.host} failed ({reason}).")
             if state is None:
                 raise self._missing(f"state at {task.state}", answer)
             if time.monotonic() > deadline:
@@ -146,7 +157,3 @@ class HttpDetector:
         return HttpDetectorError(
             f"The answer from {self.description.host} has no {what}. {hint}It begins: {self.client.quote(answer)}"
         )
-
-
-def _refusal(text: str, cause: str) -> HttpDetectorError:
-    return HttpDetectorError(f"The text that begins {text[:50]!r} ({len(text):,} characters) was refused. {cause}")

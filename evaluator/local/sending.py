@@ -56,7 +56,7 @@ def outgoing(spec: Spec, texts: Iterable[str]) -> Outgoing | None:
 
 def _to_http_detector(description: Description, texts: Iterable[str]) -> Outgoing | None:
     with closing(AnswerCache(description)) as cache:
-        is_truncated = {cache.request_hash(text): description.truncates(text) for text in texts}
+        is_truncated = {description.request_hash(text): description.truncates(text) for text in texts}
         unsent = [request_hash for request_hash in is_truncated if cache.score(request_hash) is None]
     if not unsent:
         return None
