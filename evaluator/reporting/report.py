@@ -56,6 +56,7 @@ def report(
     on_dev = _dev_scores_by_suite(release, dev_scores, score_scale)
     estimates = measure_suites(release, dataset, scores, score_scale, resamples)
     overall = [Slice(suite.name) for suite in roles.overall_suites(release.manifest)]
+    overall = [slice_ for slice_ in overall if slice_ in scored.rows_of]  # a sample may leave a suite out
     reports = {}
     for slice_ in (Slice(OVERALL), *scored.rows_of):
         slices = overall if slice_.suite == OVERALL else [slice_]
