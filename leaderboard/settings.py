@@ -124,6 +124,7 @@ INSTALLED_APPS = [
     "leaderboard.submissions",
     "leaderboard.jobs",
     "leaderboard.results",
+    "leaderboard.closed",
     "leaderboard.studies",
     "leaderboard.trials",
     "leaderboard.private_tests",

@@ -9,6 +9,7 @@ from leaderboard.api.v1 import api
 from leaderboard.web.views import (
     accounts,
     board,
+    closed,
     compare,
     entry,
     handouts,
@@ -34,6 +35,7 @@ urlpatterns = [
     path("releases/", releases.index, name="releases"),
     path("releases/<str:name>/", releases.card, name="release"),
     path("releases/<str:name>/board/", board.board, name="release-board"),
+    path("releases/<str:name>/closed/<int:pk>/", closed.closed_entry, name="closed-entry"),
     path("releases/<str:name>/generalisation/", studies.generalisation, name="generalisation"),
     path("releases/<str:name>/public.zip", releases.download, name="release-download"),
     path("releases/<str:name>/<str:split>.jsonl", handouts.download, name="handout"),

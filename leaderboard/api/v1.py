@@ -5,7 +5,7 @@ from ninja import NinjaAPI
 
 from evaluator.errors import InputError
 from leaderboard.accounts.rates import TooOftenError
-from leaderboard.api import handouts, reading, submitting
+from leaderboard.api import closed, handouts, reading, submitting
 
 api = NinjaAPI(
     title="Detectboard",
@@ -14,6 +14,7 @@ api = NinjaAPI(
     urls_namespace="api",
 )
 api.add_router("", reading.router, tags=["Reading"])
+api.add_router("", closed.router, tags=["Reading"])
 api.add_router("/submissions", submitting.router, tags=["Submitting"])
 api.add_router("/releases", handouts.router, tags=["Submitting"])
 

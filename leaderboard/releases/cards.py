@@ -161,10 +161,11 @@ def citation(release: Release, address: str) -> str:
 def _sent_out() -> list[Disclosure]:
     """List the disclosures whose run went on to hidden text. One that ended on public text sent none.
 
-    A question stays hidden from one release to the next, so those of every release count.
+    A question stays hidden from one release to the next, so those of every release count. Closed detectors are left
+    out, since the groups that they were sent are counted one by one.
     """
     alike = defaultdict(list)
-    for disclosure in Disclosure.objects.select_related("release"):
+    for disclosure in Disclosure.objects.filter(closed_entry=None).select_related("release"):
         alike[disclosure.release, disclosure.host, disclosure.model].append(disclosure)
     sent: list[Disclosure] = []
     for (release, host, model), disclosures in alike.items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaluator.errors import InputError
-from evaluator.metrics.bootstrap import Estimate, Interval, Verdict, verdict
+from evaluator.metrics.bootstrap import Estimate, Interval, Summary, Verdict, verdict
 from evaluator.metrics.delong import delong
 from evaluator.metrics.names import HIDDEN_DECIMALS, METRICS, Metric
 from evaluator.metrics.ranks import holm
@@ -86,7 +86,11 @@ def _difference(first: Result, other: Result, by: Metric) -> Difference:
 
 
 def _estimate(result: Result) -> Estimate:
-    """Read a stored result back as an estimate, with NaN for a metric that is undefined."""
-    figures = [result.metrics[metric.key] for metric in METRICS]
+    return stored_estimate(result.metrics, result.replicates)
+
+
+def stored_estimate(metrics: Summary, replicates: bytes | memoryview) -> Estimate:
+    """Read stored figures back as an estimate, with NaN for a metric that is undefined."""
+    figures = [metrics[metric.key] for metric in METRICS]
     values = [figure["value"] if figure else np.nan for figure in figures]
-    return Estimate(np.array(values), read_replicates(result.replicates))
+    return Estimate(np.array(values), read_replicates(replicates))

@@ -11,12 +11,14 @@ from django.urls import URLPattern, path
 from evaluator.errors import InputError
 from evaluator.metrics.names import METRICS
 from leaderboard.accounts.models import User
+from leaderboard.closed.exposure import exposures
 from leaderboard.releases.cards import card_of, rules_of
 from leaderboard.releases.models import Release
 from leaderboard.releases.samples import sample_changes, sample_texts
 from leaderboard.results.ranking import board, unranked
 from leaderboard.submissions.models import WORKING, State
 from leaderboard.web.admin import baselines, tasks
+from leaderboard.web.admin.closed import closed_view
 from leaderboard.web.admin.organising import OrganisingAdmin
 from leaderboard.web.forms.releases import GrowForm
 from leaderboard.workflows import publishing
@@ -35,7 +37,9 @@ class ReleaseAdmin(OrganisingAdmin):
     def get_urls(self) -> list[URLPattern]:
         texts = self.admin_site.admin_view(self.texts_view)
         changes = self.admin_site.admin_view(self.changes_view)
+        closed = self.admin_site.admin_view(closed_view)
         return [
+            path("<int:pk>/closed/", closed, {"admin": self}, name="releases_release_closed"),
             path("<int:pk>/grow/", self.admin_site.admin_view(self.grow_view), name="releases_release_grow"),
             path("<int:pk>/cleaning/<str:source>/", changes, {"hidden": False}, name="releases_release_changes"),
             path(
@@ -71,6 +75,7 @@ class ReleaseAdmin(OrganisingAdmin):
         context = baselines.context_for(request) | {
             "release": release,
             "card": card_of(release, for_staff=True),
+            "exposures": exposures(release),
             "entries": board(release),
             "unranked": unranked(release),
             "metrics": METRICS,

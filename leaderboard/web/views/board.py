@@ -12,6 +12,7 @@ from evaluator.metrics.names import METRICS, OVERALL, TARGET_FPRS, THRESHOLDS
 from evaluator.release.exposure import protected_suites
 from evaluator.release.limits import missing_figures
 from evaluator.release.roles import sets_thresholds
+from leaderboard.closed.standings import listed_entries, standings_of
 from leaderboard.releases.catalogue import degrees_of, languages_in
 from leaderboard.releases.models import Release
 from leaderboard.results import ranking
@@ -64,6 +65,7 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
         "missing_figures": missing_figures(release.manifest),
         "release_languages": languages_in(release, OVERALL),
         "formats": {key: each.label for key, each in exports.FORMATS.items()},
+        "closed": [standings_of(entry) for entry in listed_entries(release)],
         "metrics": METRICS,
         "views": VIEWS,
         "thresholds": THRESHOLDS,

@@ -5,6 +5,7 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from evaluator.release.sharing import shareable_suites
+from leaderboard.closed.exposure import exposures
 from leaderboard.releases import files, handouts
 from leaderboard.releases.cards import card_of, citation
 from leaderboard.releases.models import Release
@@ -22,6 +23,7 @@ def card(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "release": release,
         "card": card_of(release),
+        "exposures": exposures(release),
         "citation": citation(release, request.build_absolute_uri(release.get_absolute_url())),
         "shared": shareable_suites(release.manifest),
         "handouts": handouts.splits_of(release),

@@ -1,0 +1,1 @@
+"""Closed detectors: HTTP detectors that staff enter on a sample of a release's hidden groups."""

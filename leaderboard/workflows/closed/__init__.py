@@ -1,0 +1,1 @@
+"""Entering closed detectors, and sending them their texts."""
