@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from detectboard import running
-from detectboard.arguments import ItemArgument, item_named, parse_item, parse_layout, parse_number, with_names
+from detectboard.arguments import ItemArgument, item_named, parse_item, with_names
 from detectboard.loading import LoadedDetector, announce, load, run_of
 from detectboard.report import Report
 from detectboard.training import pin_training, training_examples
@@ -16,6 +16,7 @@ from evaluator.data.advice import LayoutError, worded_for
 from evaluator.data.collecting import read_dataset
 from evaluator.data.dataset import Dataset
 from evaluator.data.layout import ClassName, Layout
+from evaluator.data.options import parse_layout, parse_number
 from evaluator.data.reading import Reader, as_locations
 from evaluator.data.wording import some_of
 from evaluator.destination import check_destination

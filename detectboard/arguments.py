@@ -1,12 +1,10 @@
-"""What the arguments of `compare` and its relatives mean: the items, their thresholds, and the data's layout."""
+"""What the arguments of `compare` and its relatives mean: the items, and the values that options give each."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evaluator.data.layout import ROLES, ClassName, Layout
 from evaluator.data.locations import HUB_PREFIX, names_tables
 from evaluator.data.wording import some_of
 from evaluator.errors import InputError
@@ -57,27 +55,6 @@ def with_names(items: list[ItemArgument]) -> list[ItemArgument]:
     return named
 
 
-def parse_layout(fields: Mapping[str, str], human: Sequence[object], label: ClassName | None) -> Layout:
-    by_role = {role.strip().lower(): column for role, column in fields.items()}
-    if unknown := [role for role in by_role if role not in ROLES]:
-        raise InputError(
-            f"{unknown[0]!r:.40} is not a role. A field is ROLE=COLUMN, and the roles are {', '.join(ROLES)}."
-        )
-    return Layout(by_role, tuple(map(str, human)), label)
-
-
-def parse_fields(arguments: Sequence[str]) -> dict[str, str]:
-    """Read the values of --field."""
-    fields: dict[str, str] = {}
-    for argument in arguments:
-        role, _, column = argument.partition("=")
-        if not column.strip():
-            raise InputError(f"--field takes ROLE=COLUMN, such as text=essay, not {argument!r:.60}.")
-        if fields.setdefault(role.strip().lower(), column) != column:
-            raise InputError(f"--field gives two columns for {role}.")
-    return fields
-
-
 def values_by_name(option: str, arguments: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """Read the values of an option that takes `[NAME=]VALUE`. One without a name is for every item that has none."""
     values: dict[str, str] = {}
@@ -93,22 +70,6 @@ def item_named(name: str, names: Sequence[str]) -> str:
     if len(matches) != 1:
         raise InputError(f"No item is called {name!r:.60}. They are: {some_of(names, 20)}.")
     return matches[0]
-
-
-def parse_number(value: str | float, meaning: str) -> float:
-    """Read a number, which may be written as a percentage.
-
-    >>> parse_number("5%", "The rate"), parse_number("-1.5", "The threshold")
-    (0.05, -1.5)
-    """
-    text = str(value).strip()
-    try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{meaning} must be a number such as 0.2 or 20%, not {value!r:.40}.")
-    return number
 
 
 def _is_score_file(argument: str) -> bool:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from detectboard.arguments import parse_fields, parse_layout, parse_number, values_by_name
+from detectboard.arguments import values_by_name
 from detectboard.cli.output import note, print_json, print_table, printable, warn
 from evaluator.data.layout import ClassName, Layout
+from evaluator.data.options import parse_fields, parse_layout, parse_number
 from evaluator.data.wording import some_of
 from evaluator.destination import check_file
 from evaluator.errors import InputError

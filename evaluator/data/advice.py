@@ -71,7 +71,9 @@ def explain(
     table = error.table
     cause = f"{table.name} has no {error.missing} column." if isinstance(error, MissingColumnsError) else str(error)
     suggestion = _suggest(table, layout, content, with_labels)
-    return LayoutError(f"{cause} Its columns are:\n{describe(table)}", None if suggestion == layout else suggestion, table)
+    return LayoutError(
+        f"{cause} Its columns are:\n{describe(table)}", None if suggestion == layout else suggestion, table
+    )
 
 
 def explain_folders(file: DataFile, table: Table, files: list[DataFile], layout: Layout) -> LayoutError:

@@ -65,7 +65,9 @@ def survey(request: ReadRequest, out: Path) -> Preview:
             problem = f"{_cause(error)} Choose its columns below."
         return Preview(options=request.options, columns=columns, problem=_without_folders(problem))
     options = request.options.with_layout(layout)
-    joined = [_join(file, dataset, options, may_guess=request.may_guess) for file in sorted(Path(SCORE_FOLDER).glob("*"))]
+    joined = [
+        _join(file, dataset, options, may_guess=request.may_guess) for file in sorted(Path(SCORE_FOLDER).glob("*"))
+    ]
     _write_dataset(dataset, [scores for _, scores in joined if scores], out)
     known = {name: _column(name, values.tolist()) for name, values in dataset.columns.items()}
     machines = int(dataset.labels.sum())
@@ -131,7 +133,9 @@ def _join(
     try:
         with suppress(InputError):  # joining names the cause
             table = _first_table(file, column)
-            preview = preview.replace(columns=[name for name, cells in table.columns.items() if advice.is_numeric(cells)])
+            preview = preview.replace(
+                columns=[name for name, cells in table.columns.items() if advice.is_numeric(cells)]
+            )
             if may_guess and column not in table.columns and (guess := advice.score_column(table)):
                 column = guess
         joined = join_scores(file.stem, [Location(file)], column, dataset, options.layout)

@@ -69,10 +69,6 @@ def _interval(number: Number) -> str:
     return f"[{number.text(number.low)}, {number.text(number.high)}]"
 
 
-def _is_numeric(table: Table) -> list[bool]:
-    return [any(isinstance(row[index], Number) for row in table.rows) for index in range(len(table.headings))]
-
-
 def _markdown(comparison: Comparison) -> str:
     return "\n".join(f"**{markdown_text(table.title)}**\n\n{_markdown_table(table)}" for table in tables_of(comparison))
 
@@ -85,7 +81,7 @@ def _markdown_table(table: Table) -> str:
         value = f"**{value}**" if cell.is_best else value
         return f"{cell.count + ': ' if cell.count else ''}{value} {_interval(cell)}".strip()
 
-    rule = ["---:" if is_numeric else "---" for is_numeric in _is_numeric(table)]
+    rule = ["---:" if is_numeric else "---" for _, is_numeric in table.columns]
     lines = [map(markdown_text, table.headings), rule, *(map(text_of, row) for row in table.rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 

@@ -40,6 +40,18 @@ class Number:
         """Write its value, or an end of its interval."""
         return f"{100 * value:.1f}" if self.is_percent else f"{round(value, decimals) + 0.0:.{decimals}f}"
 
+    @property
+    def written(self) -> str:
+        """Its value as a reader sees it, after any count."""
+        value = self.text(self.value) + ("%" if self.is_percent else "")
+        return f"{self.count} ({value})" if self.count else value
+
+    @property
+    def written_interval(self) -> str:
+        if self.low is None or self.high is None:
+            return ""
+        return f"{self.text(self.low)} to {self.text(self.high)}{'%' if self.is_percent else ''}"
+
 
 Cell = str | Number | None
 
@@ -52,6 +64,14 @@ class Table:
     headings: list[str]
     rows: list[list[Cell]]
     names: int = 1
+
+    @property
+    def columns(self) -> list[tuple[str, bool]]:
+        """Each heading, with whether its column holds figures."""
+        return [
+            (heading, any(isinstance(row[index], Number) for row in self.rows))
+            for index, heading in enumerate(self.headings)
+        ]
 
     def without_empty_columns(self) -> "Table":
         kept = [index for index in range(len(self.headings)) if any(row[index] is not None for row in self.rows)]

@@ -5,10 +5,10 @@ from typing import Any, cast
 from django import forms
 
 from evaluator.records import Json
-from leaderboard.web.forms.submissions import ClassesField, SourcesField, SubmissionForm
+from leaderboard.web.forms.submissions import ClassesField, SourcesField
 
 
-def request_body(form: type[SubmissionForm]) -> Json:
+def request_body(form: type[forms.Form]) -> Json:
     """Return the part of an OpenAPI operation that documents a form's visible fields."""
     fields = {name: field for name, field in form.base_fields.items() if not field.widget.is_hidden}
     schema = {
@@ -30,4 +30,6 @@ def _field_schema(field: forms.Field) -> Json:
         schema["format"] = "binary"
     elif type(field) is forms.ChoiceField:
         schema["enum"] = [value for value, _ in cast(Any, field.choices)]
+    if getattr(field.widget, "allow_multiple_selected", False):
+        schema = {"type": "array", "items": schema}
     return schema | {"description": str(field.help_text)}

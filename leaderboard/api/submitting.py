@@ -4,6 +4,7 @@ from typing import Literal, cast
 
 from django.conf import settings
 from django.core.exceptions import NON_FIELD_ERRORS
+from django.forms import Form
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.security import HttpBearer
@@ -88,19 +89,12 @@ def act(
 
 def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Status[schemas.SubmissionStatus]:
     """Enter a detector through one of the pages' forms. The status is 200, not 201, if it had already been entered."""
-    if request.content_type not in ("multipart/form-data", "application/x-www-form-urlencoded"):
-        raise InputError("Send the fields as a form: multipart/form-data or application/x-www-form-urlencoded.")
-    # A misspelt `private` must not publish a result.
-    if unknown := sorted({*request.POST, *request.FILES} - set(form_class.base_fields)):
-        raise InputError(
-            f"There is no field called {unknown[0]!r:.40}. There are: {', '.join(form_class.base_fields)}."
-        )
+    require_known_fields(request, form_class)
     count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
     user = cast(User, request.user)
     admission.release_to_enter(request.POST.get("release", ""))
     form = form_class(user, request.POST, request.FILES)
-    if not form.is_valid():
-        raise InputError(_describe_errors(form))
+    require_valid(form)
     run, note = form.enter()
     status = _status(run)
     status.existing, status.note = bool(note), note
@@ -109,13 +103,25 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Status[sc
     return Status(200 if note else 201, status)
 
 
-def _describe_errors(form: SubmissionForm) -> str:
-    """Join a form's errors into one message, each after the name of its field."""
+def require_known_fields(request: HttpRequest, form_class: type[Form]) -> None:
+    """Refuse a request that is not a form, or that has a field which this form lacks."""
+    if request.content_type not in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        raise InputError("Send the fields as a form: multipart/form-data or application/x-www-form-urlencoded.")
+    # A misspelt `private` must not publish a result.
+    if unknown := sorted({*request.POST, *request.FILES} - set(form_class.base_fields)):
+        raise InputError(
+            f"There is no field called {unknown[0]!r:.40}. There are: {', '.join(form_class.base_fields)}."
+        )
+
+
+def require_valid(form: Form) -> None:
+    """Raise a form's errors as one message, each after the name of its field."""
     problems = []
     for name, errors in form.errors.items():
         prefix = "" if name == NON_FIELD_ERRORS else f"{name}: "
         problems += [f"{prefix}{error}" for error in errors]
-    return " ".join(problems)
+    if problems:
+        raise InputError(" ".join(problems))
 
 
 def _summary(run: Run) -> schemas.Submission:

@@ -146,6 +146,11 @@ class Submission(PublicModel):
         """Whether it is a file of scores for the texts that one shared task handed out, with nothing to run."""
         return self.spec.kind == "predictions"
 
+    @property
+    def needs_leave(self) -> bool:
+        """Whether private tests may run it only if its owner allows: it is code, or weights that were uploaded."""
+        return self.spec.kind == "code" or (self.spec.kind in ("classifier", "trained") and bool(self.upload))
+
     def describe(self, spec: Spec) -> None:
         """Fill in from the spec, keeping whatever the submitter declared."""
         self.spec, self.needs_sandbox = replace(spec, path=None), spec.needs_sandbox

@@ -23,6 +23,7 @@ DESCRIBING = (
     "languages",
     "family",
     "licence",
+    "allows_private_tests",
 )
 SAME = "The same detector has been submitted before, so this is its result. It cost no quota."
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.feather
 import pytest
 
-from detectboard.arguments import parse_fields, parse_layout
 from evaluator.data.collecting import read_dataset
 from evaluator.data.formats import extractor
 from evaluator.data.layout import Layout
+from evaluator.data.options import parse_fields, parse_layout
 from evaluator.data.reading import Location
 from evaluator.errors import InputError
 from tests.support.files import filler, write, write_docx, write_pdf

@@ -42,7 +42,7 @@ READS_CARD = {
     "hx-swap": "outerHTML",
 }
 # The fields that a submission stores just as the form shows them.
-KEPT_AS_TYPED = ("name", "description", "training_data", "family", "licence", "needs")
+KEPT_AS_TYPED = ("name", "description", "training_data", "family", "licence", "needs", "allows_private_tests")
 # The fields that say where a submission goes, and are no part of it.
 VENUE_FIELDS = ("release", "accept_rules")
 TICK_PREFIX = "rules-"
@@ -104,6 +104,12 @@ class SubmissionForm(forms.Form):
     )
     needs = forms.ChoiceField(label="It needs", required=False, choices=Needs.choices)
     team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="name", empty_label="Just me")
+    allows_private_tests = forms.BooleanField(
+        label="Let other users run it on their own texts",
+        required=False,
+        help_text="They see its scores, and never its files. You learn nothing of their texts. Public weights on the "
+        "Hub need no such leave.",
+    )
     private = forms.BooleanField(
         label="Keep the result private until I publish it",
         required=False,

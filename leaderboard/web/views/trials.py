@@ -28,22 +28,13 @@ from leaderboard.results.roster import Entry
 from leaderboard.submissions.models import Run
 from leaderboard.trials.messages import send_trial
 from leaderboard.trials.models import WAIT, Trial
+from leaderboard.web.evidence import Piece, pieces_of
 from leaderboard.web.forms.trials import MAX_CHARACTERS, TrialForm
 
 MAX_QUEUED = 10
 MAX_PARAMETERS = 10**9
 MAX_OFFERED = 60
 FEW_WORDS = 50
-# A piece is highlighted one step more strongly for each of these that its attribution reaches.
-STRENGTH_STEPS = (0.1, 0.3, 0.6)
-
-
-class Piece(NamedTuple):
-    """A stretch of the text with its attribution, and how strongly to highlight it, from 0 to 3."""
-
-    text: str
-    attribution: float = 0
-    strength: int = 0
 
 
 class Answer(NamedTuple):
@@ -151,7 +142,7 @@ def _answers(trial: Trial, text: str, offered: list[Entry]) -> Iterator[Answer]:
             flagged=flagged,
             rates=_in_language(rates, language),
             meaning=MEANINGS[stored["method"]],
-            pieces=list(_pieces(text, stored["spans"])) if stored["spans"] else [],
+            pieces=list(pieces_of(text, stored["spans"])) if stored["spans"] else [],
             features=[Feature(**feature) for feature in stored["features"]],
         )
 
@@ -162,15 +153,3 @@ def _in_language(rates: AtThreshold | None, language: str) -> AtThreshold | None
         return rates
     by_language = rates.get("languages", {})
     return by_language.get(language) or (rates if language == ENGLISH and not by_language else None)
-
-
-def _pieces(text: str, spans: list[tuple[int, int, float]]) -> Iterator[Piece]:
-    """Cut the whole text into pieces: the spans that have an attribution, and the plain stretches between them."""
-    done = 0
-    for start, end, attribution in spans:
-        if end > done:  # several tokens can share one character
-            strength = sum(abs(attribution) >= step for step in STRENGTH_STEPS)
-            yield Piece(text[done:start])
-            yield Piece(text[max(start, done) : end], attribution, strength)
-            done = end
-    yield Piece(text[done:])

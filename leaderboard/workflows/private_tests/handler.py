@@ -89,7 +89,11 @@ class PrivateTestHandler(LeaseHandler[StepLease]):
         if not (waiting := leases.next_turn(self.worker.record)):
             return False
         runs = next(handler for handler in self.worker.handlers if isinstance(handler, NewRunHandler))
-        if isinstance(run := runs.turn.subject, Run) and runs.turn.has_time_left and Job.waiting().filter(run=run).exists():
+        if (
+            isinstance(run := runs.turn.subject, Run)
+            and runs.turn.has_time_left
+            and Job.waiting().filter(run=run).exists()
+        ):
             return True
         return user.served_at is not None and (waiting.served_at is None or waiting.served_at <= user.served_at)
 

@@ -18,7 +18,6 @@ from evaluator.errors import InputError
 from evaluator.local.items import FileScale, Item, ScoreFile, outside_its_languages, with_scale
 from evaluator.local.upload_records import DATASET, StoredDataset
 from evaluator.metrics.names import OVERALL
-from evaluator.metrics.scale import ScoreScale
 from evaluator.reporting.breakdown import cells_of, parse_breakdowns
 from evaluator.reporting.comparing import ReportOptions, compare
 from evaluator.reporting.document import as_page
@@ -36,7 +35,9 @@ def check_plan(plan: Plan, stored: StoredDataset, detectors: dict[str, int]) -> 
     """Refuse whatever would make the report fail, before any detector is run."""
     files = _file_scores(plan, stored, detectors)
     names = [*detectors, *(file.name for file in files)]
-    if unknown := [name for name in plan.items if name and name not in (*names, *(each.file for each in stored.score_files))]:
+    if unknown := [
+        name for name in plan.items if name and name not in (*names, *(each.file for each in stored.score_files))
+    ]:
         raise InputError(f"Nothing in the test is called {unknown[0]!r:.60}. It has: {some_of(names, 20)}.")
     if files and np.isnan([file.scores for file in files]).any(axis=0).all():
         raise InputError("No text has a score in every file, so they cannot be compared.")
@@ -105,7 +106,9 @@ def _detector_scores(step: Step, plan: Plan, dataset: Dataset) -> DetectorScores
         just_above = math.nextafter(stored.board_threshold, math.inf)  # the board flags above, and a report from
         threshold = just_above if score_scale.higher_is_machine else -just_above
     detector = DetectorScores(step.detector, np.array(stored.scores), score_scale, threshold)
-    return replace(detector, no_verdict=outside_its_languages(step.detector, stored.languages, dataset, dataset.warnings))
+    return replace(
+        detector, no_verdict=outside_its_languages(step.detector, stored.languages, dataset, dataset.warnings)
+    )
 
 
 def _on_the_board(run: Run, own_threshold: float | None) -> OnTheBoard | None:
@@ -137,5 +140,7 @@ def _scores_table(dataset: Dataset, detectors: list[DetectorScores]) -> str:
     writer.writerow(["id", "label", *(spreadsheet_text(detector.name) for detector in detectors)])
     columns = [_shown_scores(detector).tolist() for detector in detectors]
     for name, label, *scores in zip(dataset.ids, dataset.labels.tolist(), *columns, strict=True):
-        writer.writerow([spreadsheet_text(name), CLASS_NAMES[label], *("" if math.isnan(each) else each for each in scores)])
+        writer.writerow(
+            [spreadsheet_text(name), CLASS_NAMES[label], *("" if math.isnan(each) else each for each in scores)]
+        )
     return out.getvalue()

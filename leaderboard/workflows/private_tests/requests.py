@@ -15,14 +15,22 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Sum
-from django.http import Http404
+from django.http import Http404, HttpRequest
 from django.utils import timezone
 
 from evaluator.data.wording import some_of
 from evaluator.errors import InputError
-from evaluator.local.upload_records import DATASET, PREVIEW, SCORE_FOLDER, TEXT_FOLDER, ZIP_FOLDER, Preview, StoredDataset
+from evaluator.local.upload_records import (
+    DATASET,
+    PREVIEW,
+    SCORE_FOLDER,
+    TEXT_FOLDER,
+    ZIP_FOLDER,
+    Preview,
+    StoredDataset,
+)
 from leaderboard.accounts.models import Team, User
-from leaderboard.accounts.rates import TooOftenError
+from leaderboard.accounts.rates import TooOftenError, count_use
 from leaderboard.private_tests import offer, storage
 from leaderboard.private_tests.models import Kind, PrivateTest, Step, Usage
 from leaderboard.private_tests.records import PLAN, UPLOAD, Plan
@@ -31,8 +39,14 @@ from leaderboard.releases.models import HiddenTextView
 from leaderboard.workflows.private_tests import reporting
 
 MAX_TESTS, MAX_DETECTORS, MAX_SCORE_FILES = 20, 8, 8
+READINGS_PER_HOUR = 60
 WEEK = timedelta(days=7)
 SWEEP_SECONDS = 600
+
+
+def count_reading(request: HttpRequest) -> None:
+    """Count a request that may have a worker read an upload, and refuse it past the hourly limit."""
+    count_use(request, "uploads and previews", READINGS_PER_HOUR)
 
 
 def create(
@@ -114,13 +128,17 @@ def start(test: PrivateTest, plan: Plan, preview: Preview) -> None:
     detectors = _chosen_entries(plan, has_files=bool(preview.score_files))
     reporting.check_plan(plan, test.folder.record(DATASET, StoredDataset), detectors)
     with transaction.atomic():
-        owner = User.objects.select_for_update(no_key=True).get(pk=test.owner_id)  # tests that start together queue here
+        owner = User.objects.select_for_update(no_key=True).get(
+            pk=test.owner_id
+        )  # tests that start together queue here
         if preview.texts > texts_left(owner):
             _refuse_quota(owner, preview.texts)
         test.folder.write(PLAN, plan.model_dump_json())
         Usage.objects.create(user=owner, texts=preview.texts)
         PrivateTest.objects.filter(pk=test.pk).update(texts=preview.texts)
-        Step.objects.bulk_create(Step(test=test, kind=Kind.SCORE, run_id=run, detector=name) for name, run in detectors.items())
+        Step.objects.bulk_create(
+            Step(test=test, kind=Kind.SCORE, run_id=run, detector=name) for name, run in detectors.items()
+        )
         Step.objects.create(test=test, kind=Kind.REPORT)
         transaction.on_commit(wake, robust=True)
 
@@ -186,7 +204,11 @@ def _refuse_quota(user: User, texts: int) -> None:
 def _name_of(file: UploadedFile) -> str:
     """Return a file's name as one part of a path, short enough for any file system."""
     path = PurePath(str(file.name))
-    return path.name if len(path.name.encode()) <= 200 else path.stem.encode()[:180].decode(errors="ignore") + path.suffix[:10]
+    return (
+        path.name
+        if len(path.name.encode()) <= 200
+        else path.stem.encode()[:180].decode(errors="ignore") + path.suffix[:10]
+    )
 
 
 def _as_viewed(test: PrivateTest) -> str:

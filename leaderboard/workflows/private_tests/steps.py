@@ -77,7 +77,12 @@ class Steps:
         self.scratch, self.has_sandbox, self.watch = scratch, has_sandbox, watch
 
     def do(self) -> None:
-        methods = {Kind.READ: self._read, Kind.SCORE: self._score, Kind.REPORT: self._report, Kind.EXPLAIN: self._explain}
+        methods = {
+            Kind.READ: self._read,
+            Kind.SCORE: self._score,
+            Kind.REPORT: self._report,
+            Kind.EXPLAIN: self._explain,
+        }
         methods[Kind(self.step.kind)]()
 
     def _read(self) -> None:
@@ -122,7 +127,9 @@ class Steps:
         finally:
             kill_group(process)
         if process.returncode:
-            raise RefusedError(f"The upload could not be read within the limits of 2 GB of memory and {READ_SECONDS} s.")
+            raise RefusedError(
+                f"The upload could not be read within the limits of 2 GB of memory and {READ_SECONDS} s."
+            )
 
     def _score(self) -> None:
         run, texts = self._run(), self.test.folder.texts(self.test.texts)
