@@ -40,7 +40,7 @@ class Plan(Record):
 
 
 class EntryScores(Record):
-    """An entry's own number for each text, with what the report needs to know of it should the entry be gone by then."""
+    """An entry's own number for each text, with all that the report needs to know of the entry."""
 
     scores: list[float]
     score_scale: ScoreScale

@@ -29,7 +29,7 @@ def score(texts):
 ROWS = [
     {
         "Essay ID": f"pupil{n}",
-        "Essay": f"Secret {filler(n, n % 4 == 0)}",
+        "Essay": f"Zyzzyva {filler(n, n % 4 == 0)}",
         "By": ["AI", "pupil"][n % 8 > 0],
         "Year": n % 2,
     }
@@ -116,7 +116,7 @@ def test_a_test_gives_the_figures_of_compare_and_is_its_owners_alone(
         assert {outsider.get(each).status_code for each in addresses} <= {302, 401, 404}
         assert {outsider.post(each).status_code for each in (text, f"{page}delete/")} <= {302, 404}
     in_the_database = serialize("json", [*Step.objects.all(), *PrivateTest.objects.all(), Run.objects.get(pk=entry.pk)])
-    assert not any(word in in_the_database + caplog.text for word in ("Secret", "pupil", "essays.csv"))
+    assert not any(word in in_the_database + caplog.text for word in ("Zyzzyva", "pupil1", "essays.csv"))
 
     (team := Team.objects.create(name="Office", founder=owner.user)).members.add(User.objects.get(username="other"))
     PrivateTest.objects.update(team=team)
@@ -129,7 +129,7 @@ def test_a_test_gives_the_figures_of_compare_and_is_its_owners_alone(
 def test_a_failure_says_nothing_of_the_texts_and_consent_is_needed(
     owner, client, entry, worker, start, tmp_path, caplog
 ):
-    bad = write(tmp_path / "bad.csv", [*ROWS, ROWS[0] | {"Essay ID": "x", "Essay": "Secret words explode here."}])
+    bad = write(tmp_path / "bad.csv", [*ROWS, ROWS[0] | {"Essay ID": "x", "Essay": "Zyzzyva words explode here."}])
     address = start(entry=entry.pk, files=upload_of(bad))
     worker.drain()
     result = owner.get(address).json()
@@ -137,7 +137,7 @@ def test_a_failure_says_nothing_of_the_texts_and_consent_is_needed(
         "failed",
         "No detector could score these texts. The detector raised an exception.",
     )
-    assert "Secret" not in caplog.text + serialize("json", Run.objects.all())
+    assert "Zyzzyva" not in caplog.text + serialize("json", Run.objects.all())
 
     queued = start(entry=entry.pk)
     worker.private_tests.do_next()

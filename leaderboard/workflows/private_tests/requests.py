@@ -91,7 +91,7 @@ def create(
 
 
 def find(user: Any, pk: UUID, *, to_change: bool = False) -> PrivateTest:
-    """Return a test of the user's or of their team's. Staff with the permission may look at any, and that is recorded."""
+    """Return a test of the user's or of their team's. Permitted staff may look at any, which is recorded."""
     if test := PrivateTest.of(user).filter(pk=pk).prefetch_related("steps").first():
         return test
     may_look = not to_change and user.has_perm("private_tests.view_privatetest")
@@ -197,7 +197,8 @@ def _chosen_entries(plan: Plan, *, has_files: bool) -> dict[str, int]:
 
 def _refuse_quota(user: User, texts: int) -> None:
     raise TooOftenError(
-        f"That takes {texts:,} of your {settings.TEST_TEXTS_PER_WEEK:,} texts in 7 days, and {texts_left(user):,} are left."
+        f"That takes {texts:,} of your {settings.TEST_TEXTS_PER_WEEK:,} texts in 7 days, "
+        f"and {texts_left(user):,} are left."
     )
 
 
