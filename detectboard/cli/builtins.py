@@ -28,6 +28,7 @@ def detectors(as_json: options.Json = False) -> None:
             "title": builtin.title,
             "description": builtin.description,
             "family": builtin.family,
+            "languages": builtin.languages,
             "model": next(iter(builtin.models), None),
             "models": builtin.models,
             "trainable": bool(builtin.trainer),
