@@ -71,8 +71,9 @@ def member(request, public, examples, encoder, trained_model, language_models, c
         options = {"cot_tokens": 4, "four_bit": False}
     elif "methods" in builtin.variant or builtin.variant.get("features") == "stylometric":
         models = language_models
-    elif name.endswith("roberta-sentinel"):  # its encoder is frozen, and at `encoder`'s scale the first token sees no other
-        models = [save_model(tmp_path / "frozen", examples[0])]
+    elif name.endswith("roberta-sentinel"):
+        # Its encoder is frozen, and at `encoder`'s scale the first token sees no other.
+        models = [save_model(tmp_path / "frozen", examples[0], initializer_range=0.1)]
     else:
         models = [encoder if builtin.trainer else trained_model]
     spec = pin_builtin(name, models[: len(builtin.models)], options)
