@@ -128,7 +128,8 @@ def _require_growth(plan: Plan, added: Mapping[str, Corpus], new: Mapping[str, C
         if groups < MIN_GROUPS and corpus.dropped["no match in length"] > len(corpus.rows):
             cause = (
                 f"The new texts are too short for suite {suite.name}, whose own cannot be cut to meet them, and only "
-                f"{groups} hidden groups are left. Make them a new suite with its human texts: there, both are cut."
+                f"{groups} hidden groups are left. Make them a new suite with its human texts, as --new-suite does: "
+                "there, both classes are cut."
             )
             raise InputError("\n".join([cause, *funnel.describe_funnels(funnel.funnels_of(suite, corpus, new))]))
     if any(row.split == "test" for corpus in added.values() for row in corpus.rows):
