@@ -9,6 +9,7 @@ from django.conf import settings
 from sklearn.metrics import roc_auc_score
 
 from evaluator.errors import Reason
+from leaderboard.home import home
 from leaderboard.jobs.models import Stage
 from leaderboard.releases import files
 from leaderboard.results.recording import scores_of, texts_of
@@ -64,7 +65,7 @@ def test_no_hidden_text_comes_back(submit_code, worker, client, starter, leak, r
 def test_a_workers_detector_finds_no_release_database_secret_or_other_upload(submit_code, worker, release, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_URL", "canary")
     other = submit_code(f"def score(texts): return {NOISE}")
-    (database := settings.HOME / "database" / "detectboard.sqlite3").touch()
+    (database := home("database") / "detectboard.sqlite3").touch()
     stored = settings.MEDIA_ROOT / "releases" / release.digest / "hidden.parquet"
     paths = [stored, files.fetch(release).folder / "hidden.parquet", database, settings.HOME / "secrets/secret_key"]
     paths = [*map(str, paths), other.submission.upload.path]
