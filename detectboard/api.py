@@ -88,8 +88,8 @@ def evaluate(
     by: By = (),
     threshold: Thresholds = None,
     metric: str = "auroc",
-    max_fpr: float = 0.01,
-    cheating_rate: float = 0.1,
+    max_fpr: float | str = 0.01,
+    cheating_rate: float | str = 0.1,
     intervals: bool = True,
 ) -> Report:
     """Report on one detector, or one set of scores. The arguments are those of `compare`."""
@@ -110,8 +110,8 @@ def compare(
     by: By = (),
     threshold: Thresholds = None,
     metric: str = "auroc",
-    max_fpr: float = 0.01,
-    cheating_rate: float = 0.1,
+    max_fpr: float | str = 0.01,
+    cheating_rate: float | str = 0.1,
     intervals: bool = True,
 ) -> Report:
     """Rank detectors and sets of scores by `metric`, on the texts that all of them scored.
@@ -207,9 +207,17 @@ def _layout(fields: Mapping[str, str] | None, human: Labels, label: ClassName | 
     return parse_layout(fields or {}, [human] if isinstance(human, str | int) else human, label)
 
 
-def _options(by: By, metric: str, max_fpr: float, cheating_rate: float, *, has_intervals: bool) -> ReportOptions:
+def _options(
+    by: By, metric: str, max_fpr: float | str, cheating_rate: float | str, *, has_intervals: bool
+) -> ReportOptions:
     breakdowns = parse_breakdowns([by] if isinstance(by, str) else by)
-    return ReportOptions(breakdowns, metric, max_fpr, cheating_rate, has_intervals)
+    return ReportOptions(
+        breakdowns,
+        metric,
+        parse_number(max_fpr, "max_fpr"),
+        parse_number(cheating_rate, "cheating_rate"),
+        has_intervals,
+    )
 
 
 def _source(data: Data) -> str:

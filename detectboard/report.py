@@ -48,7 +48,7 @@ class Report:
         return polars.DataFrame(self.to_records(), infer_schema_length=None)
 
     def to_latex(self) -> str:
-        """Return the tables for a paper. They need the packages booktabs and siunitx."""
+        """Return the tables for a paper. They need the packages booktabs, graphicx and siunitx."""
         return export(self._comparison, "latex")
 
     def to_markdown(self) -> str:

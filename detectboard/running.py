@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from evaluator.data.collecting import read_dataset
 from evaluator.data.dataset import Dataset
+from evaluator.data.ids import is_generated
 from evaluator.data.layout import Content, Layout
 from evaluator.errors import InputError
 from evaluator.local.items import BeforeSending, Item, labelled_scores, scores_of
@@ -42,10 +45,20 @@ def compare_items(
     return compare(replace(dataset, warnings=dataset.warnings + warnings), scores, options), scores
 
 
-def measure_file(item: Item, layout: Layout, options: ReportOptions) -> Comparison:
-    """Return the report on a file that holds both scores and labels."""
-    dataset, scores = labelled_scores(item, layout, options.columns)
-    return compare(dataset, [scores], options)
+def compare_files(items: Sequence[Item], layout: Layout, options: ReportOptions) -> Comparison:
+    """Return the report on files that hold both scores and labels, for the same texts in the same order."""
+    datasets, scores = zip(*(labelled_scores(item, layout, options.columns) for item in items), strict=True)
+    first = datasets[0]
+    for item, dataset in zip(items, datasets, strict=True):
+        is_alike = dataset.ids == first.ids and np.array_equal(dataset.labels, first.labels)
+        if not is_alike or (dataset.text_hashes and first.text_hashes not in ([], dataset.text_hashes)):
+            raise InputError(
+                f"{item.name} and {items[0].name} list other texts. Give the labels of all as --data PATH."
+            )
+    warnings = list(dict.fromkeys(warning for dataset in datasets for warning in dataset.warnings))
+    if len(items) > 1 and is_generated(first.ids[0]) and not first.text_hashes:
+        warnings.append("The files have no ids, so their rows were taken to be for the same texts in the same order.")
+    return compare(replace(first, warnings=warnings), scores, options)
 
 
 def json_of_one(comparison: Comparison, detector: str | None = None) -> Json:

@@ -63,12 +63,12 @@ def compare(
     from evaluator.local.items import Item, ScoreFile
     from evaluator.local.run import LocalRun
 
-    if not data:
-        raise InputError("Give the texts, or at least their ids and labels, as --data PATH.")
     layout = layout_of(field, human, label)
     wanted = report_options(by, metric, max_fpr, cheating_rate, no_intervals=no_intervals)
-    delivery = Delivery(data, as_json, format_name, report, figures)
+    delivery = Delivery(data or items, as_json, format_name, report, figures)
     arguments = parse_items(items)
+    if not data and any(argument.detector for argument in arguments):
+        raise InputError("Give the texts for the detectors to score as --data PATH.")
     names = [argument.name for argument in arguments]
     thresholds = thresholds_of(threshold, names)
     scales: dict[str, Any] = values_by_name("--scale", scale or [], names)
@@ -96,8 +96,11 @@ def compare(
                 )
                 source = bar.following(LocalRun(spec, sandbox=sandbox, may_reduce=precision == "auto"))
             compared.append(Item(name, source, thresholds[name]))
-        dataset = running.read_for(compared, list(map(Location, data)), layout, wanted)
-        comparison, _ = running.compare_items(compared, dataset, layout, wanted, partial(bar.announce, ask=not yes))
+        if data:
+            dataset = running.read_for(compared, list(map(Location, data)), layout, wanted)
+            comparison, _ = running.compare_items(compared, dataset, layout, wanted, partial(bar.announce, ask=not yes))
+        else:
+            comparison = running.compare_files(compared, layout, wanted)
     delivery.deliver(comparison, comparison)
 
 

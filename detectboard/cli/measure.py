@@ -48,5 +48,5 @@ def metrics(
         dataset = running.read_for([item], list(map(Location, data)), layout, wanted)
         comparison, _ = running.compare_items([item], dataset, layout, wanted, before_sending=lambda sent: None)
     else:
-        comparison = running.measure_file(item, layout, wanted)
+        comparison = running.compare_files([item], layout, wanted)
     delivery.deliver(comparison, running.json_of_one(comparison))

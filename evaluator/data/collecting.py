@@ -10,6 +10,7 @@ import numpy as np
 from evaluator.data import labels
 from evaluator.data.dataset import Dataset, text_hash
 from evaluator.data.facets import STORED_FACETS, length_bins
+from evaluator.data.ids import is_generated, is_key_column
 from evaluator.data.layout import CLASS_NAMES, Content, Layout
 from evaluator.data.reading import Batch, Reader
 from evaluator.data.table import column_name, unify_spellings
@@ -100,7 +101,9 @@ class _Collector:
             names = [name for name in table.columns if name not in {side.column for side in layout.sides("text")}]
         else:
             names = self.by or [name for name in table.columns if name.removeprefix("folder").isdecimal()]
-        wanted = dict.fromkeys([*names, *STORED_FACETS])
+        # Where rows have no ids, a file of scores may share another column with them.
+        keys = filter(is_key_column, table.columns) if is_generated(batch.ids[0]) else ()
+        wanted = dict.fromkeys([*names, *STORED_FACETS, *keys])
         columns = {name: batch.names(layout.column(name)) for name in wanted if layout.column(name) in table.columns}
         if "length" in (self.by or ()) and "length" not in columns and batch.texts:
             columns["length"] = length_bins(batch.texts).tolist()

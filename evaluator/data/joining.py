@@ -1,6 +1,5 @@
 """Matching scores that came in a file of their own with the texts that they are for."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import compress, repeat
@@ -9,14 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evaluator.data.dataset import Dataset, text_hash
+from evaluator.data.ids import HASH_BYTES, hashes_in, is_generated, is_key_column, short_names
 from evaluator.data.layout import Layout
-from evaluator.data.reading import ROW, Reader
+from evaluator.data.reading import Reader
 from evaluator.data.wording import counted, number_of, some_of
 from evaluator.errors import InputError
-
-# What exports call the column that says which text a row is for, if not `id`.
-_KEY_COLUMN = re.compile(r"(?:.*[\W_])?(?:id|uid|file|filename|name|title)")
-_GENERATED_ID = re.compile(rf"(?:.*:)?{ROW}\d+(?:/\w+)?")
 
 
 class Joined(NamedTuple):
@@ -44,7 +40,10 @@ def join_scores(name: str, source: Any, column: str, dataset: Dataset, layout: L
         table = _read(reader, layout)
     warnings = list(reader.warnings)
     ids = table.keys.get(layout.column("id")) or table.keys.get("id")
-    has_own_ids = not _GENERATED_ID.fullmatch(dataset.ids[0])
+    if ids and all(map(is_generated, ids)):  # rows' numbers say nothing once either file is sorted
+        ids, table = None, table._replace(keys={}, text_hashes=table.text_hashes or hashes_in(ids))
+    has_own_ids = not is_generated(dataset.ids[0])
+    named_rows = ids or next((keys for keys in table.keys.values() if 2 * len(set(keys)) > len(keys) > 1), None)
     if ids == dataset.ids:
         scores = table.scores
     elif keys := _matching_keys(table, dataset, ids):
@@ -53,10 +52,10 @@ def join_scores(name: str, source: Any, column: str, dataset: Dataset, layout: L
             warnings.append(f"The scores of {name} were matched with the texts on its column {keys.column}.")
     elif table.text_hashes and dataset.text_hashes:
         scores = _by_text(name, table, dataset, warnings)
-    elif ids:
+    elif named_rows:
         cause = f"the data's are {some_of(dataset.ids, 3)}" if has_own_ids else "the data has no id column"
         raise InputError(
-            f"No id of {name} is in the data. Its ids are {some_of(ids, 3)}, and {cause}. "
+            f"No id of {name} is in the data. Its ids are {some_of(named_rows, 3)}, and {cause}. "
             "If the ids are in another column, name it with --field id=COLUMN."
         )
     elif len(table.scores) == len(dataset):
@@ -70,7 +69,7 @@ def join_scores(name: str, source: Any, column: str, dataset: Dataset, layout: L
         )
     if missing := [dataset.ids[row] for row in np.flatnonzero(np.isnan(scores)).tolist()]:
         if len(missing) == len(dataset):
-            raise InputError(f"{name} has no score for any text of the data.")
+            raise InputError(" ".join([f"{name} has no score for any text of the data.", *warnings]))
         warnings.append(f"{name} is missing the score of {counted(missing, 'text')}.")
     return Joined(scores, reader.has_percentages, warnings)
 
@@ -83,7 +82,7 @@ def _read(reader: Reader, layout: Layout) -> _ScoreTable:
         assert batch.scores is not None
         columns = batch.table.columns
         names = [name for name in (layout.column("id"), "id") if name in columns][:1]
-        for name in names or filter(_KEY_COLUMN.fullmatch, columns):
+        for name in names or filter(is_key_column, columns):
             keys.setdefault(name, []).extend(_unquoted(batch.table.names(name)))
         if text_column := next((name for name in (layout.column("text"), "text") if name in columns), None):
             hashes += map(text_hash, batch.table.names(text_column))
@@ -110,19 +109,28 @@ def _matching_keys(table: _ScoreTable, dataset: Dataset, ids: list[str] | None) 
     """Find a column of the scores that holds the dataset's ids or, for documents, the names of their files."""
     candidates = {"": ids} if ids else table.keys
     for of_texts in _names_of_texts(dataset):
-        if ids and not set(ids[:1000]).isdisjoint(of_texts):  # the usual case needs no set of them all
+        if (
+            ids and of_texts is dataset.ids and not set(ids[:1000]).isdisjoint(of_texts)
+        ):  # the usual case needs no set of them all
             return _Keys(ids, of_texts)
         known = set(of_texts)
         for column, of_scores in candidates.items():
             shared = len(known.intersection(of_scores))
-            if shared and (not column or 2 * shared >= min(len(known), len(of_scores))):
+            is_by_id = not column and of_texts is dataset.ids
+            if shared and (is_by_id or 2 * shared >= min(len(known), len(of_scores))):
                 return _Keys(of_scores, of_texts, column)
     return None
 
 
 def _names_of_texts(dataset: Dataset) -> Iterator[list[str]]:
-    yield dataset.ids
-    yield [name.rpartition("/")[2] for name in dataset.ids]
+    """Yield each list of names by which a file of scores could know the texts."""
+    if not is_generated(dataset.ids[0]):
+        yield dataset.ids
+        yield from short_names(dataset.ids)
+        return
+    for name, values in dataset.columns.items():
+        if is_key_column(name) and 2 * len(set(values)) > len(values) > 1:
+            yield values.tolist()
 
 
 def _by_key(
@@ -149,17 +157,22 @@ def _by_key(
 
 def _by_text(name: str, table: _ScoreTable, dataset: Dataset, warnings: list[str]) -> np.ndarray:
     """Match on text. Where most rows of both are the same in the same order, the rest are taken to be too."""
+    of_texts, of_scores = (
+        [each[:HASH_BYTES] for each in hashes] for hashes in (dataset.text_hashes, table.text_hashes)
+    )
     if len(table.scores) == len(dataset):
-        pairs = zip(dataset.ids, dataset.text_hashes, table.text_hashes, strict=True)
+        pairs = zip(dataset.ids, of_texts, of_scores, strict=True)
         differing = [(row_id, theirs) for row_id, ours, theirs in pairs if ours != theirs]
-        is_reordered = not set(dataset.text_hashes).isdisjoint(theirs for _, theirs in differing)
+        is_reordered = not set(of_texts).isdisjoint(theirs for _, theirs in differing)
         if not is_reordered and 10 * len(differing) <= len(dataset):
             if differing:
                 changed = counted([row_id for row_id, _ in differing], "text")
                 warnings.append(f"{name} has other wording for {changed}, matched by position.")
             return table.scores
-    score_of, _, _ = _lookup(table.text_hashes, table.scores)
-    return np.array([score_of.get(each, np.nan) for each in dataset.text_hashes])
+    score_of, _, conflicting = _lookup(of_scores, table.scores)
+    if conflicting:
+        warnings.append(f"{name} has different scores for copies of {number_of(len(conflicting), 'text')}.")
+    return np.array([score_of.get(each, np.nan) for each in of_texts])
 
 
 def _lookup(keys: Sequence[Hashable], scores: np.ndarray) -> tuple[dict[Any, float], list[Any], list[Any]]:

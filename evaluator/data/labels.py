@@ -13,6 +13,8 @@ MACHINE_WORDS = (
 )
 WORDS = dict.fromkeys(HUMAN_WORDS, HUMAN) | dict.fromkeys(MACHINE_WORDS, MACHINE)
 LABELS = WORDS | {"0": HUMAN, "1": MACHINE}
+# What may stand beside one of those words in the name of a folder or a file.
+_NOUNS = ("data", "text", "texts", "essay", "essays", "samples")
 # A column of these names says who wrote each text, so whoever is not human is a machine.
 WRITER_COLUMNS = ("model", "generator")
 
@@ -53,12 +55,17 @@ def label_of(value: str, human_values: Collection[str] = (), *, names_writer: bo
 def labels_in_path(names: Sequence[str], human_values: Collection[str] = ()) -> set[int]:
     """Return the labels that the names of a file and its folders speak of. It has a label if there is just one.
 
-    >>> labels_in_path(["essays", "Human_Data"]), labels_in_path(["claude"]), labels_in_path(["claude"], ["human"])
+    A name counts only if it says nothing else, since "pre-ChatGPT" and "AI ethics" hold people's essays.
+
+    >>> labels_in_path(["essays", "Human_Data"]), labels_in_path(["pre-ChatGPT"]), labels_in_path(["claude"], ["human"])
     ({0}, set(), {1})
     """
     if human_values:
         return {HUMAN if set(map(normalised, names)) & set(map(normalised, human_values)) else MACHINE}
-    return {WORDS[word] for name in names for word in re.findall(r"[^\W\d_]+", name.lower()) if word in WORDS}
+    phrases = (
+        " ".join(word for word in re.findall(r"[^\W\d_]+", name.lower()) if word not in _NOUNS) for name in names
+    )
+    return {WORDS[phrase] for phrase in phrases if phrase in WORDS}
 
 
 def reversal_in_columns(labels: np.ndarray, columns: Mapping[str, Sequence[str]]) -> str | None:

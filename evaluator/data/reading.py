@@ -11,16 +11,16 @@ import numpy as np
 
 from evaluator.data import advice, labels
 from evaluator.data.formats.json_files import tables_of
+from evaluator.data.ids import row_id
 from evaluator.data.layout import Content, Layout, UnknownLabelError, first_text, require_even_lists
-from evaluator.data.locations import DataFile, find_files
+from evaluator.data.locations import DataFile
+from evaluator.data.rosters import find_with_rosters
 from evaluator.data.table import Table, Wanted, as_name
 from evaluator.data.tables import MissingColumnsError, read_batches, with_columns
 from evaluator.data.wording import counted, number_of, some_of
 from evaluator.errors import InputError
 
 IN_MEMORY = "The data"
-# The start of the id of a row that has none. A bare number could match another file's ids by accident.
-ROW = "row-"
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,13 @@ class Reader:
         self.has_percentages = False
         with ExitStack() as unpacked:
             locations = as_locations(data)
-            self.files = find_files(locations, unpacked, self.warnings) if locations else []
+            self.files, self._listed = (
+                find_with_rosters(locations, layout, unpacked, self.warnings) if locations else ([], {})
+            )
             self._unpacked = unpacked.pop_all()
         self._warnings_of_files = len(self.warnings)
         self._blank: list[str] = []
+        self._unreadable: list[tuple[str, str]] = []
         self._lists = 0
 
     def __enter__(self) -> Self:
@@ -69,7 +72,7 @@ class Reader:
         self._unpacked.close()
 
     def batches(self) -> Iterator[Batch]:
-        self._blank, self._lists = [], 0
+        self._blank, self._unreadable, self._lists = [], [], 0
         has_any = False
         try:
             for table, prefix, first_row in self._tables():
@@ -79,6 +82,10 @@ class Reader:
                     yield batch
         except (MissingColumnsError, UnknownLabelError) as error:
             raise advice.explain(error, self.layout, self.content, with_labels=self.with_labels) from None
+        if self._unreadable:
+            (_, first), *others = self._unreadable
+            rest = f" Nor can {counted([name for name, _ in others], 'other file', 30)} be read." if others else ""
+            raise InputError(first + rest)
         del self.warnings[self._warnings_of_files :]
         if self._blank:
             scans = " A scanned PDF holds only pictures of its text." if ".pdf" in " ".join(self._blank).lower() else ""
@@ -113,6 +120,7 @@ class Reader:
             given = blank_folders | file.columns()
             if file in path_labels:
                 given[label_column] = path_labels[file]
+            given |= self._listed.get(file, {})
             prefix = f"{file.relative}:" if len(self.files) > 1 else ""
             yield prefix, self._file_tables(file, wanted, given)
 
@@ -121,7 +129,7 @@ class Reader:
         own = wanted._replace(required=tuple(name for name in wanted.required if name not in given))
         try:
             for table in read_batches(file.path, own, file.name, is_document=file.is_document):
-                added = given if table.unit else given | {"id": given["file"]}
+                added = given if table.unit else {"id": given["file"]} | given
                 constants = {name: [value] * len(table) for name, value in added.items() if name not in table.columns}
                 yield replace(table, columns=table.columns | constants)
         except MissingColumnsError as error:
@@ -129,6 +137,12 @@ class Reader:
             if is_unlabelled and not error.table.unit:
                 raise advice.explain_folders(file, self.files, self.layout) from None
             raise
+        except InputError as error:
+            if not file.is_document:
+                raise
+            self._unreadable.append(
+                (file.name, str(error))
+            )  # the rest are tried too, so that one message names them all
 
     def _path_labels(self) -> dict[DataFile, str]:
         """Return the label value of each file whose folders, or a table's own name, give it one."""
@@ -147,7 +161,7 @@ class Reader:
     def _batch(self, table: Table, prefix: str, first_row: int) -> Batch:
         layout = self.layout
         ids = table.names(layout.column("id"))
-        ids = [name or f"{prefix}{ROW}{row}" for row, name in enumerate(ids, first_row)]
+        ids = [name or row_id(prefix, row) for row, name in enumerate(ids, first_row)]
         sides = layout.sides(self.content or "text")
         rows = np.repeat(np.arange(len(table)), len(sides))
         row_labels = None
@@ -230,6 +244,10 @@ def _in_memory(data: Any, wanted: Wanted) -> Iterator[Table]:
     elif isinstance(data, Mapping):
         tables = tables_of({name: _as_list(values) for name, values in data.items()}, IN_MEMORY, wanted)
     elif isinstance(values := _as_list(data), list):
+        for number, value in enumerate(values, 1):
+            if not isinstance(value, str | int | float | dict):
+                kind = "one number" if "score" in wanted.required else "a text"
+                raise InputError(f"Item {number} of the list is {value!r:.60}, but must be {kind} or a record.")
         tables = tables_of(values, IN_MEMORY, wanted)
     else:
         raise InputError(f"The data must be a path, a list, a dictionary or a data frame, not {type(data).__name__}.")

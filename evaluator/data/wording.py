@@ -23,13 +23,13 @@ def some_of(values: Sequence[str], limit: int = 5) -> str:
     return f"{listed} and {len(values) - limit:,} more" if len(values) > limit else listed
 
 
-def counted(values: Sequence[str], noun: str) -> str:
+def counted(values: Sequence[str], noun: str, limit: int = 5) -> str:
     """Count values, and name the first few.
 
     >>> counted(["t1", "t2"], "id")
     '2 ids (t1, t2)'
     """
-    return f"{number_of(len(values), noun)} ({some_of(values)})"
+    return f"{number_of(len(values), noun)} ({some_of(values, limit)})"
 
 
 def natural_order(value: str) -> list[str]:

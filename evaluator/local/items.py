@@ -88,9 +88,14 @@ def scores_of(
 def labelled_scores(item: Item, layout: Layout, by: Sequence[str]) -> tuple[Dataset, DetectorScores]:
     """Read a file that holds both scores and labels."""
     assert isinstance(item.source, ScoreFile)
+    if not layout.is_paired:
+        layout = replace(layout, fields={**layout.fields, "score": item.source.column})
     with Reader(item.source.data, layout, "score", with_labels=True) as reader:
         dataset = collect(reader, by)
     assert dataset.scores is not None
+    if len(reader.files) > 1:
+        files = counted([file.name for file in reader.files], "file")
+        dataset.warnings.append(f"{files} are pooled as one detector's scores. To rank several, use `compare`.")
     if missing := [dataset.ids[row] for row in np.flatnonzero(np.isnan(dataset.scores)).tolist()]:
         if len(missing) == len(dataset):
             raise InputError(f"Every score of {item.name} is missing.")
@@ -112,6 +117,12 @@ def _with_scale(item: Item, file: ScoreFile, scores: np.ndarray, has_percentages
         scale = file.scale
     elif not is_percent and not (in_range and file.higher_is_machine):
         scale = "raw"
+    may_be_percent = scale == "raw" and not file.scale and np.nanmin(scores) >= 0 and 10 < np.nanmax(scores) <= 100
+    if may_be_percent and threshold is not None and 0 < threshold < 1:
+        raise InputError(
+            f"The scores of {item.name} run up to {np.nanmax(scores):g}, and its threshold is {threshold:g}. "
+            "If they are percentages, say so with --scale percent, and otherwise pass --scale raw."
+        )
     if scale == "probability" and not in_range:
         what = "0 to 100%, so they are not percentages" if is_percent else "[0, 1], so they are not probabilities"
         raise InputError(f"{item.name} has scores outside {what}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.protocol import Scale
+from evaluator.data.ids import tied_to_texts
 from evaluator.data.reading import Reader
 from evaluator.data.wording import counted
 from evaluator.destination import check_file
@@ -18,6 +19,7 @@ from evaluator.local.run import LocalRun
 from evaluator.local.score_output import Rows, is_integer, require_known_format, write_scores
 from evaluator.local.sending import outgoing
 from evaluator.metrics.scale import ScoreScale
+from evaluator.packages.seen import seen_in_training
 from evaluator.scoring.check import CHECK_TEXTS, Checker, Sample
 from evaluator.scoring.scorer import Scorer, shuffled
 
@@ -62,7 +64,7 @@ def score_all(
     is_written = False
     try:
         run.on_stage("Reading")
-        has_integer_ids, warnings = _list_rows(reader, journal)
+        has_integer_ids, warnings = _list_rows(reader, journal, run.spec.path)
         unscored = journal.count_unscored()
         settled = _score_the_rest(run, reader, journal, before_sending)
         scale = _written_scale(settled, journal, warnings)
@@ -75,13 +77,18 @@ def score_all(
         journal.close(remove=is_written or journal.is_empty())
 
 
-def _list_rows(reader: Reader, journal: Journal) -> tuple[bool, list[str]]:
+def _list_rows(reader: Reader, journal: Journal, detector: Path | None) -> tuple[bool, list[str]]:
     """Note every row's id and text. Return whether all the ids are whole numbers, and any warnings."""
     has_integer_ids = True
+    seen: list[str] = []
     for batch in reader.batches():
-        journal.add_rows(batch.ids, batch.texts or [])
+        texts = batch.texts or []
+        journal.add_rows(tied_to_texts(batch.ids, texts), texts)
+        seen += [batch.ids[row] for row in seen_in_training(detector, texts)] if detector else []
         has_integer_ids = has_integer_ids and all(map(is_integer, batch.ids))
     warnings = list(reader.warnings)
+    if seen:
+        warnings.append(f"The detector had {counted(seen, 'text')} of these in its training data.")
     if repeated := journal.repeated_ids():
         warnings.append(f"The data has {counted(repeated, 'repeated id')}, and so do the scores.")
     return has_integer_ids, warnings

@@ -12,7 +12,7 @@ from evaluator.reporting.tables import Cell, Number, Table, tables_of
 Format = Literal["latex", "markdown", "csv"]
 Record = dict[str, str | float | None]
 
-LATEX_PREAMBLE = r"% In the preamble: \usepackage{booktabs,siunitx}"
+LATEX_PREAMBLE = r"% In the preamble: \usepackage{booktabs,graphicx,siunitx}"
 INTERVALS = "Brackets hold 95% intervals."
 
 
@@ -106,6 +106,7 @@ def _latex_table(table: Table) -> Iterator[str]:
     yield r"\begin{table}"
     yield r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\sisetup{mode=text,detect-weight}"
     yield rf"\caption{{{_latex_words(' '.join([f'{table.title}.', *notes]))}}}"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"  # only a table that is too wide shrinks
     yield rf"\begin{{tabular}}{{{''.join(map(_latex_column, numbers))}}}"
     yield r"\toprule"
     yield _latex_row([f"{{{_latex_words(heading)}}}" for heading in table.headings])
@@ -117,7 +118,7 @@ def _latex_table(table: Table) -> Iterator[str]:
             if any(details):
                 yield _latex_row([detail and rf"{{\scriptsize {detail}}}" for detail in details])
     yield r"\bottomrule"
-    yield r"\end{tabular}"
+    yield r"\end{tabular}}"
     yield r"\end{table}"
 
 

@@ -59,6 +59,35 @@ def test_missing_repeated_and_unknown_ids_are_counted_and_named(detectboard, gol
         assert words in detectboard.err.replace("(t2, t3)", "(t3, t2)")
 
 
+def test_scores_of_texts_without_ids_follow_their_texts(detectboard, tmp_path):
+    rows = [{"text": filler(number, number < 30), "label": int(number < 30)} for number in range(60)]
+    detector = f"{write_module(tmp_path, f'def score(texts): return {WORD_LENGTH}')}:score"
+    detectboard("score", detector, "--data", write(tmp_path / "data.csv", rows), "--out", tmp_path / "scores.csv")
+    command = ["metrics", tmp_path / "scores.csv", "--data", tmp_path / "data.csv"]
+    write(tmp_path / "data.csv", rows[::-1])
+    assert detectboard.json(*command)["metrics"]["auroc"]["value"] == 1
+    write(tmp_path / "data.csv", [row | {"text": f"Another {row['text']}"} for row in rows])
+    assert "has no score for any text" in detectboard(*command).error
+
+
+def test_a_column_that_names_the_texts_is_never_passed_over_for_position(detectboard, tmp_path):
+    roster = write(tmp_path / "roster.csv", [{"File name": row["id"], "label": row["label"]} for row in GOLD])
+    export = [{"File name": row["id"], "score": row["score"]} for row in SCORES][::-1]
+    command = ["metrics", write(tmp_path / "export.csv", export), "--data", roster]
+    assert detectboard.json(*command)["metrics"]["auroc"]["value"] > 0.9
+    write(tmp_path / "export.csv", [row | {"File name": f"other {row['File name']}"} for row in export])
+    assert "No id of export is in the data" in detectboard(*command).error
+
+
+def test_files_with_their_own_labels_are_ranked_by_compare_and_pooled_by_metrics(detectboard, tmp_path):
+    lists = {"good": {"h": [0.1, 0.2], "m": [0.8, 0.9]}, "poor": {"h": [0.1, 0.9], "m": [0.2, 0.8]}}
+    arguments = [*(write(tmp_path / f"{name}.json", each) for name, each in lists.items()), "--field", "human=h"]
+    arguments += ["--field", "machine=m"]
+    result = detectboard.json("compare", *arguments)
+    assert [each["metrics"]["auroc"]["value"] for each in result["detectors"]] == [1, 0.5]
+    assert "are pooled as one detector's" in detectboard("metrics", *arguments).err
+
+
 def test_lower_is_machine_is_warned_of_and_never_flipped(detectboard, gold, tmp_path):
     falling = write(tmp_path / "falling.json", [row | {"score": 1 - row["score"]} for row in SCORES])
     items = [falling, write(tmp_path / "rising.json", SCORES), "--data", gold]
@@ -146,6 +175,7 @@ def test_a_detector_gets_no_verdict_outside_its_languages(detectboard, tmp_path,
         (["a.json", "--report", "gold.csv"], "must end in .html"),
         (["a.json", "--report", "absent/a.html"], "there is no folder absent"),
         (["a.json", "a.json"], "Two items are called"),
+        (["points.json", "--threshold", "20%"], "say so with --scale percent"),
         (["other.json"], "No id of other is in the data"),
         (["short.json"], "2 scores and no id column"),
         (["absent.csv"], "does not exist"),
@@ -154,7 +184,12 @@ def test_a_detector_gets_no_verdict_outside_its_languages(detectboard, tmp_path,
 )
 def test_a_slip_is_named(detectboard, gold, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
-    for name, content in {"a": SCORES, "other": [{"id": 1, "score": 0.5}], "short": [0.1, 0.2]}.items():
+    for name, content in {
+        "a": SCORES,
+        "other": [{"id": 1, "score": 0.5}],
+        "short": [0.1, 0.2],
+        "points": list(range(60)),
+    }.items():
         write(tmp_path / f"{name}.json", content)
     assert message in detectboard("compare", *arguments, "--data", "gold.csv").error
 
@@ -168,6 +203,7 @@ def test_train_refuses_reversed_labels_and_remembers_its_texts(detectboard, tmp_
     result = detectboard.json("evaluate", tmp_path / "mine", "--data", test, "--human", "1")
     assert result["metrics"]["auroc"]["value"] == 1
     assert "3 texts (row-1, row-2, row-3) of these 23 in its training data" in detectboard.err
+    assert "training data" in detectboard("score", tmp_path / "mine", "--data", test, "--out", tmp_path / "s.csv").err
 
 
 def test_the_version_is_printed(detectboard):

@@ -114,7 +114,9 @@ def test_a_zip_or_the_folders_named_apart_give_the_same(essays, tmp_path):
     [
         (["AI ethics", "History"], "--label human"),
         (["human", "claude"], "--human human"),
-        (["human/AI ethics", "machine"], "--human human"),
+        (["pre-ChatGPT", "human"], "--human human"),
+        (["non-AI", "AI"], "--label human"),
+        (["AI Ethics", "Human Resources"], "--human 'Human Resources'"),
     ],
 )
 def test_folders_that_do_not_clearly_give_labels_are_not_guessed_at(tmp_path, folders, advice):
@@ -122,6 +124,23 @@ def test_folders_that_do_not_clearly_give_labels_are_not_guessed_at(tmp_path, fo
         write(tmp_path / folder / "a.txt", TEXTS[number])
     with pytest.raises(InputError, match=f"read it with: {advice}$"):
         read(tmp_path)
+
+
+def test_a_roster_gives_documents_their_labels_and_columns(tmp_path):
+    for number in range(4):
+        write(tmp_path / f"essays/e{number}.txt", TEXTS[number])
+    roster = [{"Title": f"e{number}", "Label": number % 2, "ESL": f"group {number}"} for number in (3, 1, 0, 2)]
+    dataset = read([tmp_path / "essays", write(tmp_path / "roster.csv", roster)])
+    assert (dataset.ids[0], dataset.labels.tolist(), dataset.columns["esl"][3]) == ("e0.txt", [0, 1, 0, 1], "group 3")
+    with pytest.raises(InputError, match="none of its columns names the documents"):
+        read([tmp_path / "essays", write(tmp_path / "roster.csv", [{"Pupil": "A", "ESL": "no"}])])
+
+
+def test_every_unreadable_document_is_named_at_once(tmp_path):
+    for name, content in {"a.docx": "x", "b.txt": "Fine.", "c.pdf": "x", "d.txt": b"\xff"}.items():
+        write(tmp_path / name, content)
+    with pytest.raises(InputError, match=r"a.docx is not a readable .* damaged.* 2 other files .*c.pdf, .*d.txt"):
+        read(tmp_path, label="human")
 
 
 def test_several_tables_are_all_read_and_may_be_labelled_by_name(tmp_path):

@@ -34,6 +34,8 @@ def word_document(path: str) -> str:
     """Return the paragraphs of the body, those in tables included, with tracked changes accepted."""
     import docx
 
+    if not zipfile.is_zipfile(path):
+        raise ValueError("it is damaged, or has a password")
     paragraphs = docx.Document(path).element.body.xpath(".//w:p[not(ancestor::w:txbxContent)]")
     runs = (paragraph.xpath(".//w:r[not(ancestor::w:txbxContent or ancestor::w:moveFrom)]") for paragraph in paragraphs)
     return "\n\n".join(filter(str.strip, ("".join(run.text for run in each) for each in runs)))
