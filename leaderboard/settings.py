@@ -186,6 +186,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if PUBLIC_URL else "none"
+ACCOUNT_CHANGE_EMAIL = True  # a user has one address, which a new one replaces
 ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.Adapter"
 ACCOUNT_FORMS = {"add_email": "leaderboard.accounts.forms.AddEmailForm"}
 ACCOUNT_USERNAME_BLACKLIST = ["admin", "detectboard"]

@@ -4,10 +4,18 @@ from typing import Any
 
 from allauth.account import forms as allauth_forms
 from allauth.account.adapter import get_adapter
+from allauth.account.models import EmailAddress
 from allauth.account.utils import filter_users_by_email
 from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest
 
 from leaderboard.accounts.models import Team, User
+from leaderboard.accounts.rates import count_use
+
+DELETION_ATTEMPTS_PER_HOUR = 5
 
 
 class TokenForm(forms.Form):
@@ -44,3 +52,35 @@ class AddEmailForm(allauth_forms.AddEmailForm):
         if filter_users_by_email(email):
             raise get_adapter().validation_error("email_taken")
         return email
+
+    def save(self, request: HttpRequest) -> EmailAddress:
+        """Wait for a new address to be confirmed where this user's must be, and otherwise use it now."""
+        if settings.ACCOUNT_EMAIL_VERIFICATION == "mandatory" and not self.user.is_staff:
+            return super().save(request)
+        with transaction.atomic():
+            EmailAddress.objects.filter(user=self.user).delete()
+            address = EmailAddress.objects.create(user=self.user, email=self.cleaned_data["email"])
+            address.set_as_primary()
+        messages.success(request, f"Your address is now {address.email}.")
+        return address
+
+
+class DeleteAccountForm(forms.Form):
+    """Asks for the password, so that a browser left open or a leaked token cannot delete an account."""
+
+    password = forms.CharField(
+        label="Your password",
+        label_suffix="",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+
+    def __init__(self, request: HttpRequest, *args: Any) -> None:
+        super().__init__(*args)
+        self.request = request
+
+    def clean_password(self) -> None:
+        """Raises `TooOftenError` after too many tries, since this would otherwise be a way to guess passwords."""
+        count_use(self.request, "attempts to delete your account", DELETION_ATTEMPTS_PER_HOUR)
+        if not self.request.user.check_password(self.cleaned_data["password"]):
+            raise forms.ValidationError("That is not your password.")

@@ -240,6 +240,7 @@ class Submission(Schema):
 
     id: int
     name: str
+    description: str
     team: str | None
     visibility: Literal["public", "private", "withdrawn"]
     hidden_because: str
@@ -248,6 +249,18 @@ class Submission(Schema):
     state: Literal["queued", "training", "checking", "confirm", "scoring", "held", "ranked", "failed", "cancelled"]
     created_at: datetime
     url: str
+
+
+class SubmissionChanges(Schema):
+    """What to change of a submission. A field that is left out stays as it is."""
+
+    model_config = {"extra": "forbid"}
+
+    name: str = Field("", max_length=200, description="All its versions are renamed.")
+    description: str = Field("", max_length=1000)
+    team: str = Field(
+        "", max_length=50, description="The name of a team of yours. All its versions move there, for good."
+    )
 
 
 class Submissions(Paged):

@@ -4,6 +4,7 @@ from typing import Literal, cast
 
 from django.conf import settings
 from django.core.exceptions import NON_FIELD_ERRORS
+from django.forms import BaseForm
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.security import HttpBearer
@@ -17,9 +18,10 @@ from leaderboard.jobs.status import status_of
 from leaderboard.results.finals import is_final
 from leaderboard.results.ranking import standing_of
 from leaderboard.submissions.models import Run, State
+from leaderboard.web.forms.editing import EditForm
 from leaderboard.web.forms.predictions import PredictionsForm
 from leaderboard.web.forms.submissions import CodeForm, ModelForm, SubmissionForm
-from leaderboard.workflows import admission, managing
+from leaderboard.workflows import admission, editing, managing
 
 
 class TokenAuth(HttpBearer):
@@ -77,6 +79,18 @@ def submission(request: HttpRequest, id: int) -> schemas.SubmissionStatus:
     return _status(managing.run_of(request.user, id))
 
 
+@router.patch("/{int:id}", response=schemas.SubmissionStatus)
+def edit(request: HttpRequest, id: int, changes: schemas.SubmissionChanges) -> schemas.SubmissionStatus:
+    """Rename or describe a submission, or move it to a team."""
+    user = cast(User, request.user)
+    before = editing.editable(user, id)
+    form = EditForm(user, before, EditForm.values_of(before) | changes.dict(exclude_unset=True))
+    if not form.is_valid():
+        raise InputError(describe_errors(form))
+    editing.edit(user, id, **form.cleaned_data)
+    return submission(request, id)
+
+
 @router.post("/{int:id}/{action}", response=schemas.SubmissionStatus)
 def act(
     request: HttpRequest, id: int, action: Literal["confirm", "cancel", "publish", "withdraw", "pick"]
@@ -100,7 +114,7 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Status[sc
     admission.release_to_enter(request.POST.get("release", ""))
     form = form_class(user, request.POST, request.FILES)
     if not form.is_valid():
-        raise InputError(_describe_errors(form))
+        raise InputError(describe_errors(form))
     run, note = form.enter()
     status = _status(run)
     status.existing, status.note = bool(note), note
@@ -109,7 +123,7 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Status[sc
     return Status(200 if note else 201, status)
 
 
-def _describe_errors(form: SubmissionForm) -> str:
+def describe_errors(form: BaseForm) -> str:
     """Join a form's errors into one message, each after the name of its field."""
     problems = []
     for name, errors in form.errors.items():
@@ -123,6 +137,7 @@ def _summary(run: Run) -> schemas.Submission:
     fields = {
         "id": submission.pk,
         "name": submission.name,
+        "description": submission.description,
         "team": submission.team.name if submission.team else None,
         "visibility": submission.visibility,
         "hidden_because": submission.hidden_because,

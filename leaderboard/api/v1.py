@@ -5,7 +5,7 @@ from ninja import NinjaAPI
 
 from evaluator.errors import InputError
 from leaderboard.accounts.rates import TooOftenError
-from leaderboard.api import closed, handouts, reading, submitting
+from leaderboard.api import account, closed, handouts, reading, submitting
 
 api = NinjaAPI(
     title="Detectboard",
@@ -17,6 +17,7 @@ api.add_router("", reading.router, tags=["Reading"])
 api.add_router("", closed.router, tags=["Reading"])
 api.add_router("/submissions", submitting.router, tags=["Submitting"])
 api.add_router("/releases", handouts.router, tags=["Submitting"])
+api.add_router("/account", account.router, tags=["Account"])
 
 
 @api.exception_handler(Http404)

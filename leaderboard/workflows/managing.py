@@ -62,9 +62,13 @@ def act(user: Any, run: Run, action: str) -> None:
     elif action == "publish":
         set_visibility(submission, Visibility.PUBLIC)
     else:
-        set_visibility(submission, Visibility.WITHDRAWN)
-        for each in unfinished:
-            lifecycle.cancel(each)
+        withdraw(submission)
+
+
+def withdraw(submission: Submission) -> None:
+    set_visibility(submission, Visibility.WITHDRAWN)
+    for run in submission.runs.filter(state__in=UNFINISHED):
+        lifecycle.cancel(run)
 
 
 def _pick(run: Run) -> None:

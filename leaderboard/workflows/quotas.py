@@ -73,6 +73,13 @@ def check_team_quota(user: User, team: Team | None, release: Release | None = No
         _check(f"{team} has", quotas_of(release, team=team))
 
 
+def check_room_for(moved: QuerySet[Submission], user: User, team: Team) -> None:
+    """Refuse, inside the transaction that moves submissions to a team, if they take it past a quota."""
+    for quota in [] if user.is_staff else quotas_of(team=team):
+        if quota.counted.count() > quota.limit and quota.counted.filter(pk__in=moved).exists():
+            raise TooOftenError(f"That would take {team} past the limit of {quota.limit} {quota.description}.")
+
+
 def _check(who: str, quotas: list[Quota]) -> None:
     for quota in (quota for quota in reversed(quotas) if not quota.left):
         when = ""

@@ -17,7 +17,7 @@ from leaderboard.queue.leases import DATABASE_AWAY
 from leaderboard.queue.models import Worker
 from leaderboard.queue.waking import wake
 from leaderboard.trials.models import Trial
-from leaderboard.workflows import builds, carrying, notifications, shared_tasks
+from leaderboard.workflows import builds, carrying, erasing, notifications, shared_tasks
 from leaderboard.workflows.handlers import HANDLERS
 from leaderboard.workflows.private_tests.requests import Tidier
 
@@ -60,6 +60,7 @@ def tidy() -> None:
     Trial.forget_old()
     rates.forget_old_uses()
     builds.remove_spent_uploads()
+    erasing.remove_uploads()
     _private_tests.tidy()
 
 

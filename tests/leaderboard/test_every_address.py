@@ -83,6 +83,7 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
         "owner": [True] * 4 + [False],
     }
     assert user.submissions.get(name="secret-name").visibility == "private"
+    assert User.objects.filter(username="other").exists()  # an empty POST deletes no account
 
 
 ODD = st.one_of(

@@ -1,10 +1,74 @@
-"""The admin's pages of users and teams."""
+"""The admin's pages of users and teams. Only a superuser deletes either, and then as the site itself would."""
+
+from typing import Any
 
 from django.contrib import admin
-from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth import admin as auth_admin
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
+from evaluator.errors import InputError
 from leaderboard.accounts.models import Team, User
 from leaderboard.web.admin.readonly import ReadOnlyAdmin
+from leaderboard.workflows import deleting, teams
 
-admin.site.register(User, UserAdmin)
-admin.site.register(Team, ReadOnlyAdmin, list_display=["name", "founder"], exclude=["invitation"])
+# What Django's page of confirmation shows: a nested list, counts by kind, missing permissions and obstacles.
+Consequences = tuple[list[Any], dict[str, int], set[str], list[str]]
+
+
+class DeletedBySuperuser(admin.ModelAdmin):
+    """Sends the deletion of many records through `delete_model`, like that of one."""
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_superuser
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        with transaction.atomic():
+            for record in queryset:
+                self.delete_model(request, record)
+
+
+@admin.register(User)
+class UserAdmin(DeletedBySuperuser, auth_admin.UserAdmin):
+    """Lists accounts, without the stand-ins of deleted ones, which could otherwise be given a password."""
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).filter(deleted_at=None)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Consequences:
+        try:
+            deleting.check_a_superuser_remains(objs)
+        except InputError as error:
+            return [], {}, set(), [str(error)]
+        listed: list[Any] = []
+        for user in objs:
+            loss = deleting.loss_of(user)
+            lost = ["Their tokens, addresses and all else that is theirs alone"]
+            lost += [f"Team: {team}, which has no other member" for team in loss.teams]
+            lost += [f"Submission: {each}. A frozen board keeps an anonymous row" for each in loss.submissions]
+            listed += [f"User: {user}", lost]
+        return listed, {"users": len(objs)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        deleting.delete_user(obj)
+
+
+@admin.register(Team)
+class TeamAdmin(DeletedBySuperuser, ReadOnlyAdmin):
+    """Lists teams, without their invitations."""
+
+    list_display = ["name", "founder"]
+    search_fields = ["name"]
+    exclude = ["invitation"]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Consequences:
+        kept = [
+            "Its submissions go back to their submitters, and its name leaves frozen boards too",
+            "Those in an unfinished shared task are withdrawn",
+            "All else that it holds is deleted",
+        ]
+        return [line for team in objs for line in (f"Team: {team}", kept)], {"teams": len(objs)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Team) -> None:
+        teams.delete_team(obj)

@@ -1,19 +1,27 @@
-"""A user's settings: tokens, teams and e-mail."""
+"""A user's settings: tokens, teams and e-mail, and exporting or deleting their account."""
 
 from typing import cast
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth import logout
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from leaderboard.accounts.forms import TeamForm, TokenForm
-from leaderboard.accounts.models import Team, Token, User, new_invitation
+from evaluator.errors import InputError
+from leaderboard.accounts.adapter import INVITED_TO
+from leaderboard.accounts.forms import DeleteAccountForm, TeamForm, TokenForm
+from leaderboard.accounts.models import Team, Token, User
+from leaderboard.accounts.rates import count_use
+from leaderboard.workflows import deleting, exporting, teams
 
 MAX_TOKENS, MAX_TEAMS = 20, 10
+EXPORTS_PER_HOUR = 5
 
 
 @never_cache
@@ -52,13 +60,18 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("settings")
 
 
-@login_required
+@never_cache
 def join(request: HttpRequest, invitation: str) -> HttpResponse:
-    """Show an invitation to a team or, on a POST, accept it."""
+    """Show an invitation to a team or, on a POST, accept it. A stranger comes back to it after signing in or up."""
+    request.session.pop(INVITED_TO, None)
     team = get_object_or_404(Team, invitation=invitation)
+    if not request.user.is_authenticated:
+        request.session[INVITED_TO] = request.path
+        messages.info(request, f"Sign in, or sign up, to join {team}.")
+        return redirect_to_login(request.path)
     if request.method != "POST":
         return render(request, "accounts/join.html", {"team": team})
-    team.members.add(cast(User, request.user))
+    team.members.add(request.user)
     messages.success(request, f"You are a member of {team}.")
     return redirect("settings")
 
@@ -68,18 +81,61 @@ def join(request: HttpRequest, invitation: str) -> HttpResponse:
 def leave(request: HttpRequest, pk: int, member: int) -> HttpResponse:
     """Take a member out of a team: the user themselves, or anyone if the user is its founder.
 
-    The invitation is replaced, since the old one would let them back in.
+    The last member's leaving ends the team, so they are asked first.
     """
-    teams = cast(User, request.user).teams.all()
+    own_teams = cast(User, request.user).teams.all()
     if member != request.user.pk:
-        teams = teams.filter(founder=request.user.pk)
-    team = get_object_or_404(teams, pk=pk)
-    team.members.remove(get_object_or_404(team.members, pk=member))
-    if member == team.founder_id:
-        team.founder = team.members.order_by("pk").first() or team.founder
-    team.invitation = new_invitation()
-    team.save()
+        own_teams = own_teams.filter(founder=request.user.pk)
+    team = get_object_or_404(own_teams, pk=pk)
+    leaving = get_object_or_404(team.members, pk=member)
+    if team.members.count() == 1:
+        try:
+            teams.check_can_be_dissolved(team)
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect("settings")
+        if "dissolve" not in request.POST:
+            return render(request, "accounts/dissolve.html", {"team": team})
+    teams.remove_member(team, leaving)
+    messages.success(request, f"{leaving} has left {team}.")
     return redirect("settings")
+
+
+@require_POST
+@login_required
+def export(request: HttpRequest) -> HttpResponseBase:
+    """Send the user's data."""
+    try:
+        return export_response(request)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("settings")
+
+
+def export_response(request: HttpRequest) -> StreamingHttpResponse:
+    """Return the zip of the request's user's data as a download. The API shares this."""
+    count_use(request, "exports", EXPORTS_PER_HOUR)
+    headers = {"Content-Disposition": 'attachment; filename="detectboard-account.zip"', "Cache-Control": "no-store"}
+    pieces = exporting.export(cast(User, request.user))
+    return StreamingHttpResponse(pieces, content_type="application/zip", headers=headers)
+
+
+@never_cache
+@sensitive_post_parameters("password")
+@login_required
+def delete(request: HttpRequest) -> HttpResponse:
+    """Say what deleting the user's account would do and, given their password, do it."""
+    user = cast(User, request.user)
+    form = DeleteAccountForm(request, request.POST if request.method == "POST" else None)
+    try:
+        if form.is_valid():
+            deleting.delete_user(user)
+            logout(request)
+            messages.success(request, "Your account is deleted.")
+            return redirect("account_login")
+    except InputError as error:
+        form.add_error(None, str(error))
+    return render(request, "accounts/delete.html", {"form": form, "loss": deleting.loss_of(user)})
 
 
 def _has_room(form: forms.BaseForm, count: int, limit: int, what: str) -> bool:

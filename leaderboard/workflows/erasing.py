@@ -1,0 +1,69 @@
+"""Erasing the submissions of a deleted user.
+
+An empty record of each stays. Frozen boards keep their rows by it, and it still counts among the attempts behind any
+entry that the user left to a team, or deleting an account would be a way to hide them.
+"""
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+
+from evaluator.packages.spec import Spec
+from evaluator.scoring.provenance import Provenance
+from leaderboard.submissions.models import Run, State, Submission, Visibility
+from leaderboard.workflows.runs import lifecycle
+from leaderboard.workflows.runs.transitions import Event
+
+ERASED_NAME = "Deleted entry"
+# What staff wrote may name the user. That they wrote something still shows on a frozen board.
+ERASED_REASON = "The reason was removed with its owner's account."
+
+
+def erase(submissions: QuerySet[Submission]) -> None:
+    """Stop, withdraw and empty these submissions. Call it in the transaction that leaves them to a deleted user."""
+    for submission in submissions.order_by("pk"):
+        for pk in submission.runs.order_by("pk").values_list("pk", flat=True):
+            with lifecycle.locked(pk) as run:
+                _erase_run(run)
+        Submission.objects.filter(pk=submission.pk).update(
+            name=ERASED_NAME,
+            visibility=Visibility.WITHDRAWN,
+            spec=Spec(submission.spec.kind),
+            description="",
+            training_data="",
+            trained_on=[],
+            not_trained_on=[],
+            upload_sha256="",
+            fingerprint="",
+            upstream="",
+            flag=submission.flag and ERASED_REASON,
+            hidden_because=submission.hidden_because and ERASED_REASON,
+        )
+    transaction.on_commit(remove_uploads, robust=True)
+
+
+def remove_uploads() -> None:
+    """Delete the files of erased submissions. The reconciler calls it too, in case storage was down at the time."""
+    erased = Submission.objects.filter(owner__deleted_at__isnull=False, team=None, name=ERASED_NAME)
+    for pk, name in erased.exclude(upload="").values_list("pk", "upload"):
+        default_storage.delete(name)
+        Submission.objects.filter(pk=pk).update(upload="")
+
+
+def _erase_run(run: Run) -> None:
+    """Empty a locked run. Its figures and scores stay only if it has a row on a frozen board."""
+    lifecycle.apply(run, Event.CANCELLED)
+    run.detail = run.log = run.staff_log = ""
+    run.mail_due = None
+    if run.frozen_row and run.release.retired_at:
+        run.frozen_row |= {"name": ERASED_NAME, "owner": None, "team": None}
+        run.provenance = run.provenance.replace(wheels=[])
+        run.public_check = run.checked.replace(wheels=[])
+        run.overruled_because = run.overruled_because and ERASED_REASON
+        return
+    run.results.all().delete()
+    run.jobs.all().delete()
+    run.findings = run.public_check = run.frozen_row = None
+    run.provenance, run.overruled_because = Provenance(), ""
+    if run.state in (State.RANKED, State.HELD):
+        run.state = State.CANCELLED
