@@ -6,10 +6,12 @@ entry that the user left to a team, or deleting an account would be a way to hid
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from evaluator.packages.spec import Spec
 from evaluator.scoring.provenance import Provenance
+from leaderboard.private_tests.models import Kind, Step
+from leaderboard.queue.models import NO_LEASE
 from leaderboard.submissions.models import Run, State, Submission, Visibility
 from leaderboard.workflows.runs import lifecycle
 from leaderboard.workflows.runs.transitions import Event
@@ -36,6 +38,7 @@ def erase(submissions: QuerySet[Submission]) -> None:
             upload_sha256="",
             fingerprint="",
             upstream="",
+            allows_private_tests=False,
             flag=submission.flag and ERASED_REASON,
             hidden_because=submission.hidden_because and ERASED_REASON,
         )
@@ -53,6 +56,7 @@ def remove_uploads() -> None:
 def _erase_run(run: Run) -> None:
     """Empty a locked run. Its figures and scores stay only if it has a row on a frozen board."""
     lifecycle.apply(run, Event.CANCELLED)
+    _leave_private_tests(run)
     run.detail = run.log = run.staff_log = ""
     run.mail_due = None
     if run.frozen_row and run.release.retired_at:
@@ -67,3 +71,12 @@ def _erase_run(run: Run) -> None:
     run.provenance, run.overruled_because = Provenance(), ""
     if run.state in (State.RANKED, State.HELD):
         run.state = State.CANCELLED
+
+
+def _leave_private_tests(run: Run) -> None:
+    """Take a run out of other users' private tests. A finished report keeps its scores, and others go on without it."""
+    steps = Step.objects.filter(run=run)
+    unreported = Step.objects.filter(kind=Kind.REPORT, done=False).values("test")
+    unfinished = steps.filter(Q(done=False) | Q(test__in=unreported))
+    unfinished.update(**NO_LEASE, done=True, finished_calls={}, failed="Its owner has deleted it.")
+    steps.update(run=None)

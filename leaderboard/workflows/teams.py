@@ -68,6 +68,7 @@ def _dissolve(team: Team) -> None:
 
 def _withdraw_replaced(versions: list[Submission]) -> None:
     """Withdraw the versions that another member's has replaced, which would otherwise return to the board."""
+    versions = [version for version in versions if not version.runs.filter(release__is_task=True).exists()]
     standing = [version for version in versions if version.taken_down or version.runs.listed().exists()]
     for version in versions:
         if standing and version.pk < standing[-1].pk and version.owner_id != standing[-1].owner_id:

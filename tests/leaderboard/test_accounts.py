@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
@@ -13,9 +14,11 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission
 from django.core.files.storage import default_storage
 from django.test import Client
+from django.utils import timezone
 
 from leaderboard.accounts import outbox
 from leaderboard.accounts.models import Hit, QueuedMail, Team, Token, User
+from leaderboard.private_tests.models import PrivateTest, Step
 from leaderboard.releases.models import Build, Disclosure, HiddenTextView, Release
 from leaderboard.results.models import Result
 from leaderboard.submissions.models import Run, State, Submission
@@ -125,6 +128,19 @@ def test_runs_stop_and_uploads_go_even_if_storage_was_down(
     assert all(map(default_storage.exists, uploads))
     reconciler.tidy()
     assert not any(map(default_storage.exists, uploads))
+
+
+def test_their_private_tests_go_and_other_users_go_on_without_their_detector(user, admin_user, submit_code):
+    run, expiry = submit_code(CODE), timezone.now() + timedelta(days=1)
+    for owner, name in ((user, "own"), (admin_user, "finished"), (admin_user, "unfinished")):
+        test = PrivateTest.objects.create(owner=owner, name=name, expires_at=expiry)
+        test.steps.create(kind="score", run=run, done=True)
+        test.steps.create(kind="report", done=name == "finished")
+    delete_user(user)
+    assert list(Step.objects.filter(kind="score").values_list("test__name", "run", "failed")) == [
+        ("finished", None, ""),
+        ("unfinished", None, "Its owner has deleted it."),
+    ]
 
 
 def test_deleting_takes_the_password_and_allows_no_guessing(client, api, user):

@@ -44,7 +44,7 @@ class UserAdmin(DeletedBySuperuser, auth_admin.UserAdmin):
         listed: list[Any] = []
         for user in objs:
             loss = deleting.loss_of(user)
-            lost = ["Their tokens, addresses and all else that is theirs alone"]
+            lost = ["Their tokens, addresses and private tests"]
             lost += [f"Team: {team}, which has no other member" for team in loss.teams]
             lost += [f"Submission: {each}. A frozen board keeps an anonymous row" for each in loss.submissions]
             listed += [f"User: {user}", lost]
@@ -64,9 +64,8 @@ class TeamAdmin(DeletedBySuperuser, ReadOnlyAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Consequences:
         kept = [
-            "Its submissions go back to their submitters, and its name leaves frozen boards too",
-            "Those in an unfinished shared task are withdrawn",
-            "All else that it holds is deleted",
+            "Its submissions and private tests go back to whoever made them, and its name leaves frozen boards too",
+            "Entries in an unfinished shared task are withdrawn",
         ]
         return [line for team in objs for line in (f"Team: {team}", kept)], {"teams": len(objs)}, set(), []
 
