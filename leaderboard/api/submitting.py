@@ -4,7 +4,7 @@ from typing import Literal, cast
 
 from django.conf import settings
 from django.core.exceptions import NON_FIELD_ERRORS
-from django.forms import Form
+from django.forms import BaseForm, Form
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.security import HttpBearer
@@ -18,9 +18,10 @@ from leaderboard.jobs.status import status_of
 from leaderboard.results.finals import is_final
 from leaderboard.results.ranking import standing_of
 from leaderboard.submissions.models import Run, State
+from leaderboard.web.forms.editing import EditForm
 from leaderboard.web.forms.predictions import PredictionsForm
 from leaderboard.web.forms.submissions import CodeForm, ModelForm, SubmissionForm
-from leaderboard.workflows import admission, managing
+from leaderboard.workflows import admission, editing, managing
 
 
 class TokenAuth(HttpBearer):
@@ -78,6 +79,17 @@ def submission(request: HttpRequest, id: int) -> schemas.SubmissionStatus:
     return _status(managing.run_of(request.user, id))
 
 
+@router.patch("/{int:id}", response=schemas.SubmissionStatus)
+def edit(request: HttpRequest, id: int, changes: schemas.SubmissionChanges) -> schemas.SubmissionStatus:
+    """Rename or describe a submission, or move it to a team."""
+    user = cast(User, request.user)
+    before = editing.editable(user, id)
+    form = EditForm(user, before, EditForm.values_of(before) | changes.dict(exclude_unset=True))
+    require_valid(form)
+    editing.edit(user, id, **form.cleaned_data)
+    return submission(request, id)
+
+
 @router.post("/{int:id}/{action}", response=schemas.SubmissionStatus)
 def act(
     request: HttpRequest, id: int, action: Literal["confirm", "cancel", "publish", "withdraw", "pick"]
@@ -114,7 +126,7 @@ def require_known_fields(request: HttpRequest, form_class: type[Form]) -> None:
         )
 
 
-def require_valid(form: Form) -> None:
+def require_valid(form: BaseForm) -> None:
     """Raise a form's errors as one message, each after the name of its field."""
     problems = []
     for name, errors in form.errors.items():
@@ -129,6 +141,7 @@ def _summary(run: Run) -> schemas.Submission:
     fields = {
         "id": submission.pk,
         "name": submission.name,
+        "description": submission.description,
         "team": submission.team.name if submission.team else None,
         "visibility": submission.visibility,
         "hidden_because": submission.hidden_because,

@@ -5,7 +5,7 @@ from ninja import NinjaAPI
 
 from evaluator.errors import InputError
 from leaderboard.accounts.rates import TooOftenError
-from leaderboard.api import closed, handouts, private_tests, reading, submitting
+from leaderboard.api import account, closed, handouts, private_tests, reading, submitting
 
 api = NinjaAPI(
     title="Detectboard",
@@ -18,6 +18,7 @@ api.add_router("", closed.router, tags=["Reading"])
 api.add_router("/submissions", submitting.router, tags=["Submitting"])
 api.add_router("/releases", handouts.router, tags=["Submitting"])
 api.add_router("/tests", private_tests.router, tags=["Private tests"])
+api.add_router("/account", account.router, tags=["Account"])
 
 
 @api.exception_handler(Http404)
