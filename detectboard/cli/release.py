@@ -156,7 +156,8 @@ def publish(
 
     release = publishing.publish(publishing.add_draft(built), reason)
     queued = release.runs.filter(state__in=WORKING).count()
-    print(f"{release.name} is the current release. {queued} runs are queued on it.")
+    role = "published as a shared task" if release.is_task else "the current release"
+    print(f"{release.name} is {role}. {queued} runs are queued on it.")
 
 
 @app.command()

@@ -9,8 +9,8 @@ from leaderboard.web.forms.submissions import ClassesField, SourcesField
 
 
 def request_body(form: type[forms.Form]) -> Json:
-    """Return the part of an OpenAPI operation that documents a form's visible fields."""
-    fields = {name: field for name, field in form.base_fields.items() if not field.widget.is_hidden}
+    """Return the part of an OpenAPI operation that documents a form's fields, but for those that only its page uses."""
+    fields = {name: field for name, field in form.base_fields.items() if field.help_text or not field.widget.is_hidden}
     schema = {
         "type": "object",
         "properties": {name: _field_schema(field) for name, field in fields.items()},

@@ -75,6 +75,8 @@ def newer_generators(run: Run, results: dict[str, SliceResult]) -> list[NewerGen
     first = first_run_of(run)
     known, first_published = set(), dict[str, datetime | None]()
     for release in Release.public().reverse():
+        if release.awaits_reveal:  # its generators are a secret
+            continue
         names = {name.casefold() for name in generators_of(release)}  # corpora differ in how they write one name
         first_published = dict.fromkeys(names, release.published_at) | first_published
         # A baseline may have begun on a draft, which was published later.

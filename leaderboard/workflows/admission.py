@@ -6,7 +6,7 @@ from django.db.models import Q
 from evaluator.errors import InputError
 from leaderboard.accounts.models import Team, User
 from leaderboard.releases.models import Release
-from leaderboard.submissions.models import UNFINISHED
+from leaderboard.submissions.models import PLATFORM_REASONS, UNFINISHED
 
 
 def open_releases() -> list[Release]:
@@ -63,7 +63,7 @@ def accept_rules(user: User, release: Release) -> None:
 
 def _check_one_entrant(user: User, task: Release, team: Team | None) -> None:
     """Keep a person to one team, or to entering alone. Otherwise each new team would bring another final entry."""
-    entered = task.runs.filter(Q(attempted=True) | Q(state__in=UNFINISHED))
+    entered = task.runs.filter(Q(attempted=True) | Q(state__in=UNFINISHED) | Q(reason__in=PLATFORM_REASONS))
     theirs = entered.filter(submission__owner=user)
     if not theirs.exists():
         theirs = entered.filter(submission__team__in=user.teams.all())

@@ -175,7 +175,7 @@ def _reveal(task: Release) -> None:
             lifecycle.apply(run, Event.REVEALED)
     ranked = task.runs.filter(state=State.RANKED)
     ranked.update(mail_due=None)
-    ranked.filter(pk__in=final_runs(task, [State.RANKED])).update(mail_due=timezone.now())
+    ranked.listed().filter(pk__in=final_runs(task, [State.RANKED])).update(mail_due=timezone.now())
 
 
 def _boards() -> QuerySet[Release]:

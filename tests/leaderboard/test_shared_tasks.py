@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from evaluator.errors import InputError, Reason
-from leaderboard.accounts.models import Team, User
+from leaderboard.accounts.models import Team, Token, User
 from leaderboard.releases.models import Release
 from leaderboard.results.models import Result
 from leaderboard.submissions.models import Run, State, Submission
@@ -20,6 +20,7 @@ from leaderboard.workflows.runs import lifecycle
 from leaderboard.workflows.runs.transitions import Event
 from tests.leaderboard.test_every_address import ADDRESSES
 from tests.support import releases
+from tests.support.code import write_module
 from tests.support.tasks import GENERATOR, Entrant, write_recipe
 from tests.support.workers import new_worker
 
@@ -118,6 +119,7 @@ def test_rules_are_accepted_once_and_again_when_they_change(task, ada):
     page = ada.get("/submit/code/").text
     assert "No &lt;b&gt;lookups" in page
     assert "accept the rules of cup" in refusal(ada.enter("first"))
+    assert "accept the rules of cup" in refusal(ada.enter("first", accept_rules="no"))
     assert ada.enter("first", accept_rules="true").status_code == ada.enter("second").status_code == 201
     assert "I accept" not in ada.get("/submit/code/").text
 
@@ -258,6 +260,13 @@ def test_a_blind_task_shows_nothing_from_hidden_text_until_its_runs_finish_and_t
     shown = everything_shown([stranger, ada], task) + mailoutbox.pop().body
     assert [secret for secret in secrets if re.search(rf"{re.escape(secret)}0*\b", shown)] == []
 
+    cheat = Entrant("eve").enter("against the rules").json()["entry"]
+    worker.drain()
+    assert "Disqualified: Two accounts." in organiser(
+        task, "decide", run=cheat, decision="hide", reason="Two accounts."
+    )
+    send_mail()
+    mailoutbox.clear()
     ada.enter("just in time", "[len(text) % 97 / 97 for text in texts]")
     assert "Held until the reveal" in organiser(task, "close")
     reconcile()
@@ -266,7 +275,7 @@ def test_a_blind_task_shows_nothing_from_hidden_text_until_its_runs_finish_and_t
     reconcile()
     send_mail()
 
-    assert [mail.subject.partition("] ")[2] or mail.subject for mail in mailoutbox] == ["picked: Ranked"]
+    assert [(mail.to, mail.subject.endswith("picked: Ranked")) for mail in mailoutbox] == [(["ada@example.org"], True)]
     shown = everything_shown([stranger], task)
     assert all(secret in shown for secret in secrets)
 
@@ -280,3 +289,16 @@ def test_a_blind_task_shows_nothing_from_hidden_text_until_its_runs_finish_and_t
     assert set(board("&versions=all")) == {"picked", "just in time", "Random"}
     ada.act(picked, "withdraw")
     assert board() == ranks
+
+
+def test_the_command_line_names_a_task_and_accepts_its_rules(live_server, task, ada, detectboard, tmp_path):
+    set_terms(task, rules="No ensembles.")
+    detector = write_module(tmp_path, "def score(texts): ...")
+    token = Token.issue(ada.user, "shell")
+    submit = ["submit", f"{detector}:score", "--release", "cup", "--server", live_server.url, "--token", token]
+    assert "accept the rules of cup" in detectboard(*submit).error
+    assert "It is your final entry." in detectboard(*submit, "--accept-rules").out
+
+    task.runs.update(state=State.HELD, findings={"dev_auroc": {"answers": 0.75}})
+    assert detectboard(*submit, "--wait").error is None
+    assert "Dev AUROC on answers: 0.7500" in detectboard.out

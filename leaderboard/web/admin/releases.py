@@ -136,8 +136,8 @@ def _act(request: HttpRequest, release: Release) -> str:
         return tasks.drop_terms(release)
     if action == "close":
         return tasks.close(release)
-    if action == "overrule":
-        return tasks.overrule(request, release)
+    if action == "decide":
+        return tasks.decide(request, release)
     if action == "reinstate":
         publishing.reinstate(release)
         return queued

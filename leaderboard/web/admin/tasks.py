@@ -67,15 +67,15 @@ def close(task: Release) -> str:
     return f"{task} is closed. Its board is revealed and frozen as soon as its runs have finished."
 
 
-def overrule(request: HttpRequest, task: Release) -> str:
-    """Have a held run ranked despite a test of integrity, which cannot be done once the board is frozen."""
+def decide(request: HttpRequest, task: Release) -> str:
+    """Moderate a held run, which has no entry page to do it on, and return the message to show."""
     if not request.user.has_perm("submissions.change_submission"):
         raise PermissionDenied
     pk = request.POST.get("run", "")
     run = get_object_or_404(task.runs, state=State.HELD, pk=pk[:18] if pk.isdecimal() else 0)
     reason = " ".join(request.POST.get("reason", "").replace("\0", "").split())[:500]
-    moderating.moderate(run, request.user, "overrule", reason)
-    return f"{run.submission} will be ranked."
+    moderating.moderate(run, request.user, request.POST.get("decision", ""), reason)
+    return f"The decision on {run.submission} is recorded."
 
 
 def _has_terms_to_set(release: Release) -> bool:

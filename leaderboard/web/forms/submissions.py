@@ -187,12 +187,12 @@ class SubmissionForm(forms.Form):
     def clean_accept_rules(self) -> bool:
         if not (self.venue and self.rules):
             return False
-        if not self.cleaned_data["accept_rules"]:
-            raise forms.ValidationError(admission.ask_to_accept(self.venue))
-        sent = self.data["accept_rules"]
-        if str(sent).startswith(TICK_PREFIX) and sent != self._tick:
+        sent = str(self.data.get("accept_rules", "")).lower()  # Django would take even "no" for a tick
+        if sent in (self._tick, "true", "on", "yes", "1"):
+            return True
+        if sent.startswith(TICK_PREFIX):
             raise forms.ValidationError("The rules have changed since you opened this page. Read them again.")
-        return True
+        raise forms.ValidationError(admission.ask_to_accept(self.venue))
 
     def clean_languages(self) -> list[str]:
         try:
