@@ -23,6 +23,7 @@ from evaluator.data.table import Table, Wanted
 from evaluator.data.tables import MissingColumnsError, read_batches
 from evaluator.errors import InputError
 from evaluator.local.upload_records import (
+    APART_FOLDER,
     DATASET,
     PREVIEW,
     READ,
@@ -30,7 +31,6 @@ from evaluator.local.upload_records import (
     SCORE_FOLDER,
     TEXT_FOLDER,
     TEXTS_PER_CHUNK,
-    ZIP_FOLDER,
     Column,
     DataOptions,
     Preview,
@@ -85,10 +85,10 @@ def survey(request: ReadRequest, out: Path) -> Preview:
 
 
 def _locations() -> list[Location]:
-    """Name the uploaded texts. Several files are read as a folder, so that each document is one text."""
+    """Name the uploaded texts. Loose files are read as a folder, so that each document is one text."""
     files = sorted(Path(TEXT_FOLDER).glob("*"))
     loose = [Path(TEXT_FOLDER)] if len(files) > 1 else files
-    return [Location(path) for path in (*loose, *sorted(Path(ZIP_FOLDER).glob("*")))]
+    return [Location(path) for path in (*loose, *sorted(Path(APART_FOLDER).glob("*")))]
 
 
 def _read(layout: Layout, max_texts: int, columns: list[Column]) -> Dataset:
@@ -173,7 +173,7 @@ def _write_dataset(dataset: Dataset, score_files: list[StoredScores], out: Path)
 
 def _without_folders(message: str) -> str:
     """Call files by the names that they were uploaded under."""
-    for folder in (TEXT_FOLDER, ZIP_FOLDER, SCORE_FOLDER):
+    for folder in (TEXT_FOLDER, APART_FOLDER, SCORE_FOLDER):
         message = message.replace(f"{folder}/", "").replace(folder, "the upload")
     return message[:3000]
 

@@ -8,8 +8,9 @@ from evaluator.data.dataset import Dataset
 from evaluator.data.layout import ClassName, Layout
 from evaluator.records import Record
 
-# The folders that an upload is laid out in. Their names are taken out of messages again, so they are unusual ones.
-TEXT_FOLDER, ZIP_FOLDER, SCORE_FOLDER = "uploaded-texts", "uploaded-zips", "uploaded-scores"
+# The folders that an upload is laid out in: its documents, its tables and zips, and its files of scores. Their names
+# are taken out of messages again, so they are unusual ones.
+TEXT_FOLDER, APART_FOLDER, SCORE_FOLDER = "uploaded-texts", "uploaded-apart", "uploaded-scores"
 REQUEST, READ = "request.json", "read"
 PREVIEW, DATASET = "preview.json", "dataset.json"
 # Texts are stored some at a time, so that a page can show one without loading them all.

@@ -15,6 +15,8 @@ from django.utils import timezone
 
 from evaluator.records import Json
 from leaderboard.accounts.models import User
+from leaderboard.private_tests.models import PrivateTest
+from leaderboard.private_tests.records import COMPARISON, REPORT, SCORES, UPLOAD
 from leaderboard.results.ranking import standing_of
 from leaderboard.submissions.models import Run, State, Submission, belongs_to
 
@@ -38,19 +40,26 @@ SUBMISSION_FIELDS = (
     "created_at",
 )
 RUN_FIELDS = ("id", "state", "created_at", "finished_at", "reason", "detail", "log")
+TEST_FIELDS = ("id", "name", "texts", "created_at", "expires_at")
+TEST_FILES = {UPLOAD, COMPARISON, SCORES, REPORT}
 
 
 def export(user: User) -> Iterator[bytes]:
     """Return the zip in pieces. Uploads can run to gigabytes, so it is never whole in memory or on disk."""
     submissions = Submission.objects.filter(belongs_to(user), owner=user).select_related("team").order_by("pk")
+    tests = PrivateTest.live().filter(owner=user)
     records = _fields(user, USER_FIELDS) | {
         "addresses": list(EmailAddress.objects.filter(user=user).values("email", "verified", "primary")),
         "tokens": list(user.tokens.values("name", "created_at", "used_at")),
         "teams": [{"name": team.name, "founder": team.founder_id == user.pk} for team in user.teams.all()],
         "accepted_rules": list(user.acceptances.values("rules", "at", task=F("release__name"))),
         "submissions": [_submission(submission) for submission in submissions],
+        "private_tests": [_fields(test, TEST_FIELDS) for test in tests],
     }
     stored = {path: str(each.upload.name) for each in submissions if (path := _upload_path(each))}
+    for test in tests:
+        names = sorted(TEST_FILES.intersection(test.folder.names()))
+        stored |= {f"private-tests/{test.pk}/{name}": f"{test.folder.path}/{name}" for name in names}
     return _zipped(records, stored)
 
 

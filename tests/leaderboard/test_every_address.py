@@ -37,6 +37,9 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
     private = submit_code(TELLTALE, name="secret-name", description="secret-words", private="on", team="Lab")
     public = submit_code(TELLTALE, name="open")
     failed = submit_code(QUITTER)
+    essay = SimpleUploadedFile("secret-file.txt", b"This is a secret-essay.")
+    fields = {"files": essay, "scores": SimpleUploadedFile("s.json", b"[0.9]"), "label": "human", "name": "secret-test"}
+    test = with_token(user).post("/api/v1/tests", fields).json()["id"]
     worker.drain()
     public_text = " ".join(text for split in ("train", "dev") for text in starter.table(split)["text"].to_pylist())
     hidden = {found[0] for text in starter.split("test", "reserve").texts if (found := re.search(r"(\w+ ){8}", text))}
@@ -49,11 +52,14 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
         private.release_id,
     }
     words = {"name": ["starter"], "suite": ["paraphrase"], "action": ["publish"], "url": ["", "submissions/run/"]}
+    words |= {"test": [test], "detector": [1], "row": [0]}
     words["split"] = ["test", "reserve"]
     queries = ["", f"?entry={private.pk}&entry={public.pk}&run={private.pk}&versions=all", "?versions=all&format=json"]
     paths = {f"/{folder}/{private.submission.upload.name}" for folder in ("media", "static", "files", "static/..")}
     for address in ADDRESSES:
-        holes = [name.rpartition(":")[2] for name in re.findall(r"<(.*?)>", address)]
+        holes = [
+            "test" if name.startswith("uuid:") else name.rpartition(":")[2] for name in re.findall(r"<(.*?)>", address)
+        ]
         for values in itertools.product(*(words.get(name, numbers) for name in holes)):
             paths.add(re.sub(r"<.*?>", "{}", address).format(*values))
     assert len(paths) > 200
@@ -76,11 +82,20 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
         seen[who] = " ".join(pages)
         assert not hidden & set(re.findall(r"(?=\b((?:\w+ ){8}))", seen[who]))
         assert private.release.order_secret not in seen[who]
-    secrets = ["secret-name", "secret-words", "secret-log", team.invitation, "secret-source"]
+    secrets = [
+        "secret-name",
+        "secret-words",
+        "secret-log",
+        team.invitation,
+        "secret-essay",
+        "secret-file",
+        "secret-test",
+    ]
+    secrets.append("secret-source")
     assert {who: [each in text for each in secrets] for who, text in seen.items()} == {
-        "stranger": [False] * 5,
-        "other": [False] * 5,
-        "owner": [True] * 4 + [False],
+        "stranger": [False] * 8,
+        "other": [False] * 8,
+        "owner": [True] * 7 + [False],
     }
     assert user.submissions.get(name="secret-name").visibility == "private"
     assert User.objects.filter(username="other").exists()  # an empty POST deletes no account

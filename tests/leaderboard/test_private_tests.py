@@ -15,6 +15,7 @@ from leaderboard.private_tests import storage
 from leaderboard.private_tests.models import Kind, PrivateTest, Step
 from leaderboard.releases.models import HiddenTextView
 from leaderboard.submissions.models import Run
+from leaderboard.workflows.exporting import export
 from leaderboard.workflows.private_tests.requests import Tidier
 from tests.support.code import NOISE, WORD_LENGTH, write_module
 from tests.support.files import filler, write, write_docx
@@ -90,15 +91,15 @@ def test_a_test_gives_the_figures_of_compare_and_is_its_owners_alone(
     caplog,
     django_capture_on_commit_callbacks,
 ):
-    export = scores_file(tmp_path)
+    vendor = scores_file(tmp_path)
     fields = [*OPTIONS["field"], "score=AI writing"]
-    address = start(entry=entry.pk, scores=upload_of(export), field=fields, threshold="vendor=20%")
+    address = start(entry=entry.pk, scores=upload_of(vendor), field=fields, threshold="vendor=20%")
     assert owner.get(address).json()["state"] == "reading"
     worker.drain()
     result = owner.get(address).json()
     options = [word for field in fields for word in ("--field", field)] + ["--human", "pupil", "--by", "year"]
     detector = f"{entry.submission.name}={write_module(tmp_path, TELLTALE)}:score"
-    expected = detectboard.json("compare", detector, export, "--data", table, *options, "--threshold", "vendor=20%")
+    expected = detectboard.json("compare", detector, vendor, "--data", table, *options, "--threshold", "vendor=20%")
     expected["detectors"][0].pop("run")
     assert {key: result[key] for key in expected} == expected
     assert result["detectors"][0]["flagged"]["human"]["count"] == 6
@@ -173,12 +174,16 @@ def test_documents_come_loose_or_zipped_and_bad_ones_are_named(owner, worker, tm
         archive.writestr("machine/b.txt", filler(1, 1))
     uploads = {
         "We read 2 texts, and take it": list(map(upload_of, documents)),
+        "0 by people and 2 by": [
+            *map(upload_of, documents),
+            SimpleUploadedFile("roster.csv", b"File,Label\n~root.docx,ai\na[1].docx,ai\n"),
+        ],
         "1 by people and 1 by machines": SimpleUploadedFile("all.zip", bundle.getvalue()),
         ">broken.pdf is not a readable .pdf file": SimpleUploadedFile("broken.pdf", b"%PDF"),
     }
     pages = {words: owner.post("/tests/", {"files": files}).url for words, files in uploads.items()}
     worker.drain()
-    assert [words in owner.get(page).text for words, page in pages.items()] == [True] * 3
+    assert [words in owner.get(page).text for words, page in pages.items()] == [True] * 4
 
 
 def test_the_quota_counts_texts_even_of_a_deleted_test(owner, worker, start, settings, tmp_path):
@@ -204,6 +209,8 @@ def test_tests_expire_and_staff_visits_are_recorded(owner, other, release, table
     assert "Your visit has been recorded" in other.get(page).text
     assert other.post(f"{page}delete/").status_code == 404
     assert (HiddenTextView.objects.count(), "Staff last opened it" in owner.get(page).text) == (1, True)
+    exported = zipfile.ZipFile(io.BytesIO(b"".join(export(owner.user))))
+    assert f"private-tests/{test.pk}/upload.zip" in exported.namelist()
     PrivateTest.objects.update(expires_at=timezone.now())
     assert (owner.get(page).status_code, Step.waiting().count()) == (404, 0)
     storage.Folder("left-by-a-crash").write("texts-0.json", "[]")

@@ -65,7 +65,7 @@ class UploadForm(forms.Form):
         label="Your texts",
         allow_empty_file=True,
         help_text="A spreadsheet, up to 500 documents (.docx, .pdf, .txt, .md), or a zip of any number. In a zip, "
-        "folders called human and machine say who wrote each.",
+        "folders called human and machine say who wrote each. A spreadsheet beside documents can list more about them.",
     )
     scores = FilesField(
         label="Scores from elsewhere (optional)",
@@ -162,7 +162,9 @@ class PreviewForm(forms.Form):
         super().__init__(data, initial=_initial(preview, plan, entries), label_suffix="")
         self.preview = preview
         columns = preview.columns
-        short = [column for column in columns if not column.is_prose]
+        names_found = {column.name for column in columns}
+        repeated = "folder" if "folder1" in names_found and "folder2" not in names_found else ""
+        short = [column for column in columns if not column.is_prose and column.name != repeated]
         texts = [(column.name, _with_example(column)) for column in sorted(columns, key=lambda each: not each.is_prose)]
         names = [(column.name, _with_example(column)) for column in short if column.distinct > 1]
         breakdowns = [column for column in short if 1 < column.distinct <= MAX_BREAKDOWN_VALUES]
@@ -260,7 +262,9 @@ def _rates(data: dict[str, Any]) -> dict[str, Any]:
 
 def _initial(preview: Preview, plan: Plan, entries: list[Entry]) -> dict[str, Any]:
     options = preview.options
-    suggested = [entry.id for entry in entries if entry.family not in NOT_SUGGESTED][:3]
+    suggested = [entry.id for entry in entries if entry.family not in NOT_SUGGESTED][:3] or [
+        entry.id for entry in entries[:1]
+    ]
     return {
         "text": options.fields.get("human") or options.layout.column("text"),
         "machine": options.fields.get("machine"),

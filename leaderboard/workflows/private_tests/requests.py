@@ -18,14 +18,15 @@ from django.db.models import Sum
 from django.http import Http404, HttpRequest
 from django.utils import timezone
 
+from evaluator.data.tables import TABLE_SUFFIXES, suffix_of
 from evaluator.data.wording import some_of
 from evaluator.errors import InputError
 from evaluator.local.upload_records import (
+    APART_FOLDER,
     DATASET,
     PREVIEW,
     SCORE_FOLDER,
     TEXT_FOLDER,
-    ZIP_FOLDER,
     Preview,
     StoredDataset,
 )
@@ -70,7 +71,7 @@ def create(
         raise InputError(f"A test takes at most {MAX_SCORE_FILES} files of scores.")
     if plan.starts:
         _chosen_entries(plan, has_files=bool(score_files))
-    members = [(ZIP_FOLDER if _name_of(file).lower().endswith(".zip") else TEXT_FOLDER, file) for file in texts]
+    members = [(APART_FOLDER if _is_read_apart(_name_of(file)) else TEXT_FOLDER, file) for file in texts]
     members += [(SCORE_FOLDER, file) for file in score_files]
     names = [f"{folder}/{_name_of(file)}" for folder, file in members]
     if repeated := [name.partition("/")[2] for name, count in Counter(names).items() if count > 1]:
@@ -210,6 +211,11 @@ def _name_of(file: UploadedFile) -> str:
         if len(path.name.encode()) <= 200
         else path.stem.encode()[:180].decode(errors="ignore") + path.suffix[:10]
     )
+
+
+def _is_read_apart(name: str) -> bool:
+    """Return whether a file is a zip or a table, which beside documents may be their roster."""
+    return name.lower().endswith(".zip") or suffix_of(name) in TABLE_SUFFIXES
 
 
 def _as_viewed(test: PrivateTest) -> str:
