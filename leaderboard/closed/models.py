@@ -69,7 +69,7 @@ class ClosedEntry(Leasable, PublicModel):
 
     class Meta:
         ordering = ["-pk"]
-        default_permissions: list[str] = []
+        default_permissions = ()
         constraints = [
             # Two at once would pay for the same texts, and together exceed the rate limit.
             models.UniqueConstraint(fields=["host"], condition=models.Q(done=False), name="one_sender_per_host")
@@ -116,7 +116,7 @@ class Answer(models.Model):
     saved_at = models.DateTimeField()
 
     class Meta:
-        default_permissions: list[str] = []
+        default_permissions = ()
 
     def __str__(self) -> str:
         return self.key
@@ -135,7 +135,7 @@ class SampleResult(PublicModel):
     difference: "models.JSONField[Interval | None]" = models.JSONField(null=True)
 
     class Meta:
-        default_permissions: list[str] = []
+        default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["entry", "run"], name="one_result_per_sample")]
 
     def __str__(self) -> str:

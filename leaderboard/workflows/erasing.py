@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from evaluator.packages.spec import Spec
 from evaluator.scoring.provenance import Provenance
+from leaderboard.closed.models import SampleResult
 from leaderboard.private_tests.models import Kind, Step
 from leaderboard.queue.models import NO_LEASE
 from leaderboard.submissions.models import Run, State, Submission, Visibility
@@ -66,6 +67,7 @@ def _erase_run(run: Run) -> None:
         run.overruled_because = run.overruled_because and ERASED_REASON
         return
     run.results.all().delete()
+    SampleResult.objects.filter(run=run).delete()
     run.jobs.all().delete()
     run.findings = run.public_check = run.frozen_row = None
     run.provenance, run.overruled_because = Provenance(), ""

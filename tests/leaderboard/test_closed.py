@@ -15,8 +15,10 @@ from leaderboard.jobs.models import Stage
 from leaderboard.releases.models import Disclosure, HiddenTextView, Release
 from leaderboard.results.recording import score_by_text
 from leaderboard.submissions.models import Submission
+from leaderboard.web.archive.pages import archive_files
 from leaderboard.workflows import publishing
 from leaderboard.workflows.closed.sending import TEST_TEXT
+from leaderboard.workflows.deleting import delete_user
 from tests.support.code import NOISE
 from tests.support.releases import rewritten
 from tests.support.vendor import KEY, KEY_VARIABLES, Vendor, score_of
@@ -125,6 +127,10 @@ def test_it_is_sent_what_was_shown_and_compared_on_exactly_that(staff, vendor, w
         assert f"on {timezone.now().day} {timezone.now():%B %Y}" in page
         assert "of 2 other detectors" in page
         assert "secret-name" not in page
+
+    assert SampleResult.objects.count() == 3
+    delete_user(early.submission.owner)
+    assert not SampleResult.objects.exists()
 
     staff.post("unlist", entry=entry.pk)
     assert stranger.get(entry.get_absolute_url()).status_code == 404
@@ -277,6 +283,8 @@ def test_a_blind_task_shows_the_disclosure_and_no_figure(staff, worker, stranger
     assert stranger.get(entry.get_absolute_url()).status_code == 404
     assert "GPTZero" not in stranger.get("/releases/starter/board/").text
     assert "GPTZero" in stranger.get("/releases/starter/").text
-    assert not SampleResult.objects.exists()
     Release.objects.update(retired_at=timezone.now())
     assert stranger.get(entry.get_absolute_url()).status_code == 200
+    copy = dict(archive_files(Release.objects.get()))
+    assert f'href="closed-{entry.pk}.html"'.encode() in copy["index.html"]
+    assert b"It was not run here" in copy[f"closed-{entry.pk}.html"]

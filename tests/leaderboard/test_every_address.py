@@ -11,11 +11,15 @@ from django.test import Client
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from evaluator.packages.http import read_description
 from leaderboard.accounts.models import Team, Token, User
 from leaderboard.api.reading import BoardQuery
+from leaderboard.closed.planning import make_plan
 from leaderboard.urls import urlpatterns
 from leaderboard.web.forms.submissions import CodeForm, ModelForm
+from leaderboard.workflows.closed import entering
 from tests.support.code import NOISE
+from tests.support.vendor import KEY, Vendor
 
 # It prints all that it is given, hidden texts too.
 TELLTALE = f"# secret-source\ndef score(texts): return print(*texts, 'secret-log') or {NOISE}"
@@ -32,7 +36,31 @@ def with_token(user):
     return client
 
 
-def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stranger, submit_code, worker, starter):
+def score_a_closed_detector(release, worker, hidden, folder):
+    """Its vendor refuses one text, and quotes it."""
+    refused = []
+
+    def refuse_one(text):
+        if not refused and any(phrase in text[:100] for phrase in hidden):
+            refused.append(text)
+        return (422, {"error": text}) if text in refused else None
+
+    with Vendor() as vendor, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GPTZERO_API_KEY", KEY)
+        vendor.intercept = refuse_one
+        plan = make_plan(
+            release, read_description(vendor.describe("gptzero", folder)), ["paraphrase"], 50, afresh=False
+        )
+        entry = entering.enter(plan, User.objects.create(username="staff"))
+        worker.drain()
+    entry.refresh_from_db()
+    assert entry.state == "scored"
+    return entry
+
+
+def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(
+    user, stranger, submit_code, worker, starter, tmp_path
+):
     (team := Team.objects.create(name="Lab", founder=user)).members.add(user)
     private = submit_code(TELLTALE, name="secret-name", description="secret-words", private="on", team="Lab")
     public = submit_code(TELLTALE, name="open")
@@ -43,9 +71,12 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(user, stran
     hidden = {phrase for phrase in hidden if phrase not in public_text}
     private.refresh_from_db()
     assert any(phrase in private.staff_log for phrase in hidden)
+    closed = score_a_closed_detector(private.release, worker, hidden, tmp_path)
+    assert any(phrase in closed.staff_log for phrase in hidden)
 
     numbers = {n for run in (private, public, failed) for n in (run.pk, run.submission_id)} | {
         team.pk,
+        closed.pk,
         private.release_id,
     }
     words = {"name": ["starter"], "suite": ["paraphrase"], "action": ["publish"], "url": ["", "submissions/run/"]}

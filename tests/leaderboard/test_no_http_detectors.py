@@ -1,4 +1,4 @@
-"""A server neither offers nor accepts an HTTP detector, so nobody can make it call an address of their choice."""
+"""No user's form offers or accepts an HTTP detector, so no user can make a server call an address of their choice."""
 
 import re
 

@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                 ("saved_at", models.DateTimeField()),
             ],
             options={
-                "default_permissions": [],
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -97,7 +97,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-pk"],
-                "default_permissions": [],
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -122,7 +122,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "default_permissions": [],
+                "default_permissions": (),
             },
         ),
         migrations.AddConstraint(

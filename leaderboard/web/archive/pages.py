@@ -15,6 +15,7 @@ from django.http import Http404, HttpResponse
 from django.test import RequestFactory
 from django.urls import resolve, reverse
 
+from leaderboard.closed.standings import listed_entries
 from leaderboard.releases.models import Release
 from leaderboard.web import exports
 from leaderboard.web.archive import results
@@ -53,6 +54,8 @@ class _Copy:
         }
         for run in release.runs.listed().values_list("pk", flat=True):
             self.file_by_path[reverse("entry", args=[run])] = f"entry-{run}.html"
+        for entry in listed_entries(release):
+            self.file_by_path[entry.get_absolute_url()] = f"closed-{entry.pk}.html"
         self.first_view = self._view({})
         self.board_pages: dict[str, Page | None] = {}
         self.waiting = deque([Page("index.html", self.board_path)])
