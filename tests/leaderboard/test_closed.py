@@ -20,9 +20,16 @@ from leaderboard.workflows import publishing
 from leaderboard.workflows.closed.sending import TEST_TEXT
 from leaderboard.workflows.deleting import delete_user
 from tests.support.code import NOISE
-from tests.support.releases import rewritten
+from tests.support.filler import answers
+from tests.support.releases import build, rewritten, write_lines
 from tests.support.vendor import KEY, KEY_VARIABLES, Vendor, score_of
 from tests.support.workers import new_worker
+
+HUMAN_ONLY = """
+name = "people"
+sources.people = { files = ["people.jsonl"], licence = "MIT" }
+suites = [{ name = "all", sources = ["people"], human_only = true, ranked = false }]
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -288,3 +295,19 @@ def test_a_blind_task_shows_the_disclosure_and_no_figure(staff, worker, stranger
     copy = dict(archive_files(Release.objects.get()))
     assert f'href="closed-{entry.pk}.html"'.encode() in copy["index.html"]
     assert b"It was not run here" in copy[f"closed-{entry.pk}.html"]
+
+
+@pytest.mark.slow
+def test_on_human_text_alone_it_is_compared_by_brier_and_has_no_rank(admin_client, stranger, tmp_path):
+    write_lines(tmp_path / "people.jsonl", answers(80))
+    (tmp_path / "recipe.toml").write_text(HUMAN_ONLY)
+    release = publishing.publish(publishing.add_draft(build(tmp_path / "recipe.toml", tmp_path / "out")), "A test.")
+    Submission.objects.exclude(builtin="random").delete()
+    entry = Staff(admin_client, release).enter(suites=["all"])
+    new_worker().drain()
+    [shown] = published(stranger, "people")["entries"]
+    assert (shown["metric"], shown["texts"]) == ("brier", 50)
+    assert [row["rank"] for row in shown["comparison"]] == [None, None]
+    page = stranger.get(entry.get_absolute_url()).text
+    assert "of the human texts." in page
+    assert "None" not in page
