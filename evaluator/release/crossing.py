@@ -73,7 +73,7 @@ def overlap_with_handout(release: Release, giver: Release) -> Overlap:
 
 
 def _count_distinct(texts: Sequence[str], is_chosen: np.ndarray) -> int:
-    return len({texts[row] for row in np.flatnonzero(is_chosen)})
+    return len({texts[row] for row in np.flatnonzero(is_chosen).tolist()})
 
 
 def _copied_from(texts: Sequence[str], places: Sequence[set[str]]) -> list[np.ndarray]:
