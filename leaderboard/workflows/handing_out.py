@@ -6,10 +6,14 @@ from django.utils import timezone
 
 from evaluator.errors import InputError
 from evaluator.release import crossing
+from evaluator.release.handout import copy_shortcuts
 from leaderboard.accounts.models import User
 from leaderboard.releases import files
 from leaderboard.releases.models import HiddenTextView, Release
 from leaderboard.workflows import admission, publishing
+
+# The AUROC above which an organiser is told that copies give a suite's labels away.
+MAX_COPY_AUROC = 0.55
 
 
 class Spoiled(NamedTuple):
@@ -30,6 +34,11 @@ def spoiled_by(release: Release) -> list[Spoiled]:
     others = Release.public().exclude(pk=release.pk)
     overlaps = (Spoiled(other, crossing.overlap_with_handout(files.fetch(other), handed_out)) for other in others)
     return [spoiled for spoiled in overlaps if spoiled.overlap.suites]
+
+
+def telling_copies(release: Release) -> dict[str, float]:
+    """Return the ranked suites whose labels an entrant could guess by counting copies, with the AUROC of that."""
+    return {suite: auroc for suite, auroc in copy_shortcuts(files.fetch(release)).items() if auroc > MAX_COPY_AUROC}
 
 
 def check_can_hand_out(release: Release) -> None:

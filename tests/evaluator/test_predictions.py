@@ -14,7 +14,7 @@ from evaluator.errors import InputError
 from evaluator.local.score_output import write_scores
 from evaluator.metrics.roc import Roc
 from evaluator.metrics.scale import ScoreScale
-from evaluator.release.handout import write_handout
+from evaluator.release.handout import copy_shortcuts, write_handout
 from evaluator.scoring.predictions import require_usable
 
 TEST, DEV = ["test-a", "test-b", "test-c"], ["dev-a", "dev-b"]
@@ -46,6 +46,12 @@ def test_a_handouts_ids_and_order_say_nothing_of_labels_or_groups(starter):
     assert Roc(split.labels[rows], np.arange(len(rows), dtype=float)).auroc() == pytest.approx(0.5, abs=0.06)
     groups = np.array(split.groups)[rows]
     assert (groups[1:] == groups[:-1]).mean() < 0.03
+
+
+def test_copies_are_found_to_give_labels_away_where_suites_share_a_source(starter):
+    shortcuts = copy_shortcuts(starter)
+    assert list(shortcuts) == starter.ranked_suites
+    assert min(shortcuts.values()) > 0.6
 
 
 @pytest.mark.parametrize("suffix", [".json", ".jsonl", ".csv"])

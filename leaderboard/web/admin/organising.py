@@ -46,6 +46,7 @@ class OrganisingAdmin(ReadOnlyAdmin):
                     f"Hand out the test texts of {release.title}",
                     release=release,
                     spoiled=spoiled,
+                    shortcuts=handing_out.telling_copies(release),
                     is_forbidden=any(each.forbids for each in spoiled),
                     spoils_live=any(not each.release.retired_at for each in spoiled),
                 )
