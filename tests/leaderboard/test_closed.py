@@ -15,12 +15,21 @@ from leaderboard.jobs.models import Stage
 from leaderboard.releases.models import Disclosure, HiddenTextView, Release
 from leaderboard.results.recording import score_by_text
 from leaderboard.submissions.models import Submission
+from leaderboard.web.archive.pages import archive_files
 from leaderboard.workflows import publishing
 from leaderboard.workflows.closed.sending import TEST_TEXT
+from leaderboard.workflows.deleting import delete_user
 from tests.support.code import NOISE
-from tests.support.releases import rewritten
+from tests.support.filler import answers
+from tests.support.releases import build, rewritten, write_lines
 from tests.support.vendor import KEY, KEY_VARIABLES, Vendor, score_of
 from tests.support.workers import new_worker
+
+HUMAN_ONLY = """
+name = "people"
+sources.people = { files = ["people.jsonl"], licence = "MIT" }
+suites = [{ name = "all", sources = ["people"], human_only = true, ranked = false }]
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -125,6 +134,10 @@ def test_it_is_sent_what_was_shown_and_compared_on_exactly_that(staff, vendor, w
         assert f"on {timezone.now().day} {timezone.now():%B %Y}" in page
         assert "of 2 other detectors" in page
         assert "secret-name" not in page
+
+    assert SampleResult.objects.count() == 3
+    delete_user(early.submission.owner)
+    assert not SampleResult.objects.exists()
 
     staff.post("unlist", entry=entry.pk)
     assert stranger.get(entry.get_absolute_url()).status_code == 404
@@ -277,6 +290,24 @@ def test_a_blind_task_shows_the_disclosure_and_no_figure(staff, worker, stranger
     assert stranger.get(entry.get_absolute_url()).status_code == 404
     assert "GPTZero" not in stranger.get("/releases/starter/board/").text
     assert "GPTZero" in stranger.get("/releases/starter/").text
-    assert not SampleResult.objects.exists()
     Release.objects.update(retired_at=timezone.now())
     assert stranger.get(entry.get_absolute_url()).status_code == 200
+    copy = dict(archive_files(Release.objects.get()))
+    assert f'href="closed-{entry.pk}.html"'.encode() in copy["index.html"]
+    assert b"It was not run here" in copy[f"closed-{entry.pk}.html"]
+
+
+@pytest.mark.slow
+def test_on_human_text_alone_it_is_compared_by_brier_and_has_no_rank(admin_client, stranger, tmp_path):
+    write_lines(tmp_path / "people.jsonl", answers(80))
+    (tmp_path / "recipe.toml").write_text(HUMAN_ONLY)
+    release = publishing.publish(publishing.add_draft(build(tmp_path / "recipe.toml", tmp_path / "out")), "A test.")
+    Submission.objects.exclude(builtin="random").delete()
+    entry = Staff(admin_client, release).enter(suites=["all"])
+    new_worker().drain()
+    [shown] = published(stranger, "people")["entries"]
+    assert (shown["metric"], shown["texts"]) == ("brier", 50)
+    assert [row["rank"] for row in shown["comparison"]] == [None, None]
+    page = stranger.get(entry.get_absolute_url()).text
+    assert "of the human texts." in page
+    assert "None" not in page
