@@ -34,6 +34,8 @@ class PredictionsForm(SubmissionForm):
     direction = forms.ChoiceField(
         label="Machine text scores", required=False, choices=[("higher", "Higher"), ("lower", "Lower")]
     )
+    # These are about running a detector, and a file is not run.
+    allows_private_tests = forms.BooleanField(required=False, disabled=True, widget=forms.HiddenInput)
     needs = forms.ChoiceField(required=False, choices=Needs.choices, widget=forms.HiddenInput)
     field_order = ["upload", "scale", "direction"]
 
