@@ -24,7 +24,7 @@ from leaderboard.releases.models import HiddenTextView, Release
 from leaderboard.releases.recipes import context_for
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, Submission
-from leaderboard.workflows import handing_out, shared_tasks, upkeep
+from leaderboard.workflows import carrying, handing_out, shared_tasks, upkeep
 from leaderboard.workflows.publishing import add_draft, publish, retire
 from tests.support import releases
 from tests.support.filler import answers
@@ -108,7 +108,8 @@ def test_texts_go_only_to_entrants_of_an_open_task_who_accept_its_rules(
     assert "has not handed out its texts" in send(client, []).text
     assert client.post(page).status_code == 302
     assert client.get(address).status_code == 404
-    assert "cannot be undone" in admin_client.get(page).text
+    warning = admin_client.get(page).text
+    assert ("cannot be undone" in warning, "Copies give" in warning) == (True, False)
     assert "can download its test texts" in admin_client.post(page, follow=True).text
     assert "handing them out" in HiddenTextView.objects.get().what
 
@@ -167,12 +168,26 @@ def test_a_file_is_ranked_by_the_queue_and_marked_as_not_run_by_us(handed_out, b
     assert "It cost no quota" in send(with_token(user), rows[::-1], "/api/v1/submissions/predictions").json()["note"]
 
 
+@pytest.mark.slow
+def test_the_commands_fetch_the_texts_and_send_the_file(live_server, handed_out, user, detectboard, tmp_path):
+    change(handed_out, rules="Be fair.")
+    server = ["--server", live_server.url, "--token", Token.issue(user, "tests")]
+    assert "accept the rules" in detectboard("texts", "cup", "--out", tmp_path, *server).error
+    assert detectboard("texts", "cup", "--accept-rules", "--out", tmp_path, *server).error is None
+    data = ["--data", tmp_path / "test.jsonl", "--data", tmp_path / "dev.jsonl"]
+    assert detectboard("score", "builtin:random", *data, "--out", scores := tmp_path / "scores.csv").error is None
+    status = detectboard.json("submit", scores, "--release", "cup", *server)
+    assert (status["name"], status["state"], Submission.objects.get().kind) == ("scores", "queued", "predictions")
+    assert "does not exist" in detectboard("submit", tmp_path / "none.json", *server).error
+
+
 def test_inverted_scores_wait_for_their_submitter_and_are_never_flipped(handed_out, built, user, client):
     send(client, scored(client, built, "test", "dev"), direction="lower")
     new_worker().drain()
     assert Run.objects.get().state == "confirm"
 
 
+@pytest.mark.slow
 def test_handed_out_texts_count_as_public_in_every_release(task, built, admin_user, stranger, tmp_path):
     assert "Here that is: texts" in stranger.get("/releases/cup/board/").text
     draft = add_draft(build(tmp_path, "again", range(800), earlier=history.published()))
@@ -228,8 +243,7 @@ def test_a_blind_task_ends_in_a_table_and_pages_that_need_no_server(
     shared_tasks.finish_due()
     mine, theirs = (Run.objects.get(submission__name=each) for each in (name, "Theirs"))
     other.post(f"/submissions/{theirs.submission_id}/withdraw/")
-    published(build(tmp_path, "next", range(1000, 1400)))
-    assert Run.objects.count() == 3  # none is carried to the next release
+    assert not carrying.live_entries().exists()  # so none is run on another release
 
     table = list(csv.DictReader(io.StringIO(admin_client.get(export + "results.csv").text)))
     assert [(row["rank"], row["name"], row["run_by_us"]) for row in table] == [
