@@ -175,7 +175,8 @@ def test_the_commands_fetch_the_texts_and_send_the_file(live_server, handed_out,
     assert "accept the rules" in detectboard("texts", "cup", "--out", tmp_path, *server).error
     assert detectboard("texts", "cup", "--accept-rules", "--out", tmp_path, *server).error is None
     data = ["--data", tmp_path / "test.jsonl", "--data", tmp_path / "dev.jsonl"]
-    assert detectboard("score", "builtin:random", *data, "--out", scores := tmp_path / "scores.csv").error is None
+    scores = tmp_path / "scores.csv"
+    assert detectboard("score", "builtin:random", *data, "--out", scores).error is None
     status = detectboard.json("submit", scores, "--release", "cup", *server)
     assert (status["name"], status["state"], Submission.objects.get().kind) == ("scores", "queued", "predictions")
     assert "does not exist" in detectboard("submit", tmp_path / "none.json", *server).error
