@@ -41,7 +41,8 @@ def join_scores(name: str, source: Any, column: str, dataset: Dataset, layout: L
     warnings = list(reader.warnings)
     ids = table.keys.get(layout.column("id")) or table.keys.get("id")
     if ids and all(map(is_generated, ids)):  # rows' numbers say nothing once either file is sorted
-        ids, table = None, table._replace(keys={}, text_hashes=table.text_hashes or hashes_in(ids))
+        table = table._replace(keys={}, text_hashes=table.text_hashes or hashes_in(ids))
+        ids = None
     has_own_ids = not is_generated(dataset.ids[0])
     named_rows = ids or next((keys for keys in table.keys.values() if 2 * len(set(keys)) > len(keys) > 1), None)
     if ids == dataset.ids:

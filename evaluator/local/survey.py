@@ -18,7 +18,7 @@ from evaluator.data.collecting import collect
 from evaluator.data.dataset import Dataset
 from evaluator.data.joining import join_scores
 from evaluator.data.layout import Layout
-from evaluator.data.reading import Location, Reader
+from evaluator.data.reading import Batch, Location, Reader
 from evaluator.data.table import Table, Wanted
 from evaluator.data.tables import MissingColumnsError, read_batches
 from evaluator.errors import InputError
@@ -94,7 +94,8 @@ def _locations() -> list[Location]:
 def _read(layout: Layout, max_texts: int, columns: list[Column]) -> Dataset:
     """Read the texts, within the limits. `columns` is filled with those of the first table."""
     with Reader(_locations(), layout, "text", with_labels=True) as reader:
-        batches, texts, characters = [], 0, 0
+        batches: list[Batch] = []
+        texts = characters = 0
         for batch in reader.batches():
             if not batches:
                 columns[:] = _columns_of(batch.table)

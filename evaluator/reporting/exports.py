@@ -58,8 +58,9 @@ def _csv(comparison: Comparison) -> str:
     rows = records(comparison)
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    for row in [list(rows[0]), *(list(row.values()) for row in rows)]:
-        writer.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row)
+    writer.writerow(map(spreadsheet_text, rows[0]))
+    for row in rows:
+        writer.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row.values())
     return out.getvalue()
 
 

@@ -61,7 +61,7 @@ class NumberField(forms.CharField):
 
 
 class UploadForm(forms.Form):
-    files = FilesField(
+    files = FilesField(  # type: ignore[assignment]  # Django takes a field out of the class, so nothing is hidden
         label="Your texts",
         allow_empty_file=True,
         help_text="A spreadsheet, up to 500 documents (.docx, .pdf, .txt, .md), or a zip of any number. In a zip, "
@@ -78,8 +78,8 @@ class UploadForm(forms.Form):
     )
     days = forms.IntegerField(label="Delete it after this many days", required=False, min_value=1, max_value=365)
 
-    def __init__(self, user: User, *args: Any) -> None:
-        super().__init__(*args, initial={"days": settings.TEST_DAYS}, label_suffix="")
+    def __init__(self, user: User, data: Any = None, files: Any = None) -> None:
+        super().__init__(data, files, initial={"days": settings.TEST_DAYS}, label_suffix="")
         self.user = user
         cast(Any, self.fields["team"]).queryset = user.teams.all()
 
@@ -198,7 +198,8 @@ class PreviewForm(forms.Form):
             else:
                 fields["label"], value = json.loads(data["writer"])
                 options = DataOptions(human=[value])
-        columns, items = {}, {}
+        columns: dict[str, str] = {}
+        items = {}
         for number, file in enumerate(self.preview.score_files):
             columns |= {file.name: column} if (column := data[f"column{number}"]) else {}
             items[file.name] = ScoreOptions(

@@ -69,7 +69,7 @@ def write_result(test: PrivateTest) -> None:
     if not detectors:
         raise InputError(f"No detector could score these texts. {steps[0].failed}")
     comparison = compare(dataset, detectors, _options(plan))
-    is_compared = ~np.isnan([detector.scores for detector in detectors]).any(axis=0)
+    is_compared = ~np.isnan(np.sum([np.abs(detector.scores) for detector in detectors], axis=0))
     flagged = {detector.name: _flagged(detector, dataset, is_compared) for detector in detectors}
     folder.write(records.COMPARISON, json.dumps(comparison))
     folder.write(records.OUTCOME, Outcome(flagged=flagged, board=board).model_dump_json())
