@@ -11,8 +11,7 @@ from evaluator.data.dataset import Dataset
 from evaluator.data.ids import is_generated
 from evaluator.data.layout import Content, Layout
 from evaluator.errors import InputError
-from evaluator.local.items import BeforeSending, Item, labelled_scores, scores_of
-from evaluator.local.run import LocalRun
+from evaluator.local.items import BeforeSending, Item, ScoreFile, labelled_scores, scores_of
 from evaluator.records import Json
 from evaluator.reporting.comparing import ReportOptions, compare
 from evaluator.reporting.flagging import DetectorScores
@@ -21,7 +20,7 @@ from evaluator.reporting.results import Comparison
 
 def read_for(items: Sequence[Item], data: Any, layout: Layout, options: ReportOptions) -> Dataset:
     """Read what a comparison needs. Scores that were made elsewhere need no texts, so those are then not kept."""
-    needs_texts = any(isinstance(item.source, LocalRun) for item in items)
+    needs_texts = not all(isinstance(item.source, ScoreFile) for item in items)
     return labelled(data, layout, "text" if needs_texts else None, options.columns)
 
 

@@ -2,31 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from detectors.languages import ANY_LANGUAGE
 from detectors.protocol import Scale
 from evaluator.data.collecting import collect
 from evaluator.data.dataset import Dataset
 from evaluator.data.joining import join_scores
-from evaluator.data.language import language_shares
 from evaluator.data.layout import Layout
 from evaluator.data.reading import Reader
 from evaluator.data.wording import counted
-from evaluator.errors import Failure, InputError
-from evaluator.local.run import LocalRun
-from evaluator.local.sending import Outgoing, outgoing
+from evaluator.errors import InputError
 from evaluator.metrics.scale import ScoreScale
-from evaluator.packages.languages import covers, describe_languages, languages_of
-from evaluator.packages.seen import seen_in_training
 from evaluator.reporting.flagging import DetectorScores, require_fitting_threshold
-from evaluator.scoring.check import Check
+
+if TYPE_CHECKING:
+    from evaluator.local.run import LocalRun
+    from evaluator.local.sending import Outgoing
 
 FileScale = Literal[Scale, "percent"]
 # It is told what would leave the machine, and may raise to prevent that.
-BeforeSending = Callable[[Outgoing], None]
+BeforeSending = Callable[["Outgoing"], None]
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Item:
     """One row of a comparison."""
 
     name: str
-    source: LocalRun | ScoreFile
+    source: "LocalRun | ScoreFile"
     threshold: float | None = None
 
 
@@ -64,24 +61,16 @@ def scores_of(
             by_name[item.name] = with_scale(item, item.source, joined.scores, joined.has_percentages)
             warnings += joined.warnings
             is_covered &= ~np.isnan(joined.scores)
-    runs = [(item, item.source) for item in items if isinstance(item.source, LocalRun)]
     if not is_covered.any():
         raise InputError("No text has a score in every file, so they cannot be compared.")
-    covered = dataset.take(np.flatnonzero(is_covered)) if runs else dataset
-    for _, run in runs:
-        run.require_trained()
-    for sent in filter(None, [outgoing(run.spec, covered.texts) for _, run in runs]):
-        before_sending(sent)
-    for item, run in runs:
-        try:
-            scored = _run(item, run, covered, warnings)
-        except Failure as failure:
-            if len(items) > 1:
-                raise InputError(f"{item.name}: {failure}") from failure
-            raise
-        scores = np.full(len(dataset), np.nan)
-        scores[is_covered] = scored.scores
-        by_name[item.name] = replace(scored, scores=scores)
+    if runs := [(item, item.source) for item in items if not isinstance(item.source, ScoreFile)]:
+        from evaluator.local.item_runs import run_all  # running a detector takes much that is slow to import
+
+        covered = dataset.take(np.flatnonzero(is_covered))
+        for scored in run_all(runs, covered, before_sending, warnings, is_alone=len(items) == 1):
+            scores = np.full(len(dataset), np.nan)
+            scores[is_covered] = scored.scores
+            by_name[scored.name] = replace(scored, scores=scores)
     return [by_name[item.name] for item in items], warnings
 
 
@@ -130,41 +119,3 @@ def with_scale(item: Item, file: ScoreFile, scores: np.ndarray, has_percentages:
     if threshold is not None:
         require_fitting_threshold(item.name, threshold, score_scale)
     return DetectorScores(item.name, scores, score_scale, threshold)
-
-
-def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str]) -> DetectorScores:
-    def check_threshold(check: Check) -> None:
-        if item.threshold is not None:
-            require_fitting_threshold(item.name, item.threshold, check.score_scale)
-
-    def on_stage(stage: str) -> None:
-        run.on_stage(f"{item.name}: {stage.lower()}")
-
-    outcome = replace(run, on_check=check_threshold, on_stage=on_stage).score(dataset.texts, dataset.labels)
-    warnings += [f"{item.name} {sentence}" for sentence in outcome.failed_tests()]
-    if run.spec.path and (rows := seen_in_training(run.spec.path, dataset.texts)):
-        warnings.append(
-            f"{item.name} had {counted([dataset.ids[row] for row in rows], 'text')} of these {len(dataset):,} in its "
-            "training data, so its figures are better than they would be on new texts."
-        )
-    withheld = outside_its_languages(item.name, languages_of(run.spec), dataset, warnings)
-    return DetectorScores(
-        item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json(), withheld
-    )
-
-
-def outside_its_languages(name: str, languages: list[str], dataset: Dataset, warnings: list[str]) -> str | None:
-    """Warn of texts in languages that a detector is not made for. If most are, return what replaces its verdict."""
-    if not languages or ANY_LANGUAGE in languages:
-        return None
-    shares = language_shares(dataset.texts, list(dataset.columns.get("language", [])))
-    outside = {code: share for code, share in shares.items() if not covers(languages, code)}
-    if not outside:
-        return None
-    share = sum(outside.values())
-    sentence = (
-        f"{name} is made for {describe_languages(languages)}, and about {share:.0%} of these texts are in "
-        f"{describe_languages(list(outside))}"
-    )
-    warnings.append(f"{sentence}. Its scores on those are no evidence about who wrote them.")
-    return f"{sentence}, so it gets no verdict." if share > 0.5 else None

@@ -26,7 +26,8 @@ from leaderboard.private_tests.records import FlaggedText, OnTheBoard, Outcome, 
 from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import Submission, belongs_to
 from leaderboard.web.evidence import pieces_of
-from leaderboard.web.forms.private_tests import PreviewForm, UploadForm
+from leaderboard.web.forms.previews import PreviewForm
+from leaderboard.web.forms.private_tests import UploadForm
 from leaderboard.workflows.private_tests import requests
 
 TEXTS_PER_PAGE, SHOWN_FEATURES = 100, 6
