@@ -6,6 +6,7 @@ from evaluator.building import funnel, groups, reserve, suites, writing
 from evaluator.building.attacks.suites import derive
 from evaluator.building.context import BuildContext
 from evaluator.building.gathering import gather
+from evaluator.building.languages import fill_languages
 from evaluator.building.preparation import clean_sources
 from evaluator.building.recipe import Recipe
 from evaluator.building.splitting import assign_splits
@@ -22,6 +23,7 @@ def build_release(recipe: Recipe, out: Path, context: BuildContext) -> Release:
     sources = gather(recipe, (name for suite in recipe.suites for name in suite.sources + suite.human_sources), context)
     require_held_out(recipe, {row.generator for corpus in sources.values() for row in corpus.rows})
     context.on_stage("Cleaning")
+    fill_languages(sources.values())
     clean_sources(sources.values())
     context.on_stage("Grouping")
     groups.set_groups([row for corpus in sources.values() for row in corpus.rows])

@@ -83,7 +83,7 @@ class Funnel(Record):
 class SuiteCard(Record):
     """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone.
 
-    `languages` are those that its sources state. It is `raw` if it has texts that are as they were published.
+    `languages` are those stated or identified. It is `raw` if it has texts that are as they were published.
     """
 
     name: Name

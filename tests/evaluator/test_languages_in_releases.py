@@ -11,6 +11,8 @@ from evaluator.building.generation.rewriting import pieces, rewrite
 from evaluator.building.generation.screening import rejection
 from evaluator.building.generation.tasks import POLISH_TASKS, TASKS
 from evaluator.building.generation.writer import Writer
+from evaluator.building.growth.growing import grow_release
+from evaluator.building.growth.one_step import Addition, additions_for
 from evaluator.building.recipe import Generator
 from evaluator.data.facets import POLISH_DEGREES
 from evaluator.data.prose import CJK, count_words
@@ -47,6 +49,35 @@ def write_pairs(tmp_path, *languages, stated=True):
     ]
     write_lines(tmp_path / "texts.jsonl", records)
     return [record["text"] for record in records]
+
+
+@pytest.mark.parametrize("languages", [["zh"], ["de", "en"]])
+def test_a_source_that_states_no_language_is_not_taken_for_english(build, tmp_path, languages):
+    write_pairs(tmp_path, *languages, stated=False)
+    release = build('files = ["texts.jsonl"]')
+    assert release.suites[0].languages == languages
+    assert set(Counter(row["language"] for row in rows_of(release)).values()) <= set(range(170, 201))
+
+
+def test_english_alone_is_left_unstated(build, tmp_path):
+    write_pairs(tmp_path, "en", stated=False)
+    assert build('files = ["texts.jsonl"]').suites[0].languages == []
+
+
+@pytest.mark.parametrize(
+    ("first", "first_stated", "added", "added_stated", "expected"),
+    [("en", True, "de", False, ["de", "en"]), ("en", False, "en", True, [])],
+)
+def test_growth_goes_by_the_new_texts_language(build, tmp_path, first, first_stated, added, added_stated, expected):
+    write_pairs(tmp_path, first, stated=first_stated)
+    release, random = build('files = ["texts.jsonl"]'), Random(1)
+    stated = {"language": added} if added_stated else {}
+    labels = [1] if added == first else [0, 1]
+    records = [{"label": label, "text": text_in(added, random)} | stated for _ in range(100) for label in labels]
+    additions = additions_for(release, Addition(file=write_lines(tmp_path / "added.jsonl", records)))
+    grown = grow_release(release, additions, tmp_path / "grown", BuildContext(b"key", tmp_path, tmp_path / "cache"))
+    assert grown.suites[0].languages == expected
+    assert len(rows_of(grown)) > len(rows_of(release)) + 50
 
 
 @pytest.mark.parametrize("script", SCRIPTS)

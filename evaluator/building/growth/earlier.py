@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from evaluator.building import groups
+from evaluator.building.languages import identified_languages
 from evaluator.building.recipe import Recipe
 from evaluator.building.rows import HUMAN, Corpus, Row
 from evaluator.release.copies import letters
@@ -88,6 +89,17 @@ def inherit_facets(new: Sequence[Row], earlier: Sequence[Row]) -> None:
         for row in (row for row in lacking if row.group not in of_group):
             if len(values := by_source[row.source] or in_suite) == 1:
                 setattr(row, facet, next(iter(values)))
+
+
+def keep_language_unstated(new: Sequence[Row], earlier: Sequence[Row]) -> None:
+    """Where a suite's earlier rows state no language, let new ones in the same language state none either.
+
+    Texts are set against the other class within a language, so they would otherwise find no counterpart.
+    """
+    if earlier and not any(row.language for row in earlier) and any(row.language for row in new):
+        unstated = identified_languages(earlier)
+        for row in (row for row in new if row.language in unstated):
+            row.language = ""
 
 
 def drop_known(corpus: Corpus, earlier: Sequence[Row]) -> None:

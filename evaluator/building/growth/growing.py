@@ -14,6 +14,7 @@ from evaluator.building.growth import earlier
 from evaluator.building.growth.additions import Additions, Plan, plan_growth
 from evaluator.building.growth.fitting import fit_lengths
 from evaluator.building.growth.new_texts import gather_new
+from evaluator.building.languages import fill_languages
 from evaluator.building.preparation import clean_sources
 from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import Corpus, Row
@@ -44,6 +45,7 @@ def grow_release(base: Release, additions: Additions, out: Path, context: BuildC
     new = gather_new(plan, base.manifest, held, context)
     _require_held_out(plan, old_rows, new)
     context.on_stage("Cleaning")
+    fill_languages(new.values(), old_rows)
     clean_sources(new.values(), [row for corpus in held.values() for row in corpus.rows])
     context.on_stage("Grouping")
     earlier.join_groups([row for corpus in new.values() for row in corpus.rows], old_rows)
@@ -92,7 +94,9 @@ def _assemble(
     """Return the rows that a suite gains."""
     rows = old.get(suite.name, [])
     corpus = suites.select(suite, plan.after, sources, key, rows)
-    earlier.inherit_facets(corpus.rows, rows or [row for row in corpus.rows if row.source in plan.before.sources])
+    inherited = rows or [row for row in corpus.rows if row.source in plan.before.sources]
+    earlier.inherit_facets(corpus.rows, inherited)
+    earlier.keep_language_unstated(corpus.rows, inherited)
     earlier.drop_known(corpus, rows)
     if not suite.human_only:
         suites.keep_matched(corpus, partial(fit_lengths, earlier=rows))
