@@ -211,3 +211,12 @@ def test_a_human_only_release_gains_human_texts(build, grow, tmp_path):
     release = build('files = ["texts.jsonl"]', 'sources = ["texts"]\nhuman_only = true\nranked = false')
     successor, new = grow([{"text": filler(number), "language": "de"} for number in range(55)], release)
     assert (len(new), successor.manifest.is_human_only, successor.suites[0].languages) == (55, True, ["de", "en"])
+
+
+def test_human_texts_are_not_taken_for_a_generators_when_a_column_says_who_wrote_them(grow, tmp_path):
+    records = [record | {"author": record["label"]} for record in answers(100) + answers(260, "new")]
+    records = [{key: record[key] for key in ("question", "text", "author")} for record in records]
+    with pytest.raises(InputError, match="labelled machine, but its author is 'human' in 100 rows"):
+        grow(records, generator="new")
+    write_lines(tmp_path / "prompted.jsonl", records)
+    assert grow('[sources.more]\nfiles = ["prompted.jsonl"]\nlabel = "machine"\nfields.label = ""')[1]

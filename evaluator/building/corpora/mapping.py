@@ -1,5 +1,6 @@
 """One file's records as rows, by the source's field mapping."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,6 +23,8 @@ SPLIT_NAMES = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+# A column with more values than this holds titles or the like, among which "Human" is just a word.
+MAX_WRITERS = 50
 
 
 @dataclass
@@ -55,6 +58,8 @@ def read_rows(file: SourceFile, path: Path) -> None:
     def values_of(role: str) -> list[str]:
         return table.names(column_name(getattr(source.fields, role)))
 
+    if layout.label and source.fields.label:
+        _require_one_class(table, layout)
     questions, ids, group_ids = values_of("question"), values_of("id"), values_of("group")
     if source.join and "id" in source.fields.model_fields_set:
         group_ids = [group_id or id for group_id, id in zip(group_ids, ids, strict=True)]
@@ -123,6 +128,23 @@ def _texts(table: Table, layout: Layout) -> Iterator[tuple[int, int, str]]:
     for column, label in layout.sides("text"):
         row_labels = _checked_labels(table, layout) if label is None else [label] * len(table)
         yield from zip(range(len(table)), row_labels, table.parse(column, first_text), strict=True)
+
+
+def _require_one_class(table: Table, layout: Layout) -> None:
+    """Raise if every row is given one label, although a column calls some of them human and others something else."""
+    contents = {layout.column(role) for role in ("text", "question", "id", "group", "domain")}
+    for name in (name for name in table.columns if name not in contents):
+        values = Counter(filter(None, table.names(name)))
+        if len(values) > MAX_WRITERS:
+            continue
+        human = [value for value in values if labels.normalised(value) in labels.HUMAN_WORDS]
+        if human and (others := [value for value in values if value not in human]):
+            raise InputError(
+                f"Every text of {table.name} would be labelled {layout.label}, but its {name} is {human[0]!r} in "
+                f"{values[human[0]]:,} rows and {others[0]!r:.60} in {values[others[0]]:,}. If that says who wrote "
+                f'them, use a recipe with fields.label = "{name}" and human_labels = ["{human[0]}"], and no label. '
+                'If not, set fields.label = "".'
+            )
 
 
 def _checked_labels(table: Table, layout: Layout) -> list[int]:
