@@ -16,6 +16,7 @@ from evaluator.building.growth.one_step import Addition, additions_for
 from evaluator.building.recipe import read_recipe
 from evaluator.errors import InputError
 from evaluator.release.crossing import crossings
+from evaluator.release.exposure import protected_suites
 from leaderboard.home import split_key
 from tests.support import releases
 from tests.support.endpoint import Endpoint
@@ -220,3 +221,21 @@ def test_human_texts_are_not_taken_for_a_generators_when_a_column_says_who_wrote
         grow(records, generator="new")
     write_lines(tmp_path / "prompted.jsonl", records)
     assert grow('[sources.more]\nfiles = ["prompted.jsonl"]\nlabel = "machine"\nfields.label = ""')[1]
+
+
+def test_answers_without_their_questions_are_refused(grow):
+    records = [{"prompt": record["question"], "text": record["text"]} for record in answers(260, "new")]
+    with pytest.raises(InputError, match="has no question column"):
+        grow(records, generator="new", public=True)
+
+
+def test_a_public_generator_in_other_letters_is_not_held_out(grow):
+    successor, new = grow(answers(260, "again"), generator="OLD")
+    assert ({row["generator"] for row in new}, successor.manifest.held_out) == ({"old"}, [])
+
+
+@pytest.mark.parametrize("key", ['exposure = "fresh"', "sealed = true"])
+def test_a_new_generator_leaves_a_private_suite_protected(build, grow, tmp_path, key):
+    write_lines(tmp_path / "texts.jsonl", answers(130) + answers(130, "old"))
+    successor, _ = grow(answers(130, "new"), build(f'files = ["texts.jsonl"]\n{key}'))
+    assert protected_suites(successor.manifest) == ["main"]

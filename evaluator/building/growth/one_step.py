@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evaluator.building.corpora.mapping import SourceFile, read_rows
 from evaluator.building.growth.additions import Additions, read_additions, recipe_of
 from evaluator.building.recipe import Recipe, Source, Suite, validated
+from evaluator.building.rows import MACHINE, Row
 from evaluator.data.table import Wanted
 from evaluator.data.tables import read_batches
 from evaluator.errors import InputError
@@ -60,11 +61,18 @@ def additions_for(release: Release, addition: Addition) -> Additions:
     hidden = release.table("test").filter((pc.field("suite") == suite.name) & (pc.field("label") == 0))
     human_sources = sorted(hidden["source"].unique().to_pylist())
     written: Json = {"name": addition.name or None, "sources": {}}
-    generator = addition.generator or generator_name(addition.model, addition.endpoint)
+    known = {name.casefold(): name for name in generators_in(release, *PUBLIC_SPLITS, "test")}
+    # In another letter case, a generator whose texts are public would pass for a new one, and be marked held out.
+    generator = known.get(addition.generator.casefold(), addition.generator)
+    generator = generator or generator_name(addition.model, addition.endpoint)
     writers = {generator}
     if addition.file:
         source = _source_of(addition.file, generator, suite)
-        writers = _writers_in(addition.file, source)
+        rows = _rows_of(addition.file, source)
+        writers = {row.generator for row in rows}
+        if all(row.label == MACHINE for row in rows):
+            _require_questions(addition.file, rows, hidden["question"].to_pylist(), suite)
+            source |= _protection_of(recipe, human_sources)
         written["sources"][_free_name(generator or addition.file.name.partition(".")[0], recipe.sources)] = source
     else:
         key = _free_name(generator, recipe.generators)
@@ -111,11 +119,30 @@ def _source_of(file: Path, generator: str, suite: Suite) -> Json:
     return source
 
 
-def _writers_in(file: Path, source: Json) -> set[str]:
-    """Return the generators of a table's machine texts."""
+def _rows_of(file: Path, source: Json) -> list[Row]:
     table = SourceFile("", file.name, validated(Source, source, str(file)))
     read_rows(table, file)
-    return {row.generator for row in table.rows}
+    return table.rows
+
+
+def _require_questions(file: Path, rows: list[Row], asked: list[str], suite: Suite) -> None:
+    """Raise if machine texts lack the questions that would put them in the groups, and so the splits, of a suite."""
+    if rows and all(asked) and not any(row.question for row in rows):
+        raise InputError(
+            f"{file.name} has no question column, and questions are what links the texts of suite {suite.name}. "
+            "Without them, answers to its public questions would be hidden, and answers to its hidden ones could be "
+            "public. Name that column question. If these texts answer none of them, add the file with a recipe."
+        )
+
+
+def _protection_of(recipe: Recipe, human_sources: list[str]) -> Json:
+    """Return the keys that make a model's counterparts of these texts as secret as they are."""
+    keys: Json = {}
+    if all(recipe.sources[name].exposure_label == "fresh" for name in human_sources):
+        keys["exposure"] = "fresh"
+    if any(map(recipe.is_sealed, human_sources)):
+        keys["sealed"] = True
+    return keys
 
 
 def _chosen_suite(recipe: Recipe, name: str) -> Suite:
