@@ -10,7 +10,7 @@ from evaluator.building.recipe import Recipe, Suite
 from evaluator.building.rows import CLASSES, Corpus
 from evaluator.data.dataset import Dataset
 from evaluator.release import slices
-from evaluator.release.folder import SPLITS
+from evaluator.release.folder import PUBLIC_SPLITS, SPLITS
 from evaluator.release.manifest import Counts, SliceCard, SmallSlice, SourceCard, SuiteCard
 
 Key = TypeVar("Key", bound=str)
@@ -62,6 +62,9 @@ def suite_card(suite: Suite, recipe: Recipe, corpus: Corpus, sources: dict[str, 
         ranked=suite.ranked,
         title=suite.title or suite.name,
         sources=sorted({row.source for row in rows}),
+        hidden_sources=sorted(
+            {row.source for row in rows} - {row.source for row in rows if row.split in PUBLIC_SPLITS}
+        ),
         reference=reference,
         exposure={CLASSES[label]: exposure for label, exposure in exposures},
         texts=by_class(texts),

@@ -84,6 +84,7 @@ class SuiteCard(Record):
     """One suite. `reference` is the attack that marks its unattacked texts, which count in their own slice alone.
 
     `languages` are those stated or identified. It is `raw` if it has texts that are as they were published.
+    `hidden_sources` are those of its `sources` that have no text in its public splits.
     """
 
     name: Name
@@ -98,6 +99,7 @@ class SuiteCard(Record):
     slices: list[SliceCard]
     dropped: dict[str, int]
     languages: list[str] = []
+    hidden_sources: list[Name] = []
     raw: bool = False
     funnels: list[Funnel] = []
     unreported: list[SmallSlice] = []
@@ -105,6 +107,10 @@ class SuiteCard(Record):
     @property
     def is_human_only(self) -> bool:
         return not any(counts["machine"] for counts in self.texts.values())
+
+    @property
+    def public_sources(self) -> list[str]:
+        return [name for name in self.sources if name not in self.hidden_sources]
 
     @property
     def has_public_splits(self) -> bool:

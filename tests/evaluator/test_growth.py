@@ -1,6 +1,8 @@
 """A release that grows: its successor has every earlier row as it was."""
 
+import io
 import json
+import zipfile
 from collections import Counter
 
 import numpy as np
@@ -17,6 +19,8 @@ from evaluator.building.recipe import read_recipe
 from evaluator.errors import InputError
 from evaluator.release.crossing import crossings
 from evaluator.release.exposure import protected_suites
+from evaluator.release.folder import Release
+from evaluator.release.sharing import shareable_suites, write_download
 from leaderboard.home import split_key
 from tests.support import releases
 from tests.support.endpoint import Endpoint
@@ -239,3 +243,17 @@ def test_a_new_generator_leaves_a_private_suite_protected(build, grow, tmp_path,
     write_lines(tmp_path / "texts.jsonl", answers(130) + answers(130, "old"))
     successor, _ = grow(answers(130, "new"), build(f'files = ["texts.jsonl"]\n{key}'))
     assert protected_suites(successor.manifest) == ["main"]
+
+
+def test_a_held_out_generator_leaves_the_public_download_as_it_was(build, grow, tmp_path):
+    write_lines(tmp_path / "texts.jsonl", answers(130) + answers(130, "old"))
+    release = build('files = ["texts.jsonl"]\nredistribute = true')
+    write_lines(tmp_path / "new.jsonl", answers(130, "new"))
+    added = 'sources.secret = { files = ["new.jsonl"], sealed = true }'
+    successor, _ = grow(f'held_out = ["new"]\n{added}', release)
+    write_download(successor, download := io.BytesIO())
+    with zipfile.ZipFile(download) as archive:
+        assert b"secret" not in archive.read("made.2/manifest.json")
+        archive.extractall(tmp_path)
+    assert Release.open(tmp_path / "made.2").split("train").texts == release.split("train").texts
+    assert shareable_suites(grow(added, release)[0].manifest) == []
