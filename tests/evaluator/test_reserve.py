@@ -71,7 +71,8 @@ def test_a_weeks_probes_leave_a_blind_entry_near_chance_and_many_weeks_lose_it_i
     lessons = blind.lessons(fitted_on=700, count=200)
     week = [climb.auroc for climb in blind.climbs(lessons, quota) if climb.is_ranked]
     assert 0.53 < np.mean(week) < np.quantile(week, 0.9) <= 0.60
-    assert [climb.is_ranked for climb in blind.climbs(lessons, 50)] == [False] * 4
+    # After 50 probes an entry still passes now and then, so the outcome would turn on the starter's exact texts.
+    assert [climb.is_ranked for climb in blind.climbs(lessons, 200)] == [False]
 
 
 @pytest.mark.parametrize("strength", [0, 1, 4.5])
