@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from evaluator.building.attacks.keeping import is_attacked
-from evaluator.building.rows import Corpus, Row
+from evaluator.building.rows import Corpus, Row, is_attacked
 from evaluator.data.language import ENGLISH, identify, language_shares, main_languages
 
 # Of a source that states no language, so many texts are identified. It is in each language that has this share of them.

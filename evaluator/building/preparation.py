@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from evaluator.building import cleaning
 from evaluator.building.attacks import keeping
-from evaluator.building.rows import Corpus, Row
+from evaluator.building.rows import Corpus, Row, is_attacked
 
 
 def clean_sources(corpora: Collection[Corpus], earlier: Sequence[Row] = ()) -> None:
@@ -32,7 +32,7 @@ def _by_attack(corpus: Corpus) -> dict[str, list[Row]]:
     """Collect the attacked rows that are to be cleaned."""
     rows = defaultdict(list)
     for row in corpus.rows:
-        if keeping.is_attacked(row) and not row.is_raw:
+        if is_attacked(row) and not row.is_raw:
             rows[row.attack].append(row)
     return rows
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
+from evaluator.data.facets import NO_ATTACK
 from evaluator.data.labels import HUMAN as HUMAN
 from evaluator.data.labels import MACHINE as MACHINE
 from evaluator.records import Json
@@ -124,6 +125,10 @@ class Corpus:
 def by_class(counts: Counter[int]) -> dict[ClassName, int]:
     """Key counts by the names of the classes, in place of their labels."""
     return {name: counts[label] for label, name in enumerate(CLASSES)}
+
+
+def is_attacked(row: Row) -> bool:
+    return row.attack.lower() not in ("", NO_ATTACK)
 
 
 def with_both_classes(rows: list[Row], key: Callable[[Row], str], ignored_attack: str | None = None) -> list[Row]:

@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from evaluator.building import cleaning
-from evaluator.building.rows import Row
-from evaluator.data.facets import NO_ATTACK, POLISH_DEGREES
+from evaluator.building.rows import Row, is_attacked
+from evaluator.data.facets import POLISH_DEGREES
 from evaluator.data.prose import comparable
 
 # RAID's attacks that consist of something that one rule removes.
@@ -30,10 +30,6 @@ MIN_SHARE, MIN_RATIO = 0.6, 2.0
 MIN_SHARE_OF_EDITS, MIN_RATIO_TO_ORIGINALS = 0.1, 1.2
 # An edit keeps this share of its original's runs of letters, and a rewrite does not.
 RUN_LENGTH, MIN_SHARED_RUNS = 12, 0.7
-
-
-def is_attacked(row: Row) -> bool:
-    return row.attack.lower() not in ("", NO_ATTACK)
 
 
 class Unattacked:

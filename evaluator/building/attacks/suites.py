@@ -9,14 +9,13 @@ from random import Random
 
 from evaluator.building import cleaning, groups
 from evaluator.building.attacks.edits import EDITS, insert_paragraphs
-from evaluator.building.attacks.keeping import is_attacked
 from evaluator.building.context import BuildContext
 from evaluator.building.generation.rewriting import rewrite
 from evaluator.building.generation.tasks import TASKS
 from evaluator.building.generation.writer import Writer
 from evaluator.building.languages import by_language
 from evaluator.building.recipe import Recipe, Suite
-from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row, with_both_classes
+from evaluator.building.rows import HUMAN, MACHINE, Corpus, Row, is_attacked, with_both_classes
 from evaluator.data.facets import mixed_attack
 from evaluator.data.language import ENGLISH, language_name
 from evaluator.data.prose import is_mostly_cjk, split_words
