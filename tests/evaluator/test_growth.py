@@ -1,6 +1,8 @@
 """A release that grows: its successor has every earlier row as it was."""
 
+import io
 import json
+import zipfile
 from collections import Counter
 
 import numpy as np
@@ -16,6 +18,9 @@ from evaluator.building.growth.one_step import Addition, additions_for
 from evaluator.building.recipe import read_recipe
 from evaluator.errors import InputError
 from evaluator.release.crossing import crossings
+from evaluator.release.exposure import protected_suites
+from evaluator.release.folder import Release
+from evaluator.release.sharing import shareable_suites, write_download
 from leaderboard.home import split_key
 from tests.support import releases
 from tests.support.endpoint import Endpoint
@@ -211,3 +216,44 @@ def test_a_human_only_release_gains_human_texts(build, grow, tmp_path):
     release = build('files = ["texts.jsonl"]', 'sources = ["texts"]\nhuman_only = true\nranked = false')
     successor, new = grow([{"text": filler(number), "language": "de"} for number in range(55)], release)
     assert (len(new), successor.manifest.is_human_only, successor.suites[0].languages) == (55, True, ["de", "en"])
+
+
+def test_human_texts_are_not_taken_for_a_generators_when_a_column_says_who_wrote_them(grow, tmp_path):
+    records = [record | {"author": record["label"]} for record in answers(100) + answers(260, "new")]
+    records = [{key: record[key] for key in ("question", "text", "author")} for record in records]
+    with pytest.raises(InputError, match="labelled machine, but its author is 'human' in 100 rows"):
+        grow(records, generator="new")
+    write_lines(tmp_path / "prompted.jsonl", records)
+    assert grow('[sources.more]\nfiles = ["prompted.jsonl"]\nlabel = "machine"\nfields.label = ""')[1]
+
+
+def test_answers_without_their_questions_are_refused(grow):
+    records = [{"prompt": record["question"], "text": record["text"]} for record in answers(260, "new")]
+    with pytest.raises(InputError, match="has no question column"):
+        grow(records, generator="new", public=True)
+
+
+def test_a_public_generator_in_other_letters_is_not_held_out(grow):
+    successor, new = grow(answers(260, "again"), generator="OLD")
+    assert ({row["generator"] for row in new}, successor.manifest.held_out) == ({"old"}, [])
+
+
+@pytest.mark.parametrize("key", ['exposure = "fresh"', "sealed = true"])
+def test_a_new_generator_leaves_a_private_suite_protected(build, grow, tmp_path, key):
+    write_lines(tmp_path / "texts.jsonl", answers(130) + answers(130, "old"))
+    successor, _ = grow(answers(130, "new"), build(f'files = ["texts.jsonl"]\n{key}'))
+    assert protected_suites(successor.manifest) == ["main"]
+
+
+def test_a_held_out_generator_leaves_the_public_download_as_it_was(build, grow, tmp_path):
+    write_lines(tmp_path / "texts.jsonl", answers(130) + answers(130, "old"))
+    release = build('files = ["texts.jsonl"]\nredistribute = true')
+    write_lines(tmp_path / "new.jsonl", answers(130, "new"))
+    added = 'sources.secret = { files = ["new.jsonl"], sealed = true }'
+    successor, _ = grow(f'held_out = ["new"]\n{added}', release)
+    write_download(successor, download := io.BytesIO())
+    with zipfile.ZipFile(download) as archive:
+        assert b"secret" not in archive.read("made.2/manifest.json")
+        archive.extractall(tmp_path)
+    assert Release.open(tmp_path / "made.2").split("train").texts == release.split("train").texts
+    assert shareable_suites(grow(added, release)[0].manifest) == []
