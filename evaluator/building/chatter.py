@@ -124,8 +124,8 @@ def _preamble(phrases: Phrases) -> str:
     assent = rf"¡?(?:{phrases.assent}) ?[,!.，！。]\s{{0,5}}"
     here_is, reworked, text = (f"(?:{part})" for part in (phrases.here_is, phrases.reworked, phrases.text))
     forms = [
-        # "Sure! Here are some tips:"
-        rf"{assent}(?:{_OFFER})?{here_is}{_CLAUSE}{{0,200}}[:：]\s*",
+        # "Sure! Here are some tips:", unless the sentence goes on after its colon
+        rf"{assent}(?:{_OFFER})?{here_is}{_CLAUSE}{{0,200}}[:：](?!(?-i: [a-z]))\s*",
         # "Here is a simpler version of the text:"
         rf"(?:{assent})?{here_is}(?={_CLAUSE}{{0,50}}{reworked})(?={_CLAUSE}{{0,60}}{text}){_CLAUSE}{{0,200}}{_COLON}",
         # "Here is my answer:"

@@ -132,7 +132,7 @@ RULES = [
         ("[", r"[\[\]]", ""),
         ("*", r"(?P<product>(?<=[\d)]) ?\* ?(?=[\d(]))|\*+", lambda match: match["product"] or ""),
         ("_", r"(?<!\w)_+|(?<!_)_++(?!\w)", ""),
-        (">", r"(?<!\S)>+ ?(?=[A-Za-z\"])", ""),
+        (">", r"(?<!\S)(?<!\b\w )>+ ?(?=[A-Za-z\"])", ""),  # a quoted reply, but not "x > y"
     ),
     _substitutions(
         "extra space",
@@ -149,7 +149,7 @@ RULES = [
         (" - ", r" -(?: +-)+ ", " - "),
         (" - ", r"(?<=[\d)]) - (?=\d)", "-"),  # a range, or a subtraction
         (" - ", rf"(?<=[,.;:!?{_CJK_MARKS}]) - ", " "),
-        (" - ", r" - ", ", "),
+        (" - ", r"(?<!\b[a-z]) - | - (?![a-z]\b)", ", "),  # but not "a - b"
     ),
     _substitutions(
         "space at punctuation",

@@ -39,6 +39,8 @@ def test_formatting_tells_are_removed(raw, cleaned):
         "The first paragraph advertises two posts: a cook and a driver.",
         "Here is the revised budget: taxes rise and fees fall.",
         "Here's an interesting piece of history: the bridge fell twice.",
+        "Of course, here is the problem: nobody in the town wanted to pay for the bridge.",
+        "We know that x > y holds when a - b is positive.",
         "Of course it is a dilution: each share is worth less.",
         "Hier ist der Grund: Die Brücke war zu alt.",
         "Aquí está el problema: nadie quiere pagar.",
