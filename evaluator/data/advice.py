@@ -164,8 +164,14 @@ def is_prose(cells: list[Any]) -> bool:
 
 
 def is_numeric(cells: list[Any]) -> bool:
-    values = list(filter(None, map(as_name, cells[:50])))
-    return bool(values) and all(re.fullmatch(r"[-+]?[\d.,]+(?:e[-+]?\d+)?\s?%?", value) for value in values)
+    """Say whether a column is meant to hold numbers. Exports put a mark or a remark where they have none to give.
+
+    >>> [is_numeric(cells) for cells in (["*%", "--", "N/A", "45%"], ["0.2", "too short"], ["a", "b", "3"], ["--"])]
+    [True, True, False, False]
+    """
+    values = [value for value in map(as_name, cells[:50]) if not re.fullmatch(r"\W*|n/?a", value, re.IGNORECASE)]
+    numbers = sum(bool(re.fullmatch(r"[-+]?[\d.,]+(?:e[-+]?\d+)?\s?%?", value)) for value in values)
+    return 2 * numbers >= len(values) > 0
 
 
 def _as_options(layout: Layout) -> str:

@@ -142,7 +142,8 @@ def _join(
         joined = join_scores(file.stem, [Location(file)], column, dataset, options.layout)
     except InputError as error:
         problem = _cause(error) if isinstance(error, advice.LayoutError) else str(error)
-        return preview.replace(problem=_without_folders(problem)), None
+        chosen = column if column in preview.columns else ""  # or the form would fall back on another column
+        return preview.replace(column=chosen, problem=_without_folders(problem)), None
     scores = [None if np.isnan(score) else score for score in joined.scores.tolist()]
     stored = StoredScores(
         file=file.name,

@@ -167,6 +167,19 @@ def test_the_preview_guesses_and_can_be_corrected_without_our_names(owner, worke
     assert "It would falsely accuse 34 of 42 human texts." in owner.get(page).text
 
 
+def test_a_mark_among_an_exports_scores_does_not_make_another_column_the_scores(owner, worker, table, tmp_path):
+    rows = [
+        {"Essay ID": row["Essay ID"], "Similarity": f"{n}%", "AI writing": "*%" if n == 3 else "45%"}
+        for n, row in enumerate(ROWS)
+    ]
+    export_file = write(tmp_path / "export.csv", rows)
+    page = owner.post("/tests/", {"files": upload_of(table), "scores": upload_of(export_file)}).url
+    worker.drain()
+    shown = owner.get(page)
+    assert "ai writing is '*%'" in shown.context["preview"].problem
+    assert shown.context["form"]["column0"].value() == "ai writing"
+
+
 def test_documents_come_loose_or_zipped_and_bad_ones_are_named(owner, worker, tmp_path):
     documents = [write_docx(tmp_path / f"{name}.docx", filler(n, 0)) for n, name in enumerate(["~root", "a[1]"])]
     with zipfile.ZipFile(bundle := io.BytesIO(), "w") as archive:
