@@ -180,6 +180,20 @@ def test_a_mark_among_an_exports_scores_does_not_make_another_column_the_scores(
     assert shown.context["form"]["column0"].value() == "ai writing"
 
 
+def test_labels_that_cannot_be_read_do_not_default_to_human(owner, worker, tmp_path):
+    rows = [{"text": row["Essay"], "label": ["yes", "no", ""][n % 3]} for n, row in enumerate(ROWS)]
+    page = owner.post("/tests/", {"files": upload_of(write(tmp_path / "marked.csv", rows))}).url
+    worker.drain()
+    writer = owner.get(page).context["form"]["writer"]
+    assert writer.value() == writer.field.choices[0][0] == ""
+    choices = {"text": "text", "max_fpr": "1%", "cheating_rate": "10%", "preview": ""}
+    assert "Say who wrote the texts." in owner.post(page, choices).text
+    owner.post(page, choices | {"writer": (chosen := json.dumps(["label", "no"]))})
+    worker.drain()
+    shown = owner.get(page).context
+    assert "label is missing" in shown["preview"].problem and shown["form"]["writer"].value() == chosen
+
+
 def test_documents_come_loose_or_zipped_and_bad_ones_are_named(owner, worker, tmp_path):
     documents = [write_docx(tmp_path / f"{name}.docx", filler(n, 0)) for n, name in enumerate(["~root", "a[1]"])]
     with zipfile.ZipFile(bundle := io.BytesIO(), "w") as archive:

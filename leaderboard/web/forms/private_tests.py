@@ -138,7 +138,7 @@ class PreviewForm(forms.Form):
 
     text = forms.ChoiceField(label="The texts are in")
     machine = forms.ChoiceField(label="If each row also holds a machine's text, that is in", required=False)
-    writer = forms.ChoiceField(label="Who wrote them")
+    writer = forms.ChoiceField(label="Who wrote them", required=False)
     id = forms.ChoiceField(label="Each text is named by", required=False)
     group = forms.ChoiceField(
         label="Texts by one writer, or on one question, share",
@@ -180,6 +180,10 @@ class PreviewForm(forms.Form):
         for name, values in choices.items():
             cast(Any, self.fields[name]).choices = values
         self.file_fields = [self._add_file_fields(number, plan) for number in range(len(preview.score_files))]
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("writer") == "" and not self.cleaned_data.get("machine"):
+            self.add_error("writer", "Say who wrote the texts.")
 
     def plan(self, *, starts: bool) -> Plan:
         """Return what a valid form asks for."""
@@ -269,7 +273,7 @@ def _initial(preview: Preview, plan: Plan, entries: list[Entry]) -> dict[str, An
     return {
         "text": options.fields.get("human") or options.layout.column("text"),
         "machine": options.fields.get("machine"),
-        "writer": options.label or AS_READ,
+        "writer": _initial_writer(preview),
         "id": options.fields.get("id"),
         "group": options.fields.get("group"),
         "by": plan.by,
@@ -279,11 +283,21 @@ def _initial(preview: Preview, plan: Plan, entries: list[Entry]) -> dict[str, An
     }
 
 
+def _initial_writer(preview: Preview) -> str:
+    """Return the choice that stands. If the labels could not be read, none is made for the user."""
+    options = preview.options
+    if options.label or preview.texts:
+        return options.label or AS_READ
+    return json.dumps([options.layout.column("label"), options.human[0]]) if len(options.human) == 1 else ""
+
+
 def _writer_choices(preview: Preview, columns: list[Column]) -> list[tuple[str, str]]:
     """Offer one label for all, the labels as they were read, and each value of each column that could hold labels."""
     choices = [("human", "People wrote all of them"), ("machine", "A machine wrote all of them")]
     if preview.texts and not preview.options.label:
         choices.insert(0, (AS_READ, f"As read above: {preview.human:,} human and {preview.machine:,} machine"))
+    elif not preview.options.label:  # or a browser would pick the first, and call every text human
+        choices.insert(0, ("", "Choose"))
     for column in columns:
         if 1 < column.distinct <= MAX_LABEL_VALUES:
             choices += [
