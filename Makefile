@@ -4,6 +4,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # pip would compile on one core. Like pip, this passes over files that are meant for another Python.
 COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib || true
+# The tests start thousands of processes. Where Python may not write bytecode, each would compile the source again.
+COMPILE_SOURCE := $(BIN)/python -m compileall -q -j0 detectboard detectors evaluator leaderboard
 
 # What the pinned torch has wheels for. It is written for any Python, so that an old one can say so.
 define CHECK_PLATFORM
@@ -31,9 +33,11 @@ run: .venv/.installed sandbox
 	@exec $(BIN)/detectboard serve --port $(PORT) $(if $(RELEASE),--release $(RELEASE))
 
 test: .venv/.installed-dev sandbox
+	@$(COMPILE_SOURCE)
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
 
 test-slow: .venv/.installed-dev sandbox
+	@$(COMPILE_SOURCE)
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
 
 lint: .venv/.installed-dev

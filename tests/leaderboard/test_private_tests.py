@@ -13,6 +13,7 @@ from django.utils import timezone
 from leaderboard.accounts.models import Team, Token, User
 from leaderboard.private_tests import storage
 from leaderboard.private_tests.models import Kind, PrivateTest, Step
+from leaderboard.queue.turns import Turn
 from leaderboard.releases.models import HiddenTextView
 from leaderboard.submissions.models import Run
 from leaderboard.workflows.exporting import export
@@ -167,6 +168,33 @@ def test_the_preview_guesses_and_can_be_corrected_without_our_names(owner, worke
     assert "It would falsely accuse 34 of 42 human texts." in owner.get(page).text
 
 
+def test_a_mark_among_an_exports_scores_does_not_make_another_column_the_scores(owner, worker, table, tmp_path):
+    rows = [
+        {"Essay ID": row["Essay ID"], "Similarity": f"{n}%", "AI writing": "*%" if n == 3 else "45%"}
+        for n, row in enumerate(ROWS)
+    ]
+    export_file = write(tmp_path / "export.csv", rows)
+    page = owner.post("/tests/", {"files": upload_of(table), "scores": upload_of(export_file)}).url
+    worker.drain()
+    shown = owner.get(page)
+    assert "ai writing is '*%'" in shown.context["preview"].problem
+    assert shown.context["form"]["column0"].value() == "ai writing"
+
+
+def test_labels_that_cannot_be_read_do_not_default_to_human(owner, worker, tmp_path):
+    rows = [{"text": row["Essay"], "label": ["yes", "no", ""][n % 3]} for n, row in enumerate(ROWS)]
+    page = owner.post("/tests/", {"files": upload_of(write(tmp_path / "marked.csv", rows))}).url
+    worker.drain()
+    writer = owner.get(page).context["form"]["writer"]
+    assert writer.value() == writer.field.choices[0][0] == ""
+    choices = {"text": "text", "max_fpr": "1%", "cheating_rate": "10%", "preview": ""}
+    assert "Say who wrote the texts." in owner.post(page, choices).text
+    owner.post(page, choices | {"writer": (chosen := json.dumps(["label", "no"]))})
+    worker.drain()
+    shown = owner.get(page).context
+    assert "label is missing" in shown["preview"].problem and shown["form"]["writer"].value() == chosen
+
+
 def test_documents_come_loose_or_zipped_and_bad_ones_are_named(owner, worker, tmp_path):
     documents = [write_docx(tmp_path / f"{name}.docx", filler(n, 0)) for n, name in enumerate(["~root", "a[1]"])]
     with zipfile.ZipFile(bundle := io.BytesIO(), "w") as archive:
@@ -229,5 +257,6 @@ def test_tests_and_submissions_take_turns(owner, user, worker, submit_code, tabl
     assert worker.private_tests.claim() is None
     assert worker.private_tests.wants_worker(run)
     User.objects.filter(pk=owner.user.pk).update(served_at=earlier - timedelta(hours=1))
+    worker.runs.turn = Turn(run, seconds=240)  # a preview does not wait for the end of it
     assert worker.private_tests.claim().work.kind == Kind.READ
-    assert worker.runs.wants_worker(PrivateTest.objects.get())
+    assert worker.runs.wants_worker(owner.user)

@@ -35,11 +35,11 @@ class PrivateTestHandler(LeaseHandler[StepLease]):
     model = Step
 
     def claim(self) -> StepLease | None:
-        in_turn = self.turn.subject if isinstance(self.turn.subject, PrivateTest) and self.turn.has_time_left else None
-        its_own_first = Case(When(test=in_turn, then=0), default=1)
+        in_turn = self.turn.subject if isinstance(self.turn.subject, User) and self.turn.has_time_left else None
+        its_own_first = Case(When(test__owner=in_turn, then=0), default=1)
         steps = self._fitting_steps().order_by(its_own_first, F("test__owner__served_at").asc(nulls_first=True), "pk")
         step = steps.select_related("test__owner").first()
-        if step is None or (step.test != in_turn and self._is_a_runs_turn(step.test.owner)):
+        if step is None or (step.test.owner != in_turn and self._is_a_runs_turn(step)):
             return None
         if lease := StepLease.take_first(steps, self.worker.name):
             _note_served(lease.work)
@@ -62,8 +62,8 @@ class PrivateTestHandler(LeaseHandler[StepLease]):
 
     def wants_worker(self, busy_with: object) -> bool:
         steps = self._fitting_steps().filter(interruptions=0).exclude(test__in=Step.leased().values("test"))
-        if isinstance(busy_with, PrivateTest):
-            steps = steps.exclude(test__owner=busy_with.owner_id)
+        if isinstance(busy_with, User):
+            steps = steps.exclude(test__owner=busy_with)
         return steps.exists()
 
     @classmethod
@@ -84,13 +84,18 @@ class PrivateTestHandler(LeaseHandler[StepLease]):
             unfit |= Q(submission__needs=Needs.GPU)
         return Step.waiting().filter(Q(run=None) | ~Q(run__in=Run.objects.filter(unfit)))
 
-    def _is_a_runs_turn(self, user: User) -> bool:
-        """Return whether a new run goes before this user's step: it is in its turn, or its owner has waited longer."""
+    def _is_a_runs_turn(self, step: Step) -> bool:
+        """Return whether a new run goes before a step: its owner has waited longer, or it is in the middle of its turn.
+
+        Someone is waiting for a preview, so reading may come between two jobs of a turn.
+        """
+        user = step.test.owner
         if not (waiting := leases.next_turn(self.worker.record)):
             return False
         runs = next(handler for handler in self.worker.handlers if isinstance(handler, NewRunHandler))
         if (
-            isinstance(run := runs.turn.subject, Run)
+            step.kind != Kind.READ
+            and isinstance(run := runs.turn.subject, Run)
             and runs.turn.has_time_left
             and Job.waiting().filter(run=run).exists()
         ):

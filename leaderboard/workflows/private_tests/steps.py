@@ -55,7 +55,8 @@ class StepLease(Lease[Step]):
 
     @property
     def subject(self) -> object:
-        return self.work.test
+        """A turn is a user's, for all their tests. Reading an upload is brief, and starts none."""
+        return self.work if self.work.kind == Kind.READ else self.work.test.owner
 
     @property
     def may_be_interrupted(self) -> bool:
