@@ -84,7 +84,12 @@ def catalogue_of(release: Release) -> Catalogue:
 
 def generators_of(release: Release) -> list[str]:
     """List the generators of a release's hidden machine texts."""
-    return sorted({name for stored in _stored_slices(release) for name in stored["generators"]}, key=str.casefold)
+    if "generators" not in _stored_slices(release)[0]:  # 0.2.1 stored none
+        with optional_write():  # counting may have to copy the release
+            _store_slices(release)
+    return sorted(
+        {name for stored in _stored_slices(release) for name in stored.get("generators", [])}, key=str.casefold
+    )
 
 
 def degrees_of(release: Release) -> dict[str, str]:
@@ -111,10 +116,13 @@ def _label(facet: str, value: str) -> str:
 
 def _stored_slices(release: Release) -> list[_StoredSlice]:
     """Return a release's slices, which are counted once and stored, since counting reads the hidden split."""
-    if not release.catalogue or "generators" not in release.catalogue[0]:  # 0.2.1 stored none
-        release.catalogue = _count_slices(release)
-        with optional_write():
-            Release.objects.filter(pk=release.pk).update(catalogue=release.catalogue)
+    return release.catalogue or _store_slices(release)
+
+
+def _store_slices(release: Release) -> list[_StoredSlice]:
+    release.catalogue = _count_slices(release)
+    with optional_write():
+        Release.objects.filter(pk=release.pk).update(catalogue=release.catalogue)
     return release.catalogue
 
 

@@ -43,10 +43,14 @@ def test_code_and_private_entries_are_not_offered(stranger, client, trials, subm
         hub.push(name, trained_model)
         client.post("/submit/", {"model": name, "private": private})
     worker.drain()
+    trials.beat()  # ranking those may have taken longer than a heartbeat lasts
     offered = stranger.get("/try/").context["offered"]
     assert {entry.name for entry in offered} == {"lab/open", "TF-IDF + logistic regression"}
     assert "valid choice" in ask(stranger).text
-    assert "Integrated gradients" in ask(stranger, detectors=[entry.id for entry in offered]).text
+    answers = ask(stranger, detectors=[entry.id for entry in offered]).context["answers"]
+    assert any(answer.meaning.startswith("Integrated gradients") for answer in answers), [
+        each.failed for each in answers
+    ]
 
 
 def test_limits(stranger, trials, settings):
