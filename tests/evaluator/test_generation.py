@@ -126,6 +126,7 @@ def test_reasoning_in_the_journal_is_left_out_whichever_model_wrote_it(writer, s
     assert writer("./local").write(TASKS["answer"], ["Why?"], 1) == [output]
 
 
+@pytest.mark.slow
 def test_a_real_model_answers_through_its_chat_template_as_the_key_decides(writer, real_hub):
     def answers(**options):
         return writer("HuggingFaceTB/SmolLM2-135M-Instruct", **options).write(

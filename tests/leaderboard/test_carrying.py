@@ -136,6 +136,7 @@ class Board(RuleBasedStateMachine):
             assert not release.runs.filter(state__in=UNFINISHED).exists()
 
 
+@pytest.mark.slow
 def test_every_live_entry_always_has_a_run_on_the_current_release(release, user, without_files, request):
     request.getfixturevalue("settings").SUBMISSIONS_PER_DAY = 1000
     run_state_machine_as_test(Board, settings=settings(max_examples=40, stateful_step_count=30))
