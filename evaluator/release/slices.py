@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evaluator.data.dataset import Dataset, Slice
-from evaluator.data.facets import MACHINE_FACETS, STORED_FACETS
+from evaluator.data.facets import MACHINE_FACETS, POLISH_DEGREES, STORED_FACETS
 from evaluator.data.wording import natural_order
 
 # Figures on fewer groups than this say too much about single hidden texts, and too little about a detector.
@@ -45,7 +45,7 @@ def facet_slices(suite: str, dataset: Dataset, reference: str) -> Iterator[Slice
         rows = in_suite & (dataset.labels == 1) if facet in MACHINE_FACETS and has_machines else in_suite
         sizes = Counter(dataset.columns[facet][rows].tolist())
         values = [value for value, size in sizes.items() if value and size >= MIN_GROUPS and len(sizes) > 1]
-        for value in sorted(values, key=lambda value: (value != reference, natural_order(value))):
+        for value in sorted(values, key=lambda value: (value != reference, _order_of(value))):
             slice_ = Slice(suite, facet, value)
             if is_large_enough(slice_, dataset, reference):
                 yield slice_
@@ -77,3 +77,8 @@ def is_large_enough(slice_: Slice, dataset: Dataset, reference: str) -> bool:
     return all(
         counts[label] >= MIN_GROUPS for label in np.unique(dataset.labels[dataset.columns["suite"] == slice_.suite])
     )
+
+
+def _order_of(value: str) -> list[str]:
+    """Return a sort key that puts numbers, and degrees of polish, in their order."""
+    return natural_order(f"polish_{list(POLISH_DEGREES).index(value)}" if value in POLISH_DEGREES else value)
