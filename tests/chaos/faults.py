@@ -18,8 +18,8 @@ SEND_WAKE_UPS = (
 
 
 class Faults:
-    def __init__(self, cluster, hub, random, lease):
-        self.cluster, self.hub, self.random, self.lease = cluster, hub, random, lease
+    def __init__(self, cluster, hub, random, lease, has_work):
+        self.cluster, self.hub, self.random, self.lease, self.has_work = cluster, hub, random, lease, has_work
 
     def all(self):
         return [
@@ -86,11 +86,12 @@ class Faults:
         return cut_short
 
     def _busy_worker(self):
-        """One that has a sandbox now."""
+        """One that has a sandbox now, or any if the work has run out in the middle of a round of faults."""
 
         def found():
             with suppress(psutil.Error, StopIteration):
                 name = self.random.choice(WORKERS)
-                return (worker := self.cluster.process(name)).children() and (name, worker)
+                worker = self.cluster.process(name)
+                return (worker.children() or not self.has_work()) and (name, worker)
 
         return wait_for(found, 120)

@@ -54,7 +54,8 @@ def storm(folder, submissions, seed, lease=30, pause=0.1):
         sender = threading.Thread(target=lambda: [_submit(cluster, hub, *each) for each in queue], daemon=True)
         sender.start()
         wait_for(lambda: _unfinished(cluster) >= min(submissions, 10))
-        faults, struck, cut_short, started = Faults(cluster, hub, chance, lease), [], 0, time.time()
+        faults = Faults(cluster, hub, chance, lease, has_work=lambda: _unfinished(cluster) > 0)
+        struck, cut_short, started = [], 0, time.time()
         # Every fault at least once, and then more for as long as there is work to disturb.
         while not struck or _unfinished(cluster) > submissions / 3:
             for fault in chance.sample(faults.all(), len(faults.all())):
