@@ -12,10 +12,8 @@ define CHECK_PLATFORM
 import platform, sys
 system, machine, python = platform.system(), platform.machine(), tuple(sys.version_info[:2])
 def is_before(version, first): return tuple(map(int, version.split(".")[:2] if version else [0])) < first
-if python < (3, 11):
-    sys.exit("Python %d.%d is too old. Use Python 3.11 to 3.14: make PYTHON=python3.12" % python)
-if python > (3, 14):
-    sys.exit("torch has no wheel for Python %d.%d. Use Python 3.11 to 3.14: make PYTHON=python3.12" % python)
+if python != (3, 15):
+    sys.exit("Detectboard needs Python 3.15, and this is %d.%d. Name it: make PYTHON=python3.15" % python)
 if system == "Darwin" and machine != "arm64":
     sys.exit("torch has no wheel for Intel Macs. On Apple silicon, use an arm64 Python rather than one under Rosetta.")
 if system == "Darwin" and is_before(platform.mac_ver()[0], (14,)):

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from evaluator.metrics.names import METRICS
-
-T = TypeVar("T")
 
 HEADINGS = "| Work | Peer | Peer's time | Ours | Ratio | Target | Notes |\n|---|---|---|---|---|---|---|"
 
@@ -28,7 +26,7 @@ class Row(NamedTuple):
         return f"| {' | '.join([self.work, self.peer, theirs, f'{self.ours:.3g} s', ratio, self.target, self.notes])} |"
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
+def timed[T](work: Callable[[], T]) -> tuple[T, float]:
     started = time.perf_counter()
     result = work()
     return result, time.perf_counter() - started

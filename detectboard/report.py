@@ -66,13 +66,13 @@ class Report:
             Path(path).write_text(page, encoding="utf-8")
         return page
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """Draw every Matplotlib figure that the data allows, by name, the most important first."""
         from evaluator.reporting.figures import charts_of
 
         return {chart.name: chart.figure for chart in charts_of(self._comparison)}
 
-    def plot(self, name: str | None = None) -> "Figure":
+    def plot(self, name: str | None = None) -> Figure:
         """Return one of the `figures`: by default the ROC curves or, for human texts alone, the shares flagged."""
         figures = self.figures()
         if not figures:

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-
-T = TypeVar("T")
 
 
 class Batcher:
@@ -25,7 +23,7 @@ class Batcher:
         # One copy from the device at the end, so that a GPU never waits between batches.
         return torch.stack(self.each(lengths, forward)).tolist() if lengths else []
 
-    def each(self, lengths: Sequence[int], forward: Callable[[list[int]], Iterable[T]]) -> list[T]:
+    def each[T](self, lengths: Sequence[int], forward: Callable[[list[int]], Iterable[T]]) -> list[T]:
         """Call `forward` on batches of indices into `lengths`. Its outputs come back in the order of `lengths`."""
         order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
         outputs: dict[int, T] = {}
@@ -64,7 +62,7 @@ class Batcher:
         return slice(alone, -1)
 
 
-def _run_batches(
+def _run_batches[T](
     forward: Callable[[list[int]], T], batches: list[list[int]], concurrent: slice, streams: int
 ) -> Generator[T]:
     """Yield each batch's output in order. The `concurrent` ones run `streams` at a time, and share torch's threads."""

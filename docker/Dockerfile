@@ -1,5 +1,5 @@
 # Targets: web (also the scheduler's), worker-cpu and worker-cuda. Build from the repository's root.
-ARG PYTHON=python:3.11-slim-bookworm
+ARG PYTHON=python:3.15-slim-trixie
 
 FROM ${PYTHON} AS environment
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/detectboard/bin:$PATH
@@ -23,12 +23,11 @@ RUN pip uninstall --yes torch transformers peft accelerate spacy thinc blis en_c
 
 # torch brings the CUDA libraries, and the host brings the driver. Older cards need another torch than PyPI's.
 FROM environment AS build-cuda
-ARG TORCH_CUDA_INDEX=
-RUN [ -z "$TORCH_CUDA_INDEX" ] \
- || pip install --constraint constraints.txt --no-deps --index-url "$TORCH_CUDA_INDEX" torch
 COPY --from=wheel /wheel /wheel
 RUN pip install --constraint constraints.txt "$(ls /wheel/*.whl)[s3,stylometry,shap,four-bit]" \
  && python -m spacy download en_core_web_sm
+ARG TORCH_CUDA_INDEX=
+RUN [ -z "$TORCH_CUDA_INDEX" ] || pip install --force-reinstall --index-url "$TORCH_CUDA_INDEX" torch
 
 FROM ${PYTHON} AS runtime
 RUN useradd --uid 10001 --home-dir /data --create-home detectboard \

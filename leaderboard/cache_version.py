@@ -4,11 +4,9 @@ import copy
 import hashlib
 import secrets
 from collections.abc import Collection, Iterable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from django.db import connection, models, transaction
-
-PublicModelT = TypeVar("PublicModelT", bound=models.Model)
 
 
 class CacheVersion(models.Model):
@@ -59,7 +57,7 @@ class CacheVersion(models.Model):
                 cls.objects.filter(pk=free).update(**fields)
 
 
-class PublicQuerySet(models.QuerySet[PublicModelT]):
+class PublicQuerySet[PublicModelT: models.Model](models.QuerySet[PublicModelT]):
     """Renews the cache version in the same transaction as each write that strangers could notice."""
 
     def update(self, **fields: Any) -> int:

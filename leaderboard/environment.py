@@ -3,14 +3,12 @@
 import math
 import os
 import re
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import dj_database_url
 
 from evaluator.errors import InputError
-
-Number = TypeVar("Number", int, float)
 
 ESCAPING = "In a password, write / as %2F, # as %23, ? as %3F and [ as %5B."
 
@@ -23,7 +21,7 @@ class MailServer(NamedTuple):
     is_smtps: bool
 
 
-def number(name: str, kind: type[Number], default: Number, *, allow_zero: bool = True) -> Number:
+def number[Number: (int, float)](name: str, kind: type[Number], default: Number, *, allow_zero: bool = True) -> Number:
     """Read a number that is not negative. An empty variable counts as unset."""
     if not (text := os.environ.get(name, "").strip()):
         return default

@@ -14,7 +14,7 @@ class Entry(TypedDict):
     team: str | None
     rank: int | None
     rank_range: list[int] | None
-    metrics: "Summary"
+    metrics: Summary
     flag: str
     overruled: bool
     removed: str
@@ -26,7 +26,7 @@ class Standing(TypedDict):
     rank: int | None
     of: int
     listed: bool
-    metrics: "Summary"
+    metrics: Summary
     refusals: list[str]
 
 

@@ -99,7 +99,7 @@ def evaluate(
 
 
 def _evaluate_release(
-    detector: str, run: "LocalRun", folder: Path, scores: Path | None, *, as_json: bool, yes: bool
+    detector: str, run: LocalRun, folder: Path, scores: Path | None, *, as_json: bool, yes: bool
 ) -> None:
     """Evaluate by the board's rules, and warn of whatever would hold up a submission or leave it without a rank."""
     from evaluator.local.sending import outgoing
@@ -136,13 +136,13 @@ def _evaluate_release(
     )
 
 
-def _write_scores(path: Path, labels: "np.ndarray", scores: "np.ndarray") -> None:
+def _write_scores(path: Path, labels: np.ndarray, scores: np.ndarray) -> None:
     with path.open("w") as file:
         file.write("label,score\n")
         file.writelines(f"{label},{score!r}\n" for label, score in zip(labels.tolist(), scores.tolist(), strict=True))
 
 
-def _how(run: "Json") -> str:
+def _how(run: Json) -> str:
     """Say where and how the texts were scored."""
     words = f"on {run['device']}"
     if run["precision"]:

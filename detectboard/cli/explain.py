@@ -91,7 +91,7 @@ def _read(text: str) -> str:
         raise InputError(f"The text must be {error}.") from None
 
 
-def _print_one(text: str, explanation: "Explanation", top: int) -> None:
+def _print_one(text: str, explanation: Explanation, top: int) -> None:
     """Print one text's score, and its strongest features or tokens."""
     chance = "" if explanation.probability is None else f", a probability of {explanation.probability:.3f}"
     print(f"Score {explanation.score:.4f}{chance}. Higher means machine.\n")
@@ -103,7 +103,7 @@ def _print_one(text: str, explanation: "Explanation", top: int) -> None:
     _print_tokens(explanation, top)
 
 
-def _print_features(explanation: "Explanation", top: int) -> None:
+def _print_features(explanation: Explanation, top: int) -> None:
     rows = []
     for feature in explanation.features[:top]:
         value = "none" if feature.value is None else f"{feature.value:.4g}"
@@ -111,7 +111,7 @@ def _print_features(explanation: "Explanation", top: int) -> None:
     print_table(["Feature", "Value", "SHAP", "Towards"], rows)
 
 
-def _print_highlighted(text: str, explanation: "Explanation") -> None:
+def _print_highlighted(text: str, explanation: Explanation) -> None:
     """Print as much of the text as the detector read, with each token coloured by the class that it points to."""
     from rich.console import Console
     from rich.text import Text
@@ -127,7 +127,7 @@ def _print_highlighted(text: str, explanation: "Explanation") -> None:
     Console().print(marked, "\n")
 
 
-def _print_tokens(explanation: "Explanation", top: int) -> None:
+def _print_tokens(explanation: Explanation, top: int) -> None:
     headings = ["Text", "At", "Attribution", "Towards"]
     if explanation.method == "surprise":
         headings.append("Surprise")
@@ -140,7 +140,7 @@ def _print_tokens(explanation: "Explanation", top: int) -> None:
     print_table(headings, rows)
 
 
-def _print_corpus(count: int, words: dict[str, list["TopWord"]], features: list["TopFeature"]) -> None:
+def _print_corpus(count: int, words: dict[str, list[TopWord]], features: list[TopFeature]) -> None:
     """Print the features that matter most over a corpus, and the words that point furthest to each class."""
     print(f"Over {count:,} texts.\n")
     if features:

@@ -56,10 +56,10 @@ def metric_headings() -> list[str]:
     return [f"{metric.label} {'↑' if metric.higher_is_better else '↓'}" for metric in METRICS]
 
 
-def print_summaries(summaries: Mapping[str, "Summary"]) -> None:
+def print_summaries(summaries: Mapping[str, Summary]) -> None:
     """Print a row of the five metrics, with their intervals, for each name."""
 
-    def cell(figure: "Interval | None") -> str:
+    def cell(figure: Interval | None) -> str:
         if figure is None:
             return "undefined"
         interval = "" if figure["low"] is None else f"\n{figure['low']:.3f}-{figure['high']:.3f}"
@@ -105,11 +105,11 @@ class ProgressBar:
             self.tenths, self.printed_at = int(10 * share), time.monotonic()
             note(f"  {share:.0%}")
 
-    def following(self, run: "LocalRun") -> "LocalRun":
+    def following(self, run: LocalRun) -> LocalRun:
         """Return a run that shows its stages, progress and log here."""
         return replace(run, on_stage=self.stage, on_progress=self.progress, on_log=self.log)
 
-    def announce(self, sent: "Outgoing", *, ask: bool) -> None:
+    def announce(self, sent: Outgoing, *, ask: bool) -> None:
         """Say what is about to leave the machine. With `ask`, and someone there to answer, wait for their consent."""
         self.display.stop()
         note(sent.sentence)

@@ -198,7 +198,7 @@ def generate(
         print(f"Wrote {count:,} texts to {out / name}.jsonl.")
 
 
-def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe", "BuildContext"]:
+def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple[Recipe, BuildContext]:
     """Read a recipe, given as a path or a shipped name, and open the deployment that it will be built in."""
     from evaluator.building.recipe import read_recipe
     from leaderboard.startup import open_deployment
@@ -213,7 +213,7 @@ def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple["Recipe
     return plan, context_for(recipe, sources, bar.stage, bar.progress)
 
 
-def _current_release() -> "Release | None":
+def _current_release() -> Release | None:
     """Open the current release of the deployment, which must be open."""
     from leaderboard.releases import files
     from leaderboard.releases.models import Release

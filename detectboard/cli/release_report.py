@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evaluator.release.manifest import Audit, Funnel, SuiteCard
 
 
-def print_build(built: "Release") -> bool:
+def print_build(built: Release) -> bool:
     """Print what a build kept, lost and found. Returns whether its audit passes."""
     from evaluator.release import limits
     from evaluator.release.validation import small_slices
@@ -40,7 +40,7 @@ def print_build(built: "Release") -> bool:
     return not audited.failures
 
 
-def _print_funnels(funnels: list[tuple[str, "Funnel"]]) -> None:
+def _print_funnels(funnels: list[tuple[str, Funnel]]) -> None:
     """Print what became of each source's texts in each suite."""
     from evaluator.release.limits import describe_counts, describe_losses
 
@@ -52,7 +52,7 @@ def _print_funnels(funnels: list[tuple[str, "Funnel"]]) -> None:
     print()
 
 
-def with_crossings(audited: "Audit", built: "Release") -> "Audit":
+def with_crossings(audited: Audit, built: Release) -> Audit:
     """Add the texts that cross with this deployment's releases. Auditing changes nothing, so it does not migrate."""
     from django.db import connection
 
@@ -68,13 +68,13 @@ def with_crossings(audited: "Audit", built: "Release") -> "Audit":
     return audited.replace(failures=[*audited.failures, *history.crossings(built)])
 
 
-def print_audit(suites: list["SuiteCard"], audited: "Audit") -> None:
+def print_audit(suites: list[SuiteCard], audited: Audit) -> None:
     """Print a row for each suite, language and attack, and then the audit's failures and its verdict."""
 
-    def auroc(figure: "Interval | None") -> str:
+    def auroc(figure: Interval | None) -> str:
         return "{value:.3f} ({low:.3f}-{high:.3f})".format(**figure) if figure else "n/a"
 
-    def rows(suite: "SuiteCard") -> Iterator[list[str]]:
+    def rows(suite: SuiteCard) -> Iterator[list[str]]:
         suite_audit = audited.suites[suite.name]
         yield [
             suite.name + ("" if suite.ranked else " (unranked)"),

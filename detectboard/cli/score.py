@@ -58,7 +58,7 @@ def score(
         ):
             run = bar.following(LocalRun(spec, sandbox=sandbox, may_reduce=precision == "auto"))
             scored = score_all(run, reader, out, partial(bar.announce, ask=not yes))
-    except (KeyboardInterrupt, Failure):
+    except KeyboardInterrupt, Failure:
         if progress_file_of(out).exists():
             note(f"The scores so far are in {progress_file_of(out)}. Run the same command again to go on.")
         raise

@@ -46,7 +46,7 @@ class Server:
             return response.text
         try:
             raise InputError(str(response.json()["detail"]))
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             kind = UnreachableError if response.is_server_error else InputError
             raise kind(f"{url} answered {response.status_code} {response.reason_phrase}.") from None
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import TypeVar
 
 from evaluator.building.attacks.suites import UNATTACKED
 from evaluator.building.funnel import funnels_of
@@ -12,8 +11,6 @@ from evaluator.data.dataset import Dataset
 from evaluator.release import slices
 from evaluator.release.folder import PUBLIC_SPLITS, SPLITS
 from evaluator.release.manifest import Counts, SliceCard, SmallSlice, SourceCard, SuiteCard
-
-Key = TypeVar("Key", bound=str)
 
 
 def source_card(name: str, recipe: Recipe, corpus: Corpus) -> SourceCard:
@@ -111,5 +108,5 @@ def with_earlier_losses(cards: list[SuiteCard], earlier: list[SuiteCard]) -> lis
     ]
 
 
-def _sum(first: Mapping[Key, int], second: Mapping[Key, int]) -> dict[Key, int]:
+def _sum[Key: str](first: Mapping[Key, int], second: Mapping[Key, int]) -> dict[Key, int]:
     return {key: first.get(key, 0) + second.get(key, 0) for key in sorted({*first, *second})}

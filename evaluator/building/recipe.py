@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
@@ -33,9 +33,6 @@ class RecipeTable(BaseModel):
     """A table of the TOML file. An unknown key is an error, since it is probably a typing mistake."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-AnyTable = TypeVar("AnyTable", bound=RecipeTable)
 
 
 class Fields(RecipeTable):
@@ -271,7 +268,7 @@ def read_toml(path: Path) -> Json:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
-def validated(model: type[AnyTable], written: Json, origin: str) -> AnyTable:
+def validated[AnyTable: RecipeTable](model: type[AnyTable], written: Json, origin: str) -> AnyTable:
     """Return what was written as a model, or raise an `InputError` that lists its faults."""
     try:
         return model.model_validate(written)

@@ -2,11 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 class Slice(NamedTuple):
@@ -54,7 +52,7 @@ class Dataset:
     def take(self, rows: np.ndarray) -> "Dataset":
         """Return the same data with only these rows."""
 
-        def of(values: list[T]) -> list[T]:
+        def of[T](values: list[T]) -> list[T]:
             return [values[row] for row in rows.tolist()] if values else []
 
         return Dataset(

@@ -6,13 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evaluator.errors import InputError
-
-T = TypeVar("T")
 
 MAX_TEXT_CHARACTERS = 2_000_000
 MAX_COLUMNS = 1000
@@ -52,7 +50,7 @@ class Table:
         """Say where a row is in its file."""
         return f"{self.name}, {self.unit} {self.positions[row]}" if self.unit else self.name
 
-    def parse(self, name: str, convert: Callable[[Any], T]) -> list[T]:
+    def parse[T](self, name: str, convert: Callable[[Any], T]) -> list[T]:
         """Convert a column's values. A ValueError from `convert` says what a value should have been."""
         values: list[T] = []
         for value in self.columns[name]:

@@ -2,10 +2,10 @@
 
 import math
 from decimal import ROUND_FLOOR, Decimal
+from typing import TypedDict
 
 import numpy as np
 from scipy.special import bdtr, betaincinv
-from typing_extensions import TypedDict
 
 CONFIDENCE = 0.95
 

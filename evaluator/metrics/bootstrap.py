@@ -4,10 +4,9 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict  # pydantic can read this one on Python 3.11
 
 from evaluator.metrics.curve import Curve
 from evaluator.metrics.names import METRICS

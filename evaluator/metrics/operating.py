@@ -2,10 +2,9 @@
 
 import math
 from functools import cached_property
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict  # pydantic can read this one on Python 3.11
 
 from evaluator.metrics.names import DEV_FALSE_ALARMS, TARGET_FPRS
 from evaluator.metrics.roc import Roc

@@ -1,8 +1,6 @@
 """The report on a user's own data, as JSON. Tables, figures and conclusions are made from this alone."""
 
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from detectors.protocol import Scale
 from evaluator.metrics.accusations import Count

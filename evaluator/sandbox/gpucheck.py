@@ -18,7 +18,9 @@ SECONDS = 180
 # By CUDA's major version: the oldest driver, and the lowest compute capability that torch is built for.
 OLDEST_DRIVER = {12: 525, 13: 580}
 LOWEST_CAPABILITY = {13: (7, 5)}
-LEGACY_BUILD = "cu126"
+# torch 2.14 is the last to be built for CUDA 12, which older cards and drivers need.
+LEGACY_TORCH = "2.14.0+cu126"
+CURRENT_BUILD = "cu132"
 # How a detector fails when it is the GPU that is broken.
 MAY_BE_THE_GPU = (
     *(Reason.IMPORT_FAILED, Reason.LOAD_FAILED, Reason.UNFIT_MODEL, Reason.RAISED, Reason.NOT_FINITE),
@@ -60,15 +62,16 @@ def known_cause(gpu: Gpu, built_for: int | None) -> str | None:
     driver = nvml.driver()
     if built_for == 0:
         needs_legacy = driver.cuda < 13 or gpu.capability < LOWEST_CAPABILITY[13]
-        return f"torch is built without CUDA. Install: {_install_command(LEGACY_BUILD if needs_legacy else 'cu130')}"
+        current = f"{version('torch').partition('+')[0]}+{CURRENT_BUILD}"
+        return f"torch is built without CUDA. Install: {_install_command(LEGACY_TORCH if needs_legacy else current)}"
     if built_for and gpu.capability < LOWEST_CAPABILITY.get(built_for, (0, 0)):
         return (
             f"torch is built for CUDA {built_for}, which dropped Volta (V100), Pascal and older cards. "
-            f"Install its build for CUDA 12.6: {_install_command(LEGACY_BUILD)}"
+            f"Install its build for CUDA 12.6: {_install_command(LEGACY_TORCH)}"
         )
     if built_for and driver.cuda < built_for:
         needed = f"driver {OLDEST_DRIVER[built_for]} or later" if built_for in OLDEST_DRIVER else "a later driver"
-        other_way = f", or install the build for CUDA 12.6: {_install_command(LEGACY_BUILD)}"
+        other_way = f", or install the build for CUDA 12.6: {_install_command(LEGACY_TORCH)}"
         return (
             f"torch is built for CUDA {built_for}, which needs {needed}, and this host has {driver.version}. "
             f"Update the driver{other_way if driver.cuda >= 12 else '.'}"
@@ -85,6 +88,6 @@ def _answer(process: Process, function: str) -> float:
     return float(numbers[0])
 
 
-def _install_command(build: str) -> str:
-    release = version("torch").partition("+")[0]
-    return f"python -m pip install torch=={release}+{build} --index-url https://download.pytorch.org/whl/{build}"
+def _install_command(torch_version: str) -> str:
+    build = torch_version.partition("+")[2]
+    return f"python -m pip install torch=={torch_version} --index-url https://download.pytorch.org/whl/{build}"

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from typing import TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict  # pydantic can read this one on Python 3.11
 
 DIMENSIONS = 64
 MIN_GENERATORS = 4

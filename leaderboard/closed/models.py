@@ -50,13 +50,13 @@ class ClosedEntry(Leasable, PublicModel):
     release = models.ForeignKey(Release, models.PROTECT, related_name="closed_entries")
     disclosure = models.OneToOneField(Disclosure, models.PROTECT, related_name="closed_entry")
     host = models.CharField(max_length=300)
-    options: "models.JSONField[Json]" = models.JSONField(help_text="Its description, which never holds the key.")
-    sample: "models.JSONField[Sample]" = models.JSONField()
+    options: models.JSONField[Json] = models.JSONField(help_text="Its description, which never holds the key.")
+    sample: models.JSONField[Sample] = models.JSONField()
     calls = models.PositiveIntegerField(help_text="The number that staff agreed to.")
     answers_since = models.DateTimeField(null=True, help_text="Older answers are not reused.")
     seen_groups = models.PositiveIntegerField(help_text="Groups that it was asked about after its host had had them.")
     sent = models.PositiveIntegerField(default=0, help_text="So many texts may have reached its host.")
-    refused: "models.JSONField[list[int]]" = models.JSONField(default=list, help_text="The texts that it turned down.")
+    refused: models.JSONField[list[int]] = models.JSONField(default=list, help_text="The texts that it turned down.")
     problem = models.TextField(blank=True, help_text="Why it stopped. It never quotes hidden text.")
     staff_log = models.TextField(blank=True, help_text="What the host said, which may quote hidden text.")
     findings: ClosedFindings | None = record_field(ClosedFindings, null=True)
@@ -131,8 +131,8 @@ class SampleResult(PublicModel):
 
     entry = models.ForeignKey(ClosedEntry, models.CASCADE, related_name="sample_results")
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
-    figure: "models.JSONField[Interval | None]" = models.JSONField(null=True)
-    difference: "models.JSONField[Interval | None]" = models.JSONField(null=True)
+    figure: models.JSONField[Interval | None] = models.JSONField(null=True)
+    difference: models.JSONField[Interval | None] = models.JSONField(null=True)
 
     class Meta:
         default_permissions = ()

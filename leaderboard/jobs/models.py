@@ -41,7 +41,7 @@ class Job(Leasable):
     scores = models.BinaryField(null=True, help_text="Little-endian doubles, as the detector gave them.")
     reused = models.PositiveIntegerField(default=0, help_text="Texts whose scores an earlier release had.")
     truncated = models.PositiveIntegerField(default=0)
-    finished_calls: "models.JSONField[FinishedCalls]" = models.JSONField(
+    finished_calls: models.JSONField[FinishedCalls] = models.JSONField(
         default=dict, help_text="What an interrupted attempt had got from the detector."
     )
 

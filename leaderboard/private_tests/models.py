@@ -93,7 +93,7 @@ class Step(Leasable):
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     detector = models.CharField(max_length=300, blank=True, help_text="Its name in the report.")
     row = models.PositiveIntegerField(null=True)
-    finished_calls: "models.JSONField[FinishedCalls]" = models.JSONField(default=dict)
+    finished_calls: models.JSONField[FinishedCalls] = models.JSONField(default=dict)
     failed = models.CharField(max_length=300, blank=True, help_text="Why, from a fixed list.")
 
     class Meta:

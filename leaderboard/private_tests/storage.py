@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from uuid import UUID
 
 from django.core.files import File
@@ -10,11 +10,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from evaluator.local.upload_records import TEXTS_PER_CHUNK, chunk_name
-from evaluator.records import Record
 
 ROOT = "private-tests"
-
-RecordT = TypeVar("RecordT", bound=Record)
 
 
 class Folder:
@@ -34,7 +31,7 @@ class Folder:
         with self.open(name) as file:
             return json.load(file)
 
-    def record(self, name: str, kind: type[RecordT]) -> RecordT:
+    def record[RecordT: Record](self, name: str, kind: type[RecordT]) -> RecordT:
         return kind.from_json(self.json(name))
 
     def text(self, row: int) -> str:

@@ -3,7 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from leaderboard.queue.leases import Lease, LeaseLostError
 from leaderboard.queue.models import NO_LEASE, Leasable
@@ -12,8 +12,6 @@ from leaderboard.queue.turns import Turn, TurnOverError
 from leaderboard.queue.worker import QueueWorker
 
 logger = logging.getLogger(__name__)
-
-LeaseT = TypeVar("LeaseT", bound=Lease)
 
 
 class Handler(ABC):
@@ -47,7 +45,7 @@ class Handler(ABC):
         """End the work that has waited too long."""
 
 
-class LeaseHandler(Handler, Generic[LeaseT]):
+class LeaseHandler[LeaseT: Lease](Handler):
     """Work that is a row of `model`, which one worker at a time holds a lease on."""
 
     model: ClassVar[type[Leasable]]

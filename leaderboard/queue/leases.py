@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from datetime import timedelta
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, models
@@ -17,14 +17,12 @@ MAX_INTERRUPTIONS = 3
 DATABASE_AWAY = (OperationalError, InterfaceError)
 DATABASE_PATIENCE_SECONDS = 120
 
-Work = TypeVar("Work", bound=Leasable)
-
 
 class LeaseLostError(Exception):
     """The work has been called off, has gone to another worker, or this worker is stopping."""
 
 
-class Lease(Generic[Work]):
+class Lease[Work: Leasable]:
     """One worker's attempt at one piece of work. `lost` is set once the attempt no longer counts."""
 
     # A worker that is alive but stuck, in a download say, stops renewing after this long without a report.

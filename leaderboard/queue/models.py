@@ -72,7 +72,7 @@ class Worker(models.Model):
         return self.name
 
     @classmethod
-    def alive(cls, *queues: str) -> models.QuerySet["Worker"]:
+    def alive(cls, *queues: str) -> models.QuerySet[Worker]:
         """Return the workers that have been heard from lately: by default, those of the CPU and GPU queues."""
         lately = Now() - timedelta(seconds=settings.LEASE_SECONDS)
         return cls.objects.filter(queue__in=queues or (Queue.CPU, Queue.GPU), seen_at__gt=lately)

@@ -29,7 +29,7 @@ class WorkSource(Protocol):
 class QueueWorker(BaseWorker):
     """`lease` is the one being worked on, which the heartbeat renews."""
 
-    def __init__(self, handlers: Sequence[Callable[["QueueWorker"], WorkSource]]) -> None:
+    def __init__(self, handlers: Sequence[Callable[[QueueWorker], WorkSource]]) -> None:
         super().__init__(Queue.GPU if devices.visible_gpus() else Queue.CPU)
         if self.record.sandbox_problem:
             logger.warning("This worker will take no code. %s", self.record.sandbox_problem)

@@ -36,7 +36,7 @@ class Release(PublicModel):
     digest = models.CharField(max_length=64, unique=True)
     manifest: Manifest = record_field(Manifest)
     audit: Audit = record_field(Audit)
-    crossings: "models.JSONField[list[str] | None]" = models.JSONField(
+    crossings: models.JSONField[list[str] | None] = models.JSONField(
         null=True, help_text="How its texts cross with published ones. Null until compared."
     )
     hidden_texts = models.PositiveIntegerField(help_text="Distinct texts in the test split.")
@@ -49,7 +49,7 @@ class Release(PublicModel):
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     waiver = models.TextField(blank=True, help_text="Why it was published although its audit failed. Shown publicly.")
     handed_out_at = models.DateTimeField(null=True, help_text="When its test texts were given to entrants, unlabelled.")
-    handed_out_suites: "models.JSONField[list[str]]" = models.JSONField(
+    handed_out_suites: models.JSONField[list[str]] = models.JSONField(
         default=list, help_text="Its suites with hidden texts that it, or another release, has handed out."
     )
 
@@ -83,15 +83,15 @@ class Release(PublicModel):
         return reverse("release", args=[self.name])
 
     @classmethod
-    def public(cls) -> models.QuerySet["Release"]:
+    def public(cls) -> models.QuerySet[Release]:
         return cls.objects.exclude(published_at=None).order_by("-published_at")
 
     @classmethod
-    def current(cls) -> "Release | None":
+    def current(cls) -> Release | None:
         return cls.objects.filter(is_current=True).first()
 
     @classmethod
-    def unfinished_tasks(cls) -> models.QuerySet["Release"]:
+    def unfinished_tasks(cls) -> models.QuerySet[Release]:
         return cls.public().filter(is_task=True, retired_at=None)
 
     @property
@@ -155,7 +155,7 @@ class Build(Leasable):
     """An admin's request for a draft: a recipe with its files, a built release, or what a release `grows` by."""
 
     shipped = models.CharField(max_length=50, blank=True, help_text="The name of a recipe that ships with Detectboard.")
-    files: "models.JSONField[list[str]]" = models.JSONField(default=list, help_text="The uploads' names in storage.")
+    files: models.JSONField[list[str]] = models.JSONField(default=list, help_text="The uploads' names in storage.")
     grows = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
     options = models.JSONField(default=dict, help_text="Options of `release build` or `release grow`, by name.")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")

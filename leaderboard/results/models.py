@@ -20,12 +20,12 @@ class Result(PublicModel):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="results")
     slice = models.TextField()
-    metrics: "models.JSONField[Summary]" = models.JSONField()
+    metrics: models.JSONField[Summary] = models.JSONField()
     replicates = models.BinaryField(help_text="Little-endian doubles: the five metrics for each resample in turn.")
-    details: "models.JSONField[Details | None]" = models.JSONField(
+    details: models.JSONField[Details | None] = models.JSONField(
         null=True, help_text="Rates at thresholds, and the secondary metrics."
     )
-    curves: "models.JSONField[Curves | None]" = models.JSONField(null=True)
+    curves: models.JSONField[Curves | None] = models.JSONField(null=True)
     placements = models.BinaryField(null=True, help_text="Little-endian floats, for DeLong's test.")
 
     class Meta:

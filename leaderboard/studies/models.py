@@ -25,7 +25,7 @@ class Study(Leasable, PublicModel):
     """`outcomes` holds the outcome of each step taken: its rounded figures, or why it failed."""
 
     release = models.OneToOneField(Release, models.CASCADE, related_name="study")
-    baselines: "models.JSONField[list[str]]" = models.JSONField(default=usual_baselines)
+    baselines: models.JSONField[list[str]] = models.JSONField(default=usual_baselines)
     outcomes = models.JSONField(default=dict, db_column="found")
 
     private_fields = frozenset(field.name for field in Leasable._meta.fields)

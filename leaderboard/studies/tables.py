@@ -82,7 +82,7 @@ def tables_of(study: Study) -> StudyTables:
     )
 
 
-def _suite_matrix(baseline: str, outcomes: dict[str, "StepOutcome"], suite_titles: dict[str, str]) -> Matrix:
+def _suite_matrix(baseline: str, outcomes: dict[str, StepOutcome], suite_titles: dict[str, str]) -> Matrix:
     """Return a baseline's AUROC on each ranked suite, after training on each."""
     rows = []
     for trained_on, title in suite_titles.items():
@@ -91,14 +91,14 @@ def _suite_matrix(baseline: str, outcomes: dict[str, "StepOutcome"], suite_title
     return Matrix(BUILTINS[baseline].title, list(suite_titles.values()), rows)
 
 
-def _generator_matrix(estimator: str, aurocs: dict[str, "Aurocs"]) -> Matrix:
+def _generator_matrix(estimator: str, aurocs: dict[str, Aurocs]) -> Matrix:
     """Return an embedding classifier's AUROC on each generator, after training on each."""
     columns = sorted({name for row in aurocs.values() for name in row}, key=str.lower)
     rows = [MatrixRow(name, [aurocs[name][column] for column in columns]) for name in sorted(aurocs, key=str.lower)]
     return Matrix(BUILTINS[f"embedding-{estimator}"].title, columns, rows)
 
 
-def _shift_table(study: Study, outcomes: dict[str, "StepOutcome"], source: str, source_title: str) -> ShiftTable | None:
+def _shift_table(study: Study, outcomes: dict[str, StepOutcome], source: str, source_title: str) -> ShiftTable | None:
     """Set each generator's distance from the source suite against the drop in AUROC on it, once both are known.
 
     The drop is from each baseline's own AUROC on the source suite, and is averaged over the baselines. Distances are

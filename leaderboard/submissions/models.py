@@ -37,7 +37,7 @@ KINDS = {
 }
 
 
-def upload_path(submission: "Submission", name: str) -> str:
+def upload_path(submission: Submission, name: str) -> str:
     return f"uploads/{uuid.uuid4().hex}/{name}"
 
 
@@ -86,13 +86,13 @@ class Submission(PublicModel):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     training_data = models.CharField(max_length=300, blank=True)
-    trained_on: "models.JSONField[list[str]]" = models.JSONField(
+    trained_on: models.JSONField[list[str]] = models.JSONField(
         default=list, help_text="Names of sources and Hub data sets."
     )
-    not_trained_on: "models.JSONField[list[str]]" = models.JSONField(
+    not_trained_on: models.JSONField[list[str]] = models.JSONField(
         default=list, help_text="The sources that its submitter was offered and denied."
     )
-    languages: "models.JSONField[list[str]]" = models.JSONField(
+    languages: models.JSONField[list[str]] = models.JSONField(
         default=list, help_text="The codes of the languages that it is made for."
     )
     family = models.CharField(max_length=20, default="Other")
@@ -128,7 +128,7 @@ class Submission(PublicModel):
     def get_absolute_url(self) -> str:
         return reverse("submission", args=[self.pk])
 
-    def versions(self) -> models.QuerySet["Submission"]:
+    def versions(self) -> models.QuerySet[Submission]:
         """The submissions of this name from its team, or from its owner alone. This one is among them."""
         held = Submission.objects.filter(team=self.team_id)
         if not self.team_id:
@@ -204,15 +204,15 @@ class PublicCheck(Record):
 
 
 class Runs(PublicQuerySet["Run"]):
-    def settled(self) -> "Runs":
+    def settled(self) -> Runs:
         """Those that stand, whatever their outcome: all but those that the platform failed."""
         return self.exclude(state=State.FAILED, reason__in=PLATFORM_REASONS)
 
-    def listed(self) -> "Runs":
+    def listed(self) -> Runs:
         """The ranked runs that anyone may see."""
         return self.filter(_LISTED, state=State.RANKED, release__published_at__isnull=False)
 
-    def entries(self, user: Any) -> "Runs":
+    def entries(self, user: Any) -> Runs:
         """The ranked runs that this user may see."""
         if not user.is_authenticated:
             return self.listed()

@@ -33,8 +33,8 @@ class Trial(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     key = models.CharField(max_length=44, default="")
-    runs: "models.JSONField[list[int]]" = models.JSONField()
-    answers: "models.JSONField[list[Answer]]" = models.JSONField(default=list, db_column="found")
+    runs: models.JSONField[list[int]] = models.JSONField()
+    answers: models.JSONField[list[Answer]] = models.JSONField(default=list, db_column="found")
     started = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -46,7 +46,7 @@ class Trial(models.Model):
         return len(self.answers) < len(self.runs) and timezone.now() - self.created_at < WAIT
 
     @classmethod
-    def queued(cls) -> models.QuerySet["Trial"]:
+    def queued(cls) -> models.QuerySet[Trial]:
         return cls.objects.filter(started=False, created_at__gt=timezone.now() - WAIT)
 
     @classmethod

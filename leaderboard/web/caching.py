@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.cache import caches
@@ -17,10 +17,9 @@ MAX_PAGE_BYTES = 2**20
 CACHEABLE_PATHS = re.compile(r"/($|entries/|releases/|compare/|api/v1/)")
 
 View = Callable[[HttpRequest], HttpResponse]
-AnyView = TypeVar("AnyView", bound=Callable[..., HttpResponse])
 
 
-def cache_for_anonymous(view: AnyView) -> AnyView:
+def cache_for_anonymous[AnyView: Callable[..., HttpResponse]](view: AnyView) -> AnyView:
     """Mark a view whose answer to an anonymous request depends only on its address and the cache version."""
 
     @wraps(view)

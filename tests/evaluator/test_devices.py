@@ -100,8 +100,8 @@ def test_a_driver_in_trouble_is_named(install_cards, cards, driver, problem):
     ("major", "driver", "built_for", "said"),
     [
         (8, ("550.54.15", 12040), 13, ["needs driver 580 or later, and this host has 550.54.15", "+cu126"]),
-        (7, ("580.65.06", 13000), 13, ["dropped Volta (V100), Pascal", "+cu126"]),
-        (8, ("580.65.06", 13000), 0, ["built without CUDA", "+cu130"]),
+        (7, ("580.65.06", 13000), 13, ["dropped Volta (V100), Pascal", "torch==2.14.0+cu126"]),
+        (8, ("580.65.06", 13000), 0, ["built without CUDA", "+cu132"]),
         (6, ("580.65.06", 13000), 0, ["built without CUDA", "+cu126"]),
         (7, ("550.54.15", 12040), 12, []),
         (9, ("580.65.06", 13000), 13, []),

@@ -22,16 +22,16 @@ exec(sys.argv[2])
 @pytest.mark.parametrize(
     ("python", "system", "machine", "version", "said"),
     [
-        ((3, 11), "Linux", "x86_64", "2.28", "making a venv"),
-        ((3, 14), "Linux", "aarch64", "2.39", "making a venv"),
-        ((3, 12), "Darwin", "arm64", "14.0", "making a venv"),
-        ((3, 10), "Linux", "x86_64", "2.35", "Python 3.10 is too old"),
-        ((3, 15), "Linux", "x86_64", "2.39", "no wheel for Python 3.15"),
-        ((3, 12), "Darwin", "x86_64", "15.1", "no wheel for Intel Macs"),
-        ((3, 12), "Darwin", "arm64", "13.6.1", "no wheel for macOS 13.6.1"),
-        ((3, 12), "Linux", "ppc64le", "2.39", "this is Linux on ppc64le"),
-        ((3, 12), "Linux", "x86_64", "2.17", "glibc 2.28"),
-        ((3, 12), "Linux", "x86_64", "", "glibc 2.28"),
+        ((3, 15), "Linux", "x86_64", "2.28", "making a venv"),
+        ((3, 15), "Linux", "aarch64", "2.39", "making a venv"),
+        ((3, 15), "Darwin", "arm64", "14.0", "making a venv"),
+        ((3, 14), "Linux", "x86_64", "2.35", "needs Python 3.15, and this is 3.14"),
+        ((3, 16), "Linux", "x86_64", "2.39", "needs Python 3.15, and this is 3.16"),
+        ((3, 15), "Darwin", "x86_64", "15.1", "no wheel for Intel Macs"),
+        ((3, 15), "Darwin", "arm64", "13.6.1", "no wheel for macOS 13.6.1"),
+        ((3, 15), "Linux", "ppc64le", "2.39", "this is Linux on ppc64le"),
+        ((3, 15), "Linux", "x86_64", "2.17", "glibc 2.28"),
+        ((3, 15), "Linux", "x86_64", "", "glibc 2.28"),
     ],
 )
 def test_a_host_is_accepted_or_told_why_not(tmp_path, python, system, machine, version, said):
@@ -47,4 +47,4 @@ def test_a_host_is_accepted_or_told_why_not(tmp_path, python, system, machine, v
 
 def test_the_check_is_for_the_torch_that_is_pinned():
     """For another version, look up its wheels and change the Makefile, `requires-python` and docs/hosting.md."""
-    assert "\ntorch==2.13." in (PROJECT / "constraints.txt").read_text()
+    assert "\ntorch==2.16." in (PROJECT / "constraints.txt").read_text()
