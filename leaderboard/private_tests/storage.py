@@ -10,6 +10,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from evaluator.local.upload_records import TEXTS_PER_CHUNK, chunk_name
+from evaluator.records import Record
 
 ROOT = "private-tests"
 
