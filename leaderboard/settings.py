@@ -194,13 +194,20 @@ LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "submissions"
 
 if _mail := environment.mail_server():
-    EMAIL_USE_SSL, EMAIL_USE_TLS = _mail.is_smtps, not _mail.is_smtps and bool(_mail.password)
-    EMAIL_HOST, EMAIL_PORT = _mail.host, _mail.port
-    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
-    EMAIL_TIMEOUT = 10
+    _smtp = {
+        "host": _mail.host,
+        "port": _mail.port,
+        "username": _mail.user,
+        "password": _mail.password,
+        "use_ssl": _mail.is_smtps,
+        "use_tls": not _mail.is_smtps and bool(_mail.password),
+        "timeout": 10,
+    }
+    MAILERS = {"default": {"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": _smtp}}
 else:
-    EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+    MAILERS = {"default": {"BACKEND": "django.core.mail.backends.console.EmailBackend"}}
 DEFAULT_FROM_EMAIL = os.environ.get("DETECTBOARD_MAIL_FROM") or f"detectboard@{urlsplit(SITE_URL).hostname}"
+SILENCED_SYSTEM_CHECKS = ["mail.E001"]  # that mail is only printed, which `doctor` says with its remedy
 
 _log_level = choice("DETECTBOARD_LOG_LEVEL", "info", "debug", "warning", "warn", "error", "critical")
 LOGGING = {

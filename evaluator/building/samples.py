@@ -1,6 +1,5 @@
 """Choosing what to show staff of each cleaning rule's work."""
 
-import os
 from collections.abc import Iterator, Mapping
 
 from evaluator.building.rows import Change, Corpus
@@ -36,8 +35,8 @@ def sample_changes(sources: Mapping[str, Corpus], suites: Mapping[str, Corpus]) 
 def _excerpts(change: Change) -> tuple[str, str]:
     """Return the part of a text in which a rule first changed it, as it was before and after."""
     before, after = change.before, change.after
-    same_start = len(os.path.commonprefix([before, after]))  # noqa: RUF071  (these are no paths)
-    same_end = len(os.path.commonprefix([before[same_start:][::-1], after[same_start:][::-1]]))  # noqa: RUF071
+    same_start = _common_length(before, after)
+    same_end = _common_length(before[same_start:][::-1], after[same_start:][::-1])
     start, left_off = max(0, same_start - CONTEXT), max(0, same_end - CONTEXT)
 
     def excerpt(text: str) -> str:
@@ -45,3 +44,9 @@ def _excerpts(change: Change) -> tuple[str, str]:
         return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 
     return excerpt(before), excerpt(after)
+
+
+def _common_length(first: str, second: str) -> int:
+    """Return the length of the start that two strings share."""
+    differences = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differences, min(len(first), len(second)))

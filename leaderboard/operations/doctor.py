@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.core import checks, mail
+from django.core.mail.backends import console
 
 from evaluator.building.groups import key_fingerprint
 from evaluator.errors import InputError
@@ -126,7 +127,7 @@ def _deployment_checks() -> None:
 
 
 def _mail() -> None:
-    if "console" in settings.EMAIL_BACKEND:
+    if isinstance(mailer := mail.mailers.default, console.EmailBackend):
         raise InputError("Nobody can finish signing up, because mail is only printed. Set DETECTBOARD_MAIL_URL.")
-    with mail.get_connection():
+    with mailer:
         pass

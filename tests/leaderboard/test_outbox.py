@@ -13,8 +13,8 @@ from tests.support.services import Smtp
 @pytest.fixture
 def smtp(db, settings):
     with Smtp() as server:
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        options = {"host": "127.0.0.1", "port": server.port}
+        settings.MAILERS = {"default": {"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": options}}
         yield server
 
 
