@@ -10,7 +10,8 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks import direct, inputs
-from benchmarks.plain import Plain, PlainStylometric
+from benchmarks.plain import Plain
+from benchmarks.plain_stylometry import PlainStylometric
 from benchmarks.table import Row, drift, timed
 from detectors.examples import Examples, Labelled
 from detectors.features.classical import Classical

@@ -15,8 +15,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 from benchmarks import direct, inputs
 from benchmarks.plain import Plain
-from benchmarks.releases import best_pipeline
-from benchmarks.scoring import compare, piped
+from benchmarks.scoring import best_pipeline, compare, piped
 from benchmarks.table import HEADINGS, Row, timed
 from detectors.examples import Examples, Labelled
 from evaluator import fixtures

@@ -1,13 +1,9 @@
 """The built-ins as they are usually written: one text at a time, in fp32, with the model's full logits."""
 
-import math
-
 import numpy as np
-import spacy
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from detectors.features import classical, names, stylometric
 from detectors.judges.chat import Reply
 from detectors.judges.local import Judge
 
@@ -60,18 +56,3 @@ class Plain:
         new = generated[0, ids.shape[1] :].tolist()
         has_ended = np.isin(new[-1], self.models[0].generation_config.eos_token_id)
         return Reply(self.tokenizer.decode(new, skip_special_tokens=True), cut_off=not has_ended)
-
-
-class PlainStylometric(Plain):
-    def __init__(self, models: list[str]) -> None:
-        super().__init__(models)
-        self.parser = spacy.load("en_core_web_sm", disable=["ner", "lemmatizer"])
-
-    @torch.inference_mode()
-    def features(self, text: str) -> np.ndarray:
-        rows = (self.ids(sentence, 256) for sentence in classical.sentences_of(text)[:15])
-        perplexities = [math.exp(self.models[0](ids, labels=ids).loss) for ids in rows if ids.shape[1] > 1]
-        row = stylometric.lexical_features(text)
-        row |= stylometric.syntax_features(self.parser(text[:5000]))
-        row |= stylometric.perplexity_features([each for each in perplexities if each < 1e6])
-        return np.array([row[name] for name in names.STYLOMETRIC])

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
 import transformers
 
 from benchmarks import inputs
 from benchmarks.deployment import Deployment
 from benchmarks.metrics import loop
-from benchmarks.scoring import ROBERTA, piped
+from benchmarks.scoring import ROBERTA, best_pipeline, piped
 from benchmarks.table import Row, drift, timed
 from evaluator.metrics.names import METRICS, OVERALL
 from evaluator.metrics.scale import ScoreScale
@@ -27,16 +26,6 @@ from evaluator.reporting.estimates import measure_suites
 # Small enough for the large release to take minutes. It detects nothing, and nothing was tuned on it.
 MINILM = "cross-encoder/ms-marco-MiniLM-L6-v2"
 TUNING_TEXTS = 32
-
-
-def best_pipeline(model: str, texts: list[str], batches: tuple[int, ...] = (1, 4, 16)) -> tuple[torch.dtype, int]:
-    spec, seconds = pin_weights(Path(model) if Path(model).is_dir() else model, [0]), {}
-    for dtype in (torch.float32, torch.bfloat16):
-        pipeline = transformers.pipeline("text-classification", model, dtype=dtype)
-        piped(pipeline, spec, texts[:4])
-        for batch in batches:
-            seconds[dtype, batch] = timed(lambda p=pipeline, b=batch: piped(p, spec, texts, batch_size=b))[1]
-    return min(seconds, key=seconds.__getitem__)
 
 
 def as_peer(model: str, release: Release) -> tuple[np.ndarray, float, float, str]:

@@ -42,6 +42,16 @@ def piped(pipeline: Any, spec: Spec, texts: list[str], **options: Any) -> np.nda
     return np.array([min(1, sum(c["score"] for c in classes if c["label"] in names)) for classes in outputs])
 
 
+def best_pipeline(model: str, texts: list[str], batches: tuple[int, ...] = (1, 4, 16)) -> tuple[torch.dtype, int]:
+    spec, seconds = pin_weights(Path(model) if Path(model).is_dir() else model, [0]), {}
+    for dtype in (torch.float32, torch.bfloat16):
+        pipeline = transformers.pipeline("text-classification", model, dtype=dtype)
+        piped(pipeline, spec, texts[:4])
+        for batch in batches:
+            seconds[dtype, batch] = timed(lambda p=pipeline, b=batch: piped(p, spec, texts, batch_size=b))[1]
+    return min(seconds, key=seconds.__getitem__)
+
+
 def ceiling(pipeline: transformers.Pipeline, texts: list[str], dtype: torch.dtype) -> float:
     """Texts per second if the model did nothing but its linear layers, at the best rate of either library."""
     layers = [module for module in pipeline.model.base_model.modules() if isinstance(module, torch.nn.Linear)]

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from benchmarks.plain import PlainStylometric
+from benchmarks.plain_stylometry import PlainStylometric
 from detectors.features import names
 from detectors.features.classical import Classical
 from detectors.features.estimators import ESTIMATORS
