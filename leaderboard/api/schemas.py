@@ -37,6 +37,8 @@ class Entry(Schema):
     rank_range: tuple[int, int] | None = Field(description="The best and the worst rank that the data allow.")
     previous_rank: int | None
     name: str
+    label: str = Field(description="Its name, with its owner or version if another entry on the board shares it.")
+    version: int = Field(description="Which of the attempts under its name it is, from 1.")
     owner: str | None
     team: str | None
     kind: Literal["baseline", "weights", "code", "predictions"]

@@ -7,6 +7,7 @@ from evaluator.metrics.bootstrap import Summary
 from evaluator.metrics.operating import Details
 from leaderboard.releases.models import Release
 from leaderboard.results import refusals
+from leaderboard.results.naming import Identity, distinct_names
 from leaderboard.results.versions import Attempts
 from leaderboard.submissions.models import KINDS, Run, State, Visibility
 from leaderboard.submissions.training_data import TrainingOverlap, training_overlap
@@ -24,6 +25,7 @@ UNKNOWN = "unknown"
 class Entry(NamedTuple):
     """One row of a board. `id` is the run's.
 
+    `label` is its name, with its owner or version if another entry on the board has that name too.
     `rank` is None where the metric that orders the board is undefined, and for an entry with `refusals`. `removed`
     marks a row that is there only because its board is frozen. The API's `Entry` schema describes the other fields.
     """
@@ -31,6 +33,8 @@ class Entry(NamedTuple):
     id: int
     submission: int
     name: str
+    label: str
+    version: int
     owner: str | None
     team: str | None
     kind: str
@@ -93,6 +97,7 @@ _FROZEN_FIELDS = (
     "family",
     "licence",
     "languages",
+    "version",
     "attempts",
     "owner_attempts",
     *TrainingOverlap._fields,
@@ -110,7 +115,7 @@ def roster(release: int, every_version: bool, cache_version: str) -> dict[int, E
     on_board = attempts.on_board()
     baseline_gaps = refusals.baseline_gaps(release)
     runs = Run.objects.filter(release=release, state=State.RANKED).order_by("pk")
-    entries = {}
+    rows = {}
     for values in runs.values_list(*_FIELDS.values()):
         row = dict(zip(_FIELDS, values, strict=True))
         run = row["id"]
@@ -132,6 +137,7 @@ def roster(release: int, every_version: bool, cache_version: str) -> dict[int, E
             size=_size(row["parameters"]),
             licence=row["licence"] or UNKNOWN,
             languages=row.pop("trained_languages") or row["languages"],
+            version=attempts.version(run),
             attempts=attempts.under_its_name(run),
             owner_attempts=attempts.under_every_name(run),
             refusals=[] if row["overruled"] else failed,
@@ -142,8 +148,13 @@ def roster(release: int, every_version: bool, cache_version: str) -> dict[int, E
             row |= frozen
         if row.pop("hidden"):
             row.update(removed="hidden", name="Removed by staff", owner=None, team=None, flag="")
-        entries[run] = Entry(**row)
-    return entries
+        rows[run] = row
+    labels = distinct_names(
+        Identity(run, row["name"], row["team"] or row["owner"], row["version"])
+        for run, row in rows.items()
+        if row["removed"] != "hidden"
+    )
+    return {run: Entry(**row, label=labels.get(run, row["name"])) for run, row in rows.items()}
 
 
 def freeze(release: Release) -> None:

@@ -1,6 +1,6 @@
 """Which version of each detector stands on a board, and how many attempts are behind it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -63,7 +63,9 @@ class Attempts:
         self.on_this_release = {
             attempt.run: attempt for attempt in self.on_any_release if attempt.release == release.pk
         }
-        self._by_detector = Counter(attempt.detector for attempt in self.on_this_release.values())
+        self._by_detector = defaultdict[Detector, list[int]](list)
+        for attempt in sorted(self.on_this_release.values(), key=lambda attempt: (attempt.submission, attempt.run)):
+            self._by_detector[attempt.detector].append(attempt.run)
         self._by_owner = defaultdict[int | None, set[int]](set)
         self._by_team = defaultdict[int | None, set[int]](set)
         for attempt in self.on_any_release:
@@ -75,7 +77,11 @@ class Attempts:
 
     def under_its_name(self, run: int) -> int:
         """Count the attempts on this release by the run's detector."""
-        return self._by_detector[self.on_this_release[run].detector]
+        return len(self._by_detector[self.on_this_release[run].detector])
+
+    def version(self, run: int) -> int:
+        """Return which of its detector's attempts on this release the run is, from 1."""
+        return self._by_detector[self.on_this_release[run].detector].index(run) + 1
 
     def under_every_name(self, run: int) -> int:
         """Count the submissions of its submitter and its team, on this release or an earlier one. A baseline has 0."""
