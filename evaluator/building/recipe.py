@@ -27,6 +27,8 @@ AttackName = Literal[
     "synonym",
     "paraphrase",
 ]
+# What readers see in place of a value, by facet and then by value.
+Titles = dict[Literal["domain", "generator", "attack"], dict[str, Title]]
 
 
 class RecipeTable(BaseModel):
@@ -193,6 +195,7 @@ class Recipe(RecipeTable):
     demo: bool = False
     test_only: bool = False
     held_out: list[str] = []
+    titles: Titles = {}
     generators: dict[Name, Generator] = {}
     sources: dict[Name, Source]
     suites: list[Suite] = Field([], max_length=50)

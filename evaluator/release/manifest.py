@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from evaluator.data.facets import STORED_FACETS
 from evaluator.metrics.bootstrap import Interval
 from evaluator.records import Json, Record
+from evaluator.release.titles import default_title
 
 # Format 2 adds the reserve and languages, and lets a source be raw, be sealed and name its data sets.
 FORMAT, READABLE_FORMATS = 2, (1, 2)
@@ -212,3 +213,8 @@ class Manifest(Record):
     @property
     def ranked_suites(self) -> list[SuiteCard]:
         return [suite for suite in self.suites if suite.ranked]
+
+    def title_of(self, facet: str, value: str) -> str:
+        """Return the title that readers see for a value of a facet: the recipe's own, or else the default."""
+        given = (self.recipe or {}).get("titles", {}).get(facet, {})
+        return given.get(value) or default_title(facet, value)

@@ -1,11 +1,10 @@
 """A release's slices with their titles and sizes, for filters and captions."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TypedDict
 
 from evaluator.data.dataset import Slice
-from evaluator.data.facets import POLISH_DEGREES
-from evaluator.data.language import language_name
 from evaluator.metrics.names import OVERALL
 from evaluator.release import roles
 from evaluator.release.exposure import sealed_sources
@@ -52,10 +51,10 @@ class _StoredSlice(TypedDict):
 def catalogue_of(release: Release) -> Catalogue:
     """Return a release's slices."""
     suites = {suite.name: suite for suite in release.suites}
-    slices = {}
+    labels, slices = _labels(release), {}
     for stored in _stored_slices(release):
         suite, facet, value = suites[stored["suite"]], stored["facet"], stored["value"]
-        label = _label(facet, value)
+        label = labels[stored["key"]]
         slices[stored["key"]] = SliceInfo(
             key=stored["key"],
             suite=suite.name,
@@ -106,12 +105,18 @@ def _reported(release: Release) -> set[Slice]:
     return {Slice(stored["suite"], stored["facet"], stored["value"]) for stored in _stored_slices(release)}
 
 
-def _label(facet: str, value: str) -> str:
-    if facet == "language":
-        return language_name(value)
-    if facet == "attack" and value in POLISH_DEGREES:
-        return f"{POLISH_DEGREES[value]} polish"
-    return value
+def _labels(release: Release) -> dict[str, str]:
+    """Return the title of each slice's value, by key. Values that would share a title in one suite are added to it."""
+    titles = {
+        stored["key"]: (stored["suite"], stored["facet"], release.manifest.title_of(stored["facet"], stored["value"]))
+        for stored in _stored_slices(release)
+    }
+    uses = Counter(titles.values())
+    labels = {}
+    for stored in _stored_slices(release):
+        *_, title = place = titles[stored["key"]]
+        labels[stored["key"]] = f"{title} ({stored['value']})" if uses[place] > 1 else title
+    return labels
 
 
 def _stored_slices(release: Release) -> list[_StoredSlice]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from evaluator.building.recipe import Generator, Recipe, RecipeTable, Source, host_paths, read_toml, validated
+from evaluator.building.recipe import Generator, Recipe, RecipeTable, Source, Titles, host_paths, read_toml, validated
 from evaluator.errors import InputError
 from evaluator.records import Json
 from evaluator.release.manifest import Manifest, Name, Title
@@ -30,6 +30,7 @@ class Additions(RecipeTable):
     demo: bool = False
     test_only: bool = False
     held_out: list[str] = []
+    titles: Titles = {}
     generators: dict[Name, Generator] = {}
     sources: dict[Name, Source] = {}
     suites: list[Json] = []
@@ -73,6 +74,10 @@ def plan_growth(manifest: Manifest, additions: Additions, taken_names: Collectio
         "description": additions.description or before.description,
         "demo": before.demo or additions.demo,
         "held_out": list(dict.fromkeys([*before.held_out, *additions.held_out])),
+        "titles": {
+            facet: before.titles.get(facet, {}) | additions.titles.get(facet, {})
+            for facet in before.titles | additions.titles
+        },
         "generators": before.generators | additions.generators,
         "sources": before.sources | {name: _merged_source(name, before, additions) for name in additions.sources},
         "suites": _merged_suites(before, additions),

@@ -50,7 +50,7 @@ def trade_offs(named: Sequence[tuple[str, Curves]]) -> list[Graph]:
             "On the dotted line, its probabilities mean what they say.",
             unit_axis("Probability that it gives"),
             percent_axis("Texts that are machine-written"),
-            [DIAGONAL, *lines("calibration", "marked")],
+            [DIAGONAL._replace(name="Perfectly calibrated"), *lines("calibration", "marked")],
         ),
     ]
 

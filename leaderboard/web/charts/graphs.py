@@ -2,16 +2,29 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import product, zip_longest
 from typing import Literal, NamedTuple
 
-# The share of a graph's width, in percent, that a dot's name is allowed.
-NAME_WIDTH = 38
-# Only so many dots of a series get their names drawn.
+# Only so many dots of a series are named.
 MAX_NAMED = 30
 
 Style = Literal["line", "marked", "area", "dots", "guide"]
 # A position across a graph and down it, in percent.
 Position = tuple[float, float]
+
+
+class Lettering(NamedTuple):
+    """The room that labels need, in percent of a graph: a character's width, a line's height, and the gap to a dot."""
+
+    width: float
+    height: float
+    gap: float
+
+
+# Names are shown only on a wide graph, and numbers must fit on a phone's.
+NAMES, NUMBERS = Lettering(width=1.05, height=4.5, gap=1.1), Lettering(width=2.6, height=4, gap=2.4)
+# How many lines above or below its dot a label may go, nearest first.
+LINE_STEPS = (0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5)
 
 
 class Axis(NamedTuple):
@@ -48,22 +61,42 @@ class PlacedAxis(NamedTuple):
     ticks: list[tuple[float, str]]
 
 
+class Label(NamedTuple):
+    """A text that starts or ends at a position. If it is not level with its dot, a leader line joins the two."""
+
+    text: str
+    position: Position
+    anchor: Literal["start", "end"]
+    has_leader: bool
+
+
 class Dot(NamedTuple):
-    """A dot as it is drawn. Its label goes "before" or "after" it, or has no `side` if there is no room."""
+    """A dot as it is drawn: with its name where all names have room, and otherwise with its number in the key."""
 
     position: Position
-    label: str
-    side: str
+    name: str = ""
+    name_label: Label | None = None
+    number_label: Label | None = None
+
+    @property
+    def labels(self) -> list[tuple[str, Label]]:
+        """Its labels, each with its kind. The page's style shows one of them."""
+        return [(kind, label) for kind, label in (("name", self.name_label), ("number", self.number_label)) if label]
 
 
 class PlacedSeries(NamedTuple):
-    """A series as it is drawn. `path` holds the points of an SVG polyline."""
+    """A series as it is drawn. `outline` holds the points of its line, if it has one."""
 
     name: str
     tone: int
     style: Style
-    path: str
+    outline: list[Position]
     dots: list[Dot]
+
+    @property
+    def path(self) -> str:
+        """The outline, as the points of an SVG polyline."""
+        return " ".join(f"{across},{down}" for across, down in self.outline)
 
 
 class Graph(NamedTuple):
@@ -77,12 +110,20 @@ class Graph(NamedTuple):
 
     @property
     def legend(self) -> list[PlacedSeries]:
-        """The named series, if there are several to tell apart."""
-        named = [series for series in self.series if series.name]
-        return named if len(named) > 1 else []
+        """The series that have names."""
+        return [series for series in self.series if series.name]
+
+    @property
+    def numbered_dots(self) -> list[Dot]:
+        """The dots that the key names, in the order of their numbers."""
+        return [dot for series in self.series for dot in series.dots if dot.name][:MAX_NAMED]
+
+    @property
+    def has_room_for_names(self) -> bool:
+        return any(dot.name_label for dot in self.numbered_dots)
 
 
-DIAGONAL = Series("", [(0, 0), (1, 1)], style="guide")
+DIAGONAL = Series("Guessing", [(0, 0), (1, 1)], style="guide")
 
 
 def percent_axis(label: str) -> Axis:
@@ -139,27 +180,37 @@ def _from_top(y: Axis, value: float) -> float:
 def _place_series(series: Series, x: Axis, y: Axis) -> PlacedSeries:
     """Turn a series' points into the line, the dots, or both, that its style calls for."""
     positions = [(x.place(across), _from_top(y, up)) for across, up in series.points]
-    outline = positions
+    outline = [] if series.style == "dots" else positions
     if series.style == "area":
         outline = [(positions[0][0], 100), *positions, (positions[-1][0], 100)]
-    path = "" if series.style == "dots" else " ".join(f"{across},{down}" for across, down in outline)
-    dots = []
-    if series.style in ("dots", "marked"):
-        labels = series.labels or [""] * len(positions)
-        sides = _label_sides(positions, series.labels)
-        dots = [Dot(*fields) for fields in zip(positions, labels, sides, strict=True)]
-    return PlacedSeries(series.name, series.tone, series.style, path, dots)
+    dots = _dots(positions, series.labels) if series.style in ("dots", "marked") else []
+    return PlacedSeries(series.name, series.tone, series.style, outline, dots)
 
 
-def _label_sides(points: list[Position], labels: Sequence[str]) -> list[str]:
-    """Choose on which side of each dot its name has room, if either. The earlier dots get the room first."""
-    taken = [(x - 1, x + 1, y) for x, y in points]  # the left, right and height of each dot and name
-    sides = [""] * len(points)
-    for number, (x, y) in enumerate(points[: min(len(labels), MAX_NAMED)]):
-        for side, left, right in (("after", x + 1.1, x + NAME_WIDTH), ("before", x - NAME_WIDTH, x - 1.1)):
-            is_clear = all(end < left or start > right or abs(y - height) > 5 for start, end, height in taken)
-            if left >= -2 and right <= 102 and is_clear:
-                taken.append((left, right, y))
-                sides[number] = side
-                break
-    return sides
+def _dots(positions: list[Position], names: Sequence[str]) -> list[Dot]:
+    """Label the first dots with numbers, and with their names too if there is room for them all."""
+    named = names[:MAX_NAMED]
+    name_labels = _place_labels(positions, named, NAMES)
+    number_labels = _place_labels(positions, [str(number + 1) for number in range(len(named))], NUMBERS)
+    fields = zip_longest(positions, names, name_labels if all(name_labels) else [], number_labels)
+    return [Dot(position, name or "", name_label, number_label) for position, name, name_label, number_label in fields]
+
+
+def _place_labels(dots: list[Position], texts: Sequence[str], room: Lettering) -> list[Label | None]:
+    """Put each text at the nearest clear spot beside its dot, if there is one. The earlier dots choose first."""
+    # The left, right and height of each dot and label.
+    taken = [(x - room.gap / 2, x + room.gap / 2, y) for x, y in dots]
+
+    def place(text: str, x: float, y: float) -> Label | None:
+        for step, side in product(LINE_STEPS, (1, -1)):
+            near, height = x + side * room.gap * (2 if step else 1), y + step * room.height
+            left, right = sorted((near, near + side * room.width * len(text)))
+            is_inside = left >= 0 and right <= 103 and -3 <= height <= 100
+            if is_inside and all(
+                end < left or start > right or abs(height - at) > room.height - 0.01 for start, end, at in taken
+            ):
+                taken.append((left, right, height))
+                return Label(text, (round(near, 2), round(height, 2)), "start" if side > 0 else "end", bool(step))
+        return None
+
+    return [place(text, x, y) for text, (x, y) in zip(texts, dots, strict=False)]
