@@ -1,6 +1,6 @@
 """The fields of the API's answers that commands read. leaderboard.api.schemas has them all, but needs Django."""
 
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 if TYPE_CHECKING:
     from evaluator.metrics.bootstrap import Summary
@@ -10,6 +10,7 @@ class Entry(TypedDict):
     """One row of a board."""
 
     name: str
+    label: NotRequired[str]
     owner: str | None
     team: str | None
     rank: int | None

@@ -61,13 +61,16 @@ def board(
     if as_json:
         print_json(answer)
         return
+    release_facts = answer["release"] or {}
     if any(entry["details"] for entry in answer["entries"]):  # the server chose the accusations
         print(site.text("leaderboard/export", params=query | {"format": "markdown"}), end="")
     else:
         print_table(["Rank", "Range", "Detector", "By", *metric_headings()], map(_row, answer["entries"]))
+        if warning := release_facts.get("audit", {}).get("warning"):  # an older server tells of no audit
+            print(printable(warning))
     for entry in answer["unranked"]:
         print(printable(f"Not ranked: {entry['name']}. {' '.join(entry['refusals'])}"))
-    for missing in (answer["release"] or {}).get("missing_figures", []):
+    for missing in release_facts.get("missing_figures", []):
         print(printable(missing))
 
 
@@ -83,4 +86,4 @@ def _row(entry: answers.Entry) -> list[object]:
 def _marked_name(entry: answers.Entry) -> str:
     """Return an entry's name, followed by anything that its page would warn of."""
     marks = {"flagged": entry["flag"], "overruled": entry["overruled"], "withdrawn": entry["removed"] == "withdrawn"}
-    return entry["name"] + "".join(f" ({mark})" for mark, applies in marks.items() if applies)
+    return entry.get("label", entry["name"]) + "".join(f" ({mark})" for mark, applies in marks.items() if applies)

@@ -111,6 +111,7 @@ class Source(RecipeTable):
     exposure: Literal["public-source", "fresh"] | None = None
     licence: str = "unknown"
     credit: str = ""
+    url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     redistribute: bool = False
     sealed: bool = False
     datasets: list[Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")]] = []

@@ -15,9 +15,11 @@ from evaluator.release.limits import missing_figures
 from leaderboard.api import schemas
 from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.releases import handouts
+from leaderboard.releases.audits import audit_of
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.results import citing, comparison, ranking
+from leaderboard.results.accusations import COLUMNS
 from leaderboard.results.history import history_of, newer_generators
 from leaderboard.results.roster import Entry
 from leaderboard.results.slices import slices_of
@@ -51,6 +53,7 @@ class BoardQuery(PageQuery):
     versions: str | None = Field(None, description="latest or all")
     view: str | None = Field(None, description="ranking, accusations or plots")
     threshold: str | None = Field(None, description="dev or half, for an export of false accusations.")
+    order: str | None = Field(None, description=f"The column that orders false accusations: {', '.join(COLUMNS)}.")
 
 
 @router.get("/leaderboard", response=schemas.Leaderboard)
@@ -71,6 +74,8 @@ def leaderboard(request: HttpRequest, query: Query[BoardQuery]) -> HttpResponse:
         )
         return JsonResponse(empty.dict())
     entries, next_address = selection.entries, None
+    if selection.view == "accusations" and selection.order:
+        entries = [row.entry for row in selection.rates]
     if query.page or query.page_size:
         page = page_of(request, len(entries), query)
         entries, next_address = entries[page.positions], page.next
@@ -121,6 +126,7 @@ def entry(request: HttpRequest, id: int) -> schemas.EntryReport:
         overruled_because=run.overruled_because,
         flag=submission.flag,
         release=run.release.name,
+        audit=_audit(run.release),
         standing=schemas.Standing.from_orm(ranking.standing_of(run)),
         slices=[schemas.SliceResult.from_orm(result) for result in results.values()],
         history=[schemas.PastResult.from_orm(past) for past in history_of(run, Run.objects.entries(request.user))],
@@ -137,7 +143,9 @@ def compare(request: HttpRequest, entry: Query[list[int]], metric: str | None = 
     runs = comparison.chosen_runs(Run.objects.entries(request.user), entry)
     by = metric_of({"metric": metric}, "metric", comparison.default_metric(runs[0].release))
     slices = [schemas.ComparedSlice.from_orm(row) for row in comparison.compare(runs, by)]
-    return schemas.Comparison(entries=[run.pk for run in runs], metric=by.key, slices=slices)
+    return schemas.Comparison(
+        entries=[run.pk for run in runs], metric=by.key, audit=_audit(runs[0].release), slices=slices
+    )
 
 
 @router.get("/releases", response=schemas.Releases)
@@ -173,12 +181,18 @@ def _release(release: Release) -> schemas.Release:
         name=release.name,
         title=release.title,
         demo=release.manifest.demo,
+        audit=_audit(release),
         suites=[suite.name for suite in release.suites],
+        ranked_suites=[suite.name for suite in release.manifest.ranked_suites],
         languages=sorted({language for suite in release.suites for language in suite.languages}),
         missing_figures=missing_figures(release.manifest),
         grown_from=release.manifest.grown_from,
         task=_task(release) if release.is_task else None,
     )
+
+
+def _audit(release: Release) -> schemas.Audit:
+    return schemas.Audit.from_orm(audit_of(release))
 
 
 def _task(task: Release) -> schemas.Task:

@@ -87,13 +87,24 @@ class Task(Schema):
     total_quota: int | None = Field(description="If null, the weekly quota holds instead.")
 
 
+class Audit(Schema):
+    """The outcome of a release's audit. If it failed, a detector's figures may come from shortcuts or from leaks."""
+
+    passed: bool
+    failures: list[str] = Field(description="What it failed on. A blind task holds some back until its reveal.")
+    waiver: str = Field(description="Why it was published all the same.")
+    warning: str = Field(description="All of this in words, or empty if it passed.")
+
+
 class Release(Schema):
     """A published release, with the names of its suites."""
 
     name: str
     title: str
     demo: bool
+    audit: Audit
     suites: list[str]
+    ranked_suites: list[str] = Field(description="Those that count towards the overall rank.")
     languages: list[str] = Field(description="The codes of those that its suites state.")
     missing_figures: list[str] = Field(
         description="What it cannot give, if it has no public splits or no machine text."
@@ -108,7 +119,7 @@ class Leaderboard(Paged):
     release: Release | None
     suite: str
     slice: str
-    sort: str
+    sort: str = Field(description="The metric that gives the ranks: the one asked for, if this slice has it.")
     entries: list[Entry]
     unranked: list[UnrankedEntry] = Field(description="Whole on every page.")
 
@@ -126,6 +137,7 @@ class Slice(Schema):
     suite: str
     facet: str
     value: str
+    title: str
     languages: list[str]
     human: int
     machine: int
@@ -194,6 +206,7 @@ class EntryReport(Schema):
     overruled_because: str
     flag: str
     release: str
+    audit: Audit = Field(description="Its release's.")
     standing: Standing
     slices: list[SliceResult]
     history: list[PastResult] = Field(description="Its submission on the latest releases, latest first.")
@@ -224,6 +237,7 @@ class Comparison(Schema):
 
     entries: list[int]
     metric: str
+    audit: Audit = Field(description="Their release's.")
     slices: list[ComparedSlice]
 
 
@@ -275,7 +289,9 @@ class SubmissionStatus(Submission):
     """A submission with its run's progress, failure or standing."""
 
     existing: bool = Field(False, description="Whether submitting found an identical detector, and ran nothing.")
-    note: str = Field("", description="If so, what became of the name, team and privacy that were asked for.")
+    note: str = Field(
+        "", description="What became of the name, team and privacy asked for, or which ranked version it will replace."
+    )
     percent: int | None
     position: int | None
     waiting_for: str | None

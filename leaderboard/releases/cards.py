@@ -1,5 +1,6 @@
 """A release's facts and audit, laid out for its public card and for the admin."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import compress
@@ -11,7 +12,7 @@ from evaluator.data.language import language_name
 from evaluator.release import limits
 from evaluator.release.exposure import sealed_sources
 from evaluator.release.folder import HIDDEN
-from evaluator.release.manifest import ClassName, Shortcuts, SourceCard, SuiteAudit, SuiteCard
+from evaluator.release.manifest import ClassName, Manifest, Shortcuts, SourceCard, SuiteAudit, SuiteCard
 from evaluator.reporting.escaping import latex_text
 from leaderboard.latex import bibtex_entry
 from leaderboard.releases.models import Disclosure, Release
@@ -62,9 +63,13 @@ class Rule(NamedTuple):
 
 
 class AuditedSuite(NamedTuple):
-    """A suite with its audit, its length plot, and the marks in which its classes differ most."""
+    """A suite with its audit, its length plot, and the marks in which its classes differ most.
+
+    `sources` are those of its sources that may be named.
+    """
 
     card: SuiteCard
+    sources: list[str]
     is_sealed: bool
     audit: SuiteAudit
     bars: list[Bar]
@@ -80,11 +85,26 @@ class AuditedSuite(NamedTuple):
         return sorted((language_name(code), shortcuts) for code, shortcuts in self.audit.languages.items())
 
 
+class Link(NamedTuple):
+    """Where a source can be found."""
+
+    text: str
+    url: str
+
+
+class UsedSource(NamedTuple):
+    """A source with its links, and the titles of the suites that it feeds."""
+
+    card: SourceCard
+    links: list[Link]
+    suites: list[str]
+
+
 class Card(NamedTuple):
     """What the template releases/contents.html shows. `sent_out` lists the endpoints that were sent hidden text."""
 
     suites: list[AuditedSuite]
-    sources: list[SourceCard]
+    sources: list[UsedSource]
     withheld_sources: int
     sent_out: list[Disclosure]
     limits: Mapping[str, float]
@@ -97,7 +117,7 @@ class Card(NamedTuple):
 
     @property
     def rules_by_source(self) -> list[tuple[SourceCard, list[Rule]]]:
-        return [(source, rules) for source in self.sources if (rules := rules_of(source))]
+        return [(source.card, rules) for source in self.sources if (rules := rules_of(source.card))]
 
     @property
     def largest_loss(self) -> str:
@@ -121,11 +141,12 @@ def card_of(release: Release, *, for_staff: bool = False) -> Card:
     for suite in release.suites:
         audit = release.audit.suites[suite.name]
         is_sealed = not sealed.isdisjoint(suite.sources)
-        suites.append(AuditedSuite(suite, is_sealed, audit, _bars(audit.histogram), _marks(audit.marks)))
+        named = [name for name in suite.sources if name not in withheld]
+        suites.append(AuditedSuite(suite, named, is_sealed, audit, _bars(audit.histogram), _marks(audit.marks)))
     ticks = [Tick(BIN_WIDTH * (index + 1), words) for index, words in enumerate(LENGTH_BINS)]
     return Card(
         suites=suites,
-        sources=[source for source in release.manifest.sources if source.name not in withheld],
+        sources=[_used(source, release.manifest) for source in release.manifest.sources if source.name not in withheld],
         withheld_sources=len(withheld),
         sent_out=_sent_out(),
         limits=LIMITS,
@@ -156,6 +177,28 @@ def citation(release: Release, address: str) -> str:
         url=address,
         note=f"SHA-256 of the hidden split begins {release.manifest.files[HIDDEN]:.16}",
     )
+
+
+def _used(source: SourceCard, manifest: Manifest) -> UsedSource:
+    suites = [suite.title for suite in manifest.suites if source.name in suite.sources]
+    return UsedSource(source, _links(source, manifest), suites)
+
+
+def _links(source: SourceCard, manifest: Manifest) -> list[Link]:
+    """Link a source's own page, its repository, its Hub data sets and the papers that its credit cites."""
+    # An uploaded release's manifest may hold anything as its recipe.
+    in_recipe: object = manifest.recipe
+    for key in ("sources", source.name):
+        in_recipe = in_recipe.get(key) if isinstance(in_recipe, dict) else None
+    stated = in_recipe if isinstance(in_recipe, dict) else {}
+    links = []
+    if page := re.fullmatch(r"https?://(\S+)", str(stated.get("url"))):
+        links.append(Link(page[1], page[0]))
+    if repository := re.match(r"([\w.-]+/[\w.-]+)@(\S+)", str(stated.get("github"))):
+        links.append(Link(f"github.com/{repository[1]}", f"https://github.com/{repository[1]}/tree/{repository[2]}"))
+    links += [Link(f"{name} on the Hub", f"https://huggingface.co/datasets/{name}") for name in source.datasets]
+    papers = re.findall(r"arXiv:(\d{4}\.\d{4,5})", source.credit)
+    return links + [Link(f"arXiv:{paper}", f"https://arxiv.org/abs/{paper}") for paper in papers]
 
 
 def _sent_out() -> list[Disclosure]:

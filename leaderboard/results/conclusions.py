@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from evaluator.metrics.bootstrap import verdict
 from evaluator.metrics.names import HIDDEN_DECIMALS, OVERALL, Metric
+from leaderboard.results.accusations import EntryRates, columns_of, first_of
 from leaderboard.results.comparison import stored_estimate
 from leaderboard.results.models import Result
 from leaderboard.results.roster import Entry
@@ -73,6 +74,25 @@ def paired_conclusion(names: Mapping[int, str], by: Metric, key: str = OVERALL) 
         else:
             close_to.append(names[run])
     return conclusion(leaders, f"{by.label} ({values[best]:.{HIDDEN_DECIMALS}f})", ahead_of=ahead_of, close_to=close_to)
+
+
+def accusations_conclusion(rows: Sequence[EntryRates]) -> str:
+    """Say who catches the most at a safe rate or, with no machine text to catch, who accuses the most."""
+    by = first_of([], columns_of(rows))
+    values = {row.entry.id: value for row in rows if (value := row.value(by)) is not None}
+    if not values:
+        return ""
+    least, most = min(values.values()), max(values.values())
+    names = [row.entry.label for row in rows if values.get(row.entry.id) == most]
+    if by.fpr:
+        outcome = conclusion(names, f"machine texts caught ({most:.1%})") if most else "no machine text is caught."
+        return f"With at most {by.fpr} of human texts flagged, {outcome}"
+    if not most:
+        return "No human text is flagged."
+    sentence = f"{_listed(names, 'and')} wrongly flag{'s' if len(names) == 1 else ''}"
+    if least == most:
+        return f"{sentence} {most:.1%} of human texts."
+    return f"{sentence} the most human texts ({most:.1%}). The fewest that any flags is {least:.1%}."
 
 
 def _listed(names: Sequence[str], conjunction: str) -> str:

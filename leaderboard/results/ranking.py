@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from evaluator.metrics.bootstrap import Summary
 from evaluator.metrics.names import METRICS, OVERALL, Metric
+from evaluator.metrics.operating import Details
 from evaluator.metrics.ranks import ranks
 from leaderboard.cache_version import CacheVersion
 from leaderboard.releases.models import Release
 from leaderboard.results.models import Result
 from leaderboard.results.ranges import ranges_of
 from leaderboard.results.refusals import failed_tests_of
+from leaderboard.results.replacing import displaced_by
 from leaderboard.results.roster import Entry, roster
 from leaderboard.submissions.models import Run
 
@@ -55,7 +57,19 @@ def with_details(entries: list[Entry], key: str) -> list[Entry]:
     details = dict(
         Result.objects.filter(run__in=[entry.id for entry in entries], slice=key).values_list("run_id", "details")
     )
-    return [entry._replace(details=details[entry.id]) for entry in entries]
+    return [entry._replace(details=own_details(details[entry.id], key)) for entry in entries]
+
+
+def own_details(details: Details | None, key: str) -> Details | None:
+    """Return a slice's details without another suite's figure for non-native writers, which older results hold."""
+    if details is None or key == OVERALL:
+        return details
+    own = details.copy()
+    for name in ("dev", "half"):
+        rates = details[name]
+        if rates and (rate := rates.get("non_native")) and rate["slice"].partition("/")[0] != key:
+            own[name] = rates | {"non_native": None}
+    return own
 
 
 def standing_of(run: Run) -> Standing:
@@ -68,9 +82,10 @@ def standing_of(run: Run) -> Standing:
     refusals = [] if run.overruled_because else failed_tests_of(run)
     if refusals:
         return Standing(rank=None, rank_range=None, of=len(entries), listed=False, metrics=metrics, refusals=refusals)
-    summaries = [metrics, *(entry.metrics for entry in entries)]
+    displaced = displaced_by(run.submission, run.release)
+    summaries = [metrics, *(entry.metrics for entry in entries if entry.submission not in displaced)]
     rank, *_ = ranks([_value(summary, METRICS[0]) for summary in summaries], higher_is_better=True)
-    return Standing(rank, rank_range=None, of=len(entries) + 1, listed=False, metrics=metrics, refusals=[])
+    return Standing(rank, rank_range=None, of=len(summaries), listed=False, metrics=metrics, refusals=[])
 
 
 @lru_cache(maxsize=16)

@@ -8,12 +8,13 @@ from django.http import Http404
 
 from evaluator.data.language import ENGLISH, language_code
 from evaluator.metrics.bootstrap import Interval
-from evaluator.metrics.names import METRICS, OVERALL, THRESHOLDS, Metric
+from evaluator.metrics.names import METRICS, OVERALL, THRESHOLDS, Metric, ThresholdName
 from evaluator.packages.languages import covers
-from evaluator.release.roles import sets_thresholds
-from leaderboard.releases.catalogue import Catalogue, SliceInfo, catalogue_of
+from evaluator.release.roles import is_polished, sets_thresholds
+from leaderboard.releases.catalogue import Catalogue, SliceInfo, catalogue_of, degrees_of, languages_in
 from leaderboard.releases.models import Release
-from leaderboard.results import ranking
+from leaderboard.results import accusations, ranking
+from leaderboard.results.accusations import Column, EntryRates
 from leaderboard.results.models import Result
 from leaderboard.results.roster import UNKNOWN, Entry
 from leaderboard.web.lookups import release_named
@@ -28,14 +29,18 @@ Query = Mapping[str, str | None]
 
 @dataclass(frozen=True)
 class Selection:
-    """One view of a board: its release and slice, the metric that it is ordered `by`, and the reader's filters."""
+    """One view of a board: its release and slice, the metric that it is ranked `by`, and the reader's filters.
+
+    `order` is the column that the reader has asked to order the false accusations by, if any.
+    """
 
     release: Release
     catalogue: Catalogue
     slice: SliceInfo
     by: Metric
     view: str
-    threshold: str
+    threshold: ThresholdName
+    order: str
     every_version: bool
     search: str
     filters: dict[str, str]
@@ -54,6 +59,44 @@ class Selection:
     def unranked(self) -> list[Entry]:
         """The entries that failed a test of integrity, and pass the search and the filters."""
         return self._filtered(ranking.unranked(self.release, every_version=self.every_version))
+
+    @cached_property
+    def all_rates(self) -> list[EntryRates]:
+        """The rates of the ranked entries, before the search and the filters."""
+        return accusations.rates_of(self.all_entries, self.slice.key, self.threshold)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The columns of false accusations that this slice has."""
+        return accusations.columns_of(self.all_rates)
+
+    @cached_property
+    def ordered_by(self) -> Column:
+        """The column that orders the false accusations: the one asked for, if this slice has it."""
+        return accusations.first_of([self.order], self.columns)
+
+    @cached_property
+    def rates(self) -> list[EntryRates]:
+        """The rates of the entries that pass the search and the filters, in order."""
+        passed = {entry.id for entry in self.entries}
+        return accusations.ordered([row for row in self.all_rates if row.entry.id in passed], self.ordered_by)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics that this slice has."""
+        return _metrics_of(self.slice)
+
+    @property
+    def degrees(self) -> dict[str, str]:
+        """The degrees of polish, with their titles, where they belong: overall and on a polished suite."""
+        polished = [suite.name for suite in self.release.suites if is_polished(suite)]
+        return degrees_of(self.release) if self.slice.key in (OVERALL, *polished) else {}
+
+    @property
+    def languages(self) -> list[str]:
+        """The languages that have rates of their own, if there are several."""
+        languages = [] if self.slice.facet else languages_in(self.release, self.slice.suite)
+        return languages if len(languages) > 1 else []
 
     def suite_figures(self, entries: list[Entry]) -> dict[int, dict[str, Interval | None]]:
         """Return each entry's figure on each suite, in the metric that orders the board."""
@@ -116,17 +159,25 @@ def select(query: Query, release_name: str | None = None) -> Selection | None:
     if language := query.get("language"):
         chosen = _in_language(catalogue, chosen, language)
     one_of(query, "training", TRAINING, "")  # the other filters take any value
+    by, metrics = metric_of(query, "sort"), _metrics_of(chosen)
+    threshold = one_of(query, "threshold", THRESHOLDS, "dev" if sets_thresholds(release.manifest) else "half")
     return Selection(
         release=release,
         catalogue=catalogue,
         slice=chosen,
-        by=metric_of(query, "sort", "auroc" if chosen.machine else "brier"),
+        by=by if by in metrics else metrics[0],
         view=one_of(query, "view", VIEWS, "accusations" if release.manifest.is_human_only else "ranking"),
-        threshold=one_of(query, "threshold", THRESHOLDS, "dev" if sets_thresholds(release.manifest) else "half"),
+        threshold="dev" if threshold == "dev" else "half",
+        order=one_of(query, "order", accusations.COLUMNS, ""),
         every_version=one_of(query, "versions", ["latest", "all"], "latest") == "all",
         search=(query.get("q") or "")[:100],
         filters={name: value for name in FILTERS if (value := query.get(name))},
     )
+
+
+def _metrics_of(info: SliceInfo) -> list[Metric]:
+    """List the metrics that are defined on a slice. On human text alone, that is only Brier."""
+    return [metric for metric in METRICS if info.machine or metric.key == "brier"]
 
 
 def _in_language(catalogue: Catalogue, within: SliceInfo, language: str) -> SliceInfo:

@@ -139,6 +139,23 @@ def test_rates_by_language_and_polish_are_those_of_each_languages_own_threshold(
         assert all(words in page for words in ("Extremely minor", "Non-native", "Spanish", "not made for it"))
 
 
+def test_a_suite_shows_only_its_own_figures_and_is_ordered_by_a_metric_that_it_has(run, built, stranger):
+    non_native = run.results.get(slice="overall").details["dev"]["non_native"]
+    stored = run.results.get(slice="main")
+    stored.details["dev"]["non_native"] = non_native  # as 0.2.1 stored it
+    stored.save()
+    essays = len(scores(built.split("test"), suite="fairness", domain="non-native"))
+    for suite in ("overall", "main", "fairness", "polished"):
+        query = {"view": "accusations", "suite": suite}
+        page, (row,) = stranger.get("/", query).text, stranger.get("/", query | {"format": "json"}).json()
+        has_essays = suite in ("overall", "fairness")
+        assert (f"from {essays} texts" in page) == (row["non_native_flagged_per_1000"] is not None) == has_essays
+        assert ("by degree of polish" in page) == (suite in ("overall", "polished"))
+    board = stranger.get("/api/v1/leaderboard", {"suite": "fairness", "sort": "eer"}).json()
+    assert (board["sort"], board["entries"][0]["rank"]) == ("brier", 1)
+    assert stranger.get("/").text.count("<small>unranked</small>") == 3
+
+
 def test_the_board_and_the_api_pick_a_language_and_filter_by_declared_ones(run, stranger):
     def board(**query):
         return stranger.get("/api/v1/leaderboard", query).json()

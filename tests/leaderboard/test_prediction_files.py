@@ -266,7 +266,7 @@ def test_a_blind_task_ends_in_a_table_and_pages_that_need_no_server(
     for content in files.values():
         assert not re.search(r"<form>?\s+[am]|<script|csrf|secret-words|withdrawn-words", content)
     pages = " ".join(content for file, content in files.items() if file.endswith(".html"))
-    assert set(re.findall(r'(?:href|src)="([^"#]+)', pages)) <= files.keys()
+    assert set(re.findall(r'(?:href|src)="(?!data:|https:)([^"#]+)', pages)) <= files.keys()
     assert not any(text[:60] in pages for text in built.split("test", "reserve").texts)
     assert detectboard("release", "export", "cup", "--out", tmp_path / "site").error is None
     assert (tmp_path / "site/index.html").read_text() == files["index.html"]

@@ -63,6 +63,11 @@ def test_a_failed_audit_needs_a_reason_which_the_public_sees(db, client, starter
     assert detectboard("release", "publish", changed.folder, "--reason", "To <b>study</b> raw text.").error is None
     for path in ("/", "/releases/changed/"):
         assert all(part in client.get(path).text for part in ("formatting alone gives", "To &lt;b&gt;study"))
+    assert "failed its audit" in client.get("/releases/").text
+    audit = client.get("/api/v1/leaderboard").json()["release"]["audit"]
+    assert (audit["passed"], audit["waiver"]) == (False, "To <b>study</b> raw text.")
+    assert "formatting alone gives" in audit["failures"][0]
+    assert client.get("/api/v1/releases").json()["releases"][0]["audit"] == audit
 
 
 def test_too_few_hidden_groups_are_refused(db, starter, tmp_path):

@@ -12,7 +12,7 @@ from evaluator.release.manifest import Manifest, Name, Title
 
 # What may differ when a source of the release is given again. Anything else would misdescribe its earlier texts.
 GROWING_KEYS: Json = {
-    **dict.fromkeys(("files", "exclude", "folder", "hub", "github"), True),
+    **dict.fromkeys(("files", "exclude", "folder", "hub", "github", "url"), True),
     "generate": {"generators", "count", "share", "attempts"},
 }
 SUITE_LISTS, SUITE_WORDING = ("sources", "human_sources"), ("title", "description")

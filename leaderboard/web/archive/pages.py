@@ -76,7 +76,7 @@ class _Copy:
 
         def relink(match: re.Match[str]) -> str:
             attribute, link = match[1], html.unescape(match[2])
-            if link.startswith("#") or urlsplit(link).netloc:
+            if link.startswith("#") or urlsplit(link).netloc or link.startswith("data:"):
                 return match[0]
             address = urlsplit(urljoin(page.path, link))
             if (target := self._page_at(address.path, address.query)) is None:
@@ -112,7 +112,9 @@ class _Copy:
         if query.get("page", "1") != "1":
             view["page"] = query["page"]
         if format_name := query.get("format"):
-            view.pop("sort", None)
+            view.pop("order", None)
+            if view["view"] == "ranking":  # its table has every metric
+                del view["sort"]
             file = f"{_file_stem(view)}.{exports.FORMATS[format_name].suffix}"
             return Page(file, self.board_path, urlencode(view | {"format": format_name}))
         if view == self.first_view:
@@ -127,7 +129,7 @@ class _Copy:
         if selection.slice.facet:
             view["slice"] = selection.slice.key.partition("/")[2]
         if selection.view == "accusations":
-            return view | {"threshold": selection.threshold}
+            return view | {"threshold": selection.threshold, "order": selection.ordered_by.key}
         return view | {"sort": selection.by.key}
 
 

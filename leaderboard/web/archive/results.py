@@ -6,6 +6,7 @@ from pathlib import Path
 from evaluator.errors import InputError
 from evaluator.hub.repos import Repo
 from evaluator.records import Json
+from leaderboard.releases.audits import audit_of
 from leaderboard.releases.models import Release
 from leaderboard.results.roster import Entry
 from leaderboard.submissions.models import Run
@@ -24,11 +25,13 @@ def final_table(release: Release) -> str:
     """Return the ranked entries as CSV: the board's columns, and then the metric that orders it on each suite."""
     selection = _overall(release)
     by_suite = selection.suite_figures(selection.entries)
-    rows = []
-    for entry, row in zip(selection.entries, exports.rows_of(selection), strict=True):
+    cells = exports.rows_of(selection)
+    rows: list[exports.Row] = []
+    for entry in selection.entries:
+        row = cells[entry.id]
         suites = {f"{suite}/{selection.by.key}": exports.figure(each) for suite, each in by_suite[entry.id].items()}
         rows.append({"entry": entry.id, **row, "run_by_us": "no" if entry.kind == "predictions" else "yes", **suites})
-    return exports.FORMATS["csv"].write(rows)
+    return exports.FORMATS["csv"].write(exports.table_of(selection)._replace(rows=rows))
 
 
 def provenance(release: Release) -> str:
@@ -47,6 +50,7 @@ def provenance(release: Release) -> str:
             "handed_out_at": release.handed_out_at,
             "blind": release.is_blind,
             "rules": release.rules,
+            "audit": audit_of(release)._asdict(),
         },
         "entries": [_row_facts(entry) | _run_facts(runs.get(entry.id)) for entry in entries],
     }

@@ -1,34 +1,42 @@
-"""The charts of the board's Plots view."""
+"""The charts of the board's Ranking and Plots views."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from evaluator.metrics.bootstrap import Interval
-from evaluator.metrics.names import Metric
+from evaluator.metrics.names import HIDDEN_DECIMALS, Metric
+from evaluator.release.manifest import Manifest, SuiteCard
 from leaderboard.results.roster import Entry
-from leaderboard.web.charts import graphs
+from leaderboard.web.charts import files, graphs
 from leaderboard.web.selection import Selection
-
-
-class IntervalBar(NamedTuple):
-    """An entry's figure, with the positions in percent of its `value` and of the ends of its interval."""
-
-    entry: Entry
-    figure: Interval
-    low: float
-    value: float
-    high: float
 
 
 class Plots(NamedTuple):
     """What the template results/board/plots.html draws. `speed` shows the entries that ran on `device`."""
 
-    ticks: list[tuple[float, str]]
-    bars: list[IntervalBar]
+    bars: list[files.Bar]
+    suites: list[str]
     heat_map: list[tuple[Entry, list[Interval | None]]]
     devices: list[str]
     device: str | None
     speed: graphs.Graph | None
+
+    @property
+    def named_heat_map(self) -> list[tuple[str, list[Interval | None]]]:
+        return [(entry.label, figures) for entry, figures in self.heat_map]
+
+
+def axis_of(entries: list[Entry], by: Metric) -> graphs.Axis:
+    """Return an axis that spans the entries' intervals and little more, so that those are wide enough to see."""
+    ends = [end for _, figure in _with_figures(entries, by) for end in _ends(figure)]
+    axis = graphs.linear_axis(by.label, ends, within=(0, 1))
+    if not ends:
+        return axis
+    # It may end between two ticks, but keeps enough of them to be read.
+    margin = (axis.ticks[1][0] - axis.ticks[0][0]) / 4
+    low, high = max(axis.low, min(ends) - margin), min(axis.high, max(ends) + margin)
+    ticks = [tick for tick in axis.ticks if low <= tick[0] <= high]
+    return axis._replace(low=low, high=high, ticks=ticks) if len(ticks) > 1 else axis
 
 
 def plots_of(selection: Selection, page: list[Entry], device: str | None) -> Plots:
@@ -36,13 +44,12 @@ def plots_of(selection: Selection, page: list[Entry], device: str | None) -> Plo
 
     Speeds compare only on like hardware. Without a known `device`, the most common one is shown.
     """
-    by = selection.by
-    figures = _with_figures(page, by)
-    axis = graphs.linear_axis(by.label, (end for _, figure in figures for end in _ends(figure)), within=(0, 1))
+    by, axis = selection.by, axis_of(page, selection.by)
     bars = []
-    for entry, figure in figures:
-        low, high = _ends(figure)
-        bars.append(IntervalBar(entry, figure, axis.place(low), axis.place(figure["value"]), axis.place(high)))
+    for entry, figure in _with_figures(page, by):
+        low, high = map(axis.place, _ends(figure))
+        text = f"{figure['value']:.{HIDDEN_DECIMALS}f}"
+        bars.append(files.Bar(entry.label, text, low=low, value=axis.place(figure["value"]), high=high))
 
     timed = _with_figures([entry for entry in selection.entries if entry.texts_per_second], by)
     devices = [name for name, _ in Counter(entry.device for entry, _ in timed).most_common()]
@@ -51,14 +58,19 @@ def plots_of(selection: Selection, page: list[Entry], device: str | None) -> Plo
     on_device = [(entry, figure) for entry, figure in timed if entry.device == device]
 
     by_suite = selection.suite_figures(page)
+    suites = [suite for suite in selection.release.suites if any(row[suite.name] for row in by_suite.values())]
     return Plots(
-        ticks=[(axis.place(value), text) for value, text in axis.ticks],
         bars=bars,
-        heat_map=[(entry, list(by_suite[entry.id].values())) for entry in page],
+        suites=[_marked_title(suite, selection.release.manifest) for suite in suites],
+        heat_map=[(entry, [by_suite[entry.id][suite.name] for suite in suites]) for entry in page],
         devices=devices,
         device=device,
         speed=_speed_graph(on_device, by, device) if on_device else None,
     )
+
+
+def _marked_title(suite: SuiteCard, manifest: Manifest) -> str:
+    return suite.title if suite.ranked or manifest.is_human_only else f"{suite.title} (unranked)"
 
 
 def _with_figures(entries: list[Entry], by: Metric) -> list[tuple[Entry, Interval]]:
@@ -75,10 +87,11 @@ def _ends(figure: Interval) -> tuple[float, float]:
 def _speed_graph(figures: list[tuple[Entry, Interval]], by: Metric, device: str | None) -> graphs.Graph:
     """Plot each entry's figure against its speed."""
     points = [(entry.texts_per_second or 0, figure["value"]) for entry, figure in figures]
+    unnamed = f" The best {graphs.MAX_NAMED} are named." if len(figures) > graphs.MAX_NAMED else ""
     return graphs.graph(
         f"{by.label} against speed",
-        f"Entries that ran on {device}. Point at a dot for its name.",
+        f"Entries that ran on {device}.{unnamed}",
         graphs.log_axis("Texts per second", (speed for speed, _ in points)),
         graphs.linear_axis(by.label, (value for _, value in points), within=(0, 1)),
-        [graphs.Series("", points, style="dots", labels=[entry.name for entry, _ in figures])],
+        [graphs.Series("", points, style="dots", labels=[entry.label for entry, _ in figures])],
     )

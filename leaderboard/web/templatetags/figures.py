@@ -14,12 +14,15 @@ from evaluator.metrics.operating import Rate
 from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.languages import covers, describe_languages
 from leaderboard.releases.catalogue import Catalogue
+from leaderboard.results.accusations import Column, EntryRates
+from leaderboard.web.charts.graphs import Axis
 
 register = template.Library()
 
 DASH = "\N{EN DASH}"
 # What guessing gives.
 CHANCE = {"auroc": 0.5, "auprc": 0.5, "eer": 0.5, "brier": 0.25, "fpr_at_95_tpr": 0.95}
+WHOLE_RANGE = Axis("", [(0, "0"), (0.5, "0.5"), (1, "1")])
 
 
 @register.filter
@@ -29,26 +32,44 @@ def figure(interval: Interval | None) -> SafeString:
 
 
 @register.filter
-def heading(metric: Metric) -> SafeString:
-    """Write a metric's label, with an arrow for which way is better."""
+def heading(metric: Metric | Column) -> SafeString:
+    """Write a metric's or a column's label, with an arrow for which way is better."""
     arrow, better = ("↑", "higher") if metric.higher_is_better else ("↓", "lower")
     return format_html('{}&nbsp;<span role="img" aria-label="{} is better">{}</span>', metric.label, better, arrow)
 
 
 @register.filter
-def plot(interval: Interval | None) -> SafeString | str:
-    """Draw the value as a dot and its interval as a bar, on an axis from 0 to 1."""
+def plot(interval: Interval | None, axis: Axis = WHOLE_RANGE) -> SafeString | str:
+    """Draw the interval as a bar, and the value as a line across it that is too thin to hide it."""
     if interval is None or interval["low"] is None or interval["high"] is None:
         return ""
-    low, value, high = (f"{share:.2%}" for share in (interval["low"], interval["value"], interval["high"]))
-    return format_html(
-        '<svg class="plot" aria-hidden="true"><line class="axis" x2="100%" y1="50%" y2="50%"/>'
-        '<line class="axis" x1="50%" x2="50%" y2="100%"/><line class="range" x1="{}" x2="{}" y1="50%" y2="50%"/>'
-        '<circle cx="{}" cy="50%" r="3.5"/></svg>',
-        low,
-        high,
-        value,
+    low, value, high = map(axis.place, (interval["low"], interval["value"], interval["high"]))
+    grid = "".join(f'<line class="axis" x1="{at}%" x2="{at}%" y2="100%"/>' for at, _ in placed_ticks(axis))
+    return mark_safe(
+        f'<svg class="plot" aria-hidden="true">{grid}<line class="range" x1="{low}%" x2="{high}%" y1="50%" y2="50%"/>'
+        f'<line class="estimate" x1="{value}%" x2="{value}%" y1="15%" y2="85%"/></svg>'
     )
+
+
+@register.filter
+def placed_ticks(axis: Axis | None) -> list[tuple[float, str]]:
+    """Return the position in percent and the text of each tick of an axis, by default the one from 0 to 1."""
+    axis = axis or WHOLE_RANGE
+    return [(axis.place(value), text) for value, text in axis.ticks]
+
+
+@register.filter
+def rate_cell(row: EntryRates, column: Column) -> SafeString | str:
+    """Write an entry's figure in one column of false accusations."""
+    if column.fpr:
+        return format_html('<span class="value">{}</span>', percent(row.value(column)))
+    return per_thousand(row.rate(column)) if column.counts == "human" else share(row.rate(column))
+
+
+@register.filter
+def rate_in(row: EntryRates, column: Column) -> Rate | None:
+    """Return an entry's rate in one column of false accusations."""
+    return row.rate(column)
 
 
 @register.filter
@@ -106,13 +127,9 @@ def heat_cell(interval: Interval | None, metric: Metric = METRICS[0]) -> SafeStr
 
 
 @register.filter
-def cells(summary: Summary, by: Metric | None = None) -> SafeString:
-    """Write a table cell for each of the five metrics, marking the one that the table is ordered `by`."""
-    html = ""
-    for metric in METRICS:
-        classes = "number sorted" if metric == by else "number"
-        html += f'<td class="{classes}">{figure(summary[metric.key])}</td>'
-    return mark_safe(html)
+def cells(summary: Summary) -> SafeString:
+    """Write a table cell for each of the five metrics."""
+    return mark_safe("".join(f'<td class="number">{figure(summary[metric.key])}</td>' for metric in METRICS))
 
 
 @register.filter

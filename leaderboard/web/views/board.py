@@ -1,26 +1,29 @@
 """The board's page."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from evaluator.data.language import language_name
-from evaluator.metrics.names import METRICS, OVERALL, TARGET_FPRS, THRESHOLDS
+from evaluator.metrics.names import OVERALL, THRESHOLDS
 from evaluator.release.exposure import protected_suites
 from evaluator.release.limits import missing_figures
-from evaluator.release.roles import sets_thresholds
+from evaluator.release.roles import overall_suites, sets_thresholds
 from leaderboard.closed.standings import listed_entries, standings_of
-from leaderboard.releases.catalogue import degrees_of, languages_in
+from leaderboard.releases.audits import audit_of
+from leaderboard.releases.catalogue import SliceInfo, languages_in
+from leaderboard.releases.counts import text_counts
 from leaderboard.releases.models import Release
-from leaderboard.results import ranking
+from leaderboard.results.conclusions import accusations_conclusion, board_conclusion
 from leaderboard.results.roster import SIZES, UNKNOWN
 from leaderboard.submissions.models import WORKING, Visibility
 from leaderboard.web import exports
 from leaderboard.web.caching import cache_for_anonymous
-from leaderboard.web.charts.plots import plots_of
+from leaderboard.web.charts.plots import axis_of, plots_of
 from leaderboard.web.lookups import release_named
 from leaderboard.web.selection import FILTERS, TRAINING, VIEWS, Selection, one_of, select
 
@@ -48,7 +51,8 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
     if format_name := one_of(request.GET, "format", exports.FORMATS, ""):
         return exports.download(selection, format_name)
     release, suite_name = selection.release, selection.slice.suite
-    page = Paginator(selection.entries, ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
+    rows: Sequence[Any] = selection.rates if selection.view == "accusations" else selection.entries
+    page = Paginator(rows, ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
     protected = set(protected_suites(release.manifest)).difference(release.handed_out_suites)
     context = {
         "selection": selection,
@@ -60,25 +64,50 @@ def board(request: HttpRequest, name: str | None = None) -> HttpResponse:
         "filters": [_filter_menu(selection, name) for name in FILTERS],
         "by": selection.by,
         "page": page,
+        "conclusion": _conclusion(selection),
+        "audit": audit_of(release),
+        "counts": text_counts(release, selection.catalogue),
+        "overall_suites": overall_suites(release.manifest),
+        "chart_source": f"{release.title} release: {selection.slice.title}",
         "working": release.runs.filter(state__in=WORKING, submission__visibility=Visibility.PUBLIC).count(),
         "protected_suites": [suite for suite in release.suites if suite.name in protected],
         "missing_figures": missing_figures(release.manifest),
         "release_languages": languages_in(release, OVERALL),
         "formats": {key: each.label for key, each in exports.FORMATS.items()},
         "closed": [standings_of(entry) for entry in listed_entries(release)],
-        "metrics": METRICS,
+        "metrics": selection.metrics,
         "views": VIEWS,
         "thresholds": THRESHOLDS,
         "sets_thresholds": sets_thresholds(release.manifest),
-        "rates": TARGET_FPRS,
     }
     if selection.view == "accusations":
-        context["entries"] = ranking.with_details(list(page), selection.slice.key)
-        if not selection.slice.facet:
-            context |= {"degrees": degrees_of(release), "languages": languages_in(release, suite_name)}
-    elif selection.view == "plots":
+        context |= {
+            "at_threshold": [column for column in selection.columns if not column.fpr],
+            "at_fixed_rates": [column for column in selection.columns if column.fpr],
+            "non_native": _non_native_slices(selection),
+        }
+    else:
+        context["axis"] = axis_of(list(page), selection.by)
+    if selection.view == "plots":
         context["plots"] = plots_of(selection, list(page), request.GET.get("device"))
     return render(request, "results/board.html", context)
+
+
+def _conclusion(selection: Selection) -> str:
+    """Say what the view shows of the whole board, whatever the filters. Human text alone crowns no leader."""
+    if selection.view == "accusations":
+        sentence = accusations_conclusion(selection.all_rates)
+    elif selection.slice.machine:
+        sentence = board_conclusion(selection.all_entries, selection.by)
+    else:
+        sentence = "With no machine text, only Brier gives an order, and a detector that flags nothing would lead."
+    return f"{selection.slice.title}: {sentence}" if sentence and selection.slice.key != OVERALL else sentence
+
+
+def _non_native_slices(selection: Selection) -> list[SliceInfo]:
+    """List the slices that the figures for non-native writers come from."""
+    keys = {rate["slice"] for row in selection.all_rates if (rate := row.rates.get("non_native"))}
+    return [info for key, info in selection.catalogue.items() if key in keys]
 
 
 def _filter_menu(selection: Selection, name: str) -> FilterMenu:

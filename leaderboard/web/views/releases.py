@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from evaluator.release.sharing import shareable_suites
 from leaderboard.closed.exposure import exposures
 from leaderboard.releases import files, handouts
+from leaderboard.releases.audits import audit_of
 from leaderboard.releases.cards import card_of, citation
 from leaderboard.releases.models import Release
 from leaderboard.workflows import quotas
@@ -14,7 +15,8 @@ from leaderboard.workflows import quotas
 
 def index(request: HttpRequest) -> HttpResponse:
     """List the published releases."""
-    return render(request, "releases/index.html", {"releases": Release.public()})
+    releases = [(release, audit_of(release)) for release in Release.public()]
+    return render(request, "releases/index.html", {"releases": releases})
 
 
 def card(request: HttpRequest, name: str) -> HttpResponse:
