@@ -116,6 +116,14 @@ def first_of(keys: Sequence[str], columns: Sequence[Column]) -> Column:
 
 
 def ordered(rows: Sequence[EntryRates], by: Column) -> list[EntryRates]:
-    """Sort rows best first, and those without the figure last. Of equals, the better ranked comes first."""
+    """Sort rows best first, and those without the figure last. Of equals, the better ranked comes first.
+
+    Rates with a note follow the others, or a detector that flags every text, or none, would lead.
+    """
     sign = -1 if by.higher_is_better else 1
-    return sorted(rows, key=lambda row: (row.value(by) is None, sign * (row.value(by) or 0)))
+
+    def place(row: EntryRates) -> tuple[bool, bool, float]:
+        value = row.value(by)
+        return value is None, bool(row.note) and not by.fpr, sign * (value or 0)
+
+    return sorted(rows, key=place)

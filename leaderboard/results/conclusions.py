@@ -9,7 +9,7 @@ from leaderboard.results.comparison import stored_estimate
 from leaderboard.results.models import Result
 from leaderboard.results.roster import Entry
 
-MAX_NAMED = 2
+MAX_NAMED = 3
 
 
 def conclusion(
@@ -22,7 +22,7 @@ def conclusion(
     >>> conclusion(["A"], "EER", ahead_of=["C"], close_to=["B"])
     'A leads on EER, clearly ahead of C, but these texts cannot tell it apart from B.'
     >>> conclusion(["A", "B", "C", "D"], "EER")
-    'A, B and 2 others tie for the lead on EER.'
+    'A and 3 others tie for the lead on EER.'
     """
     is_tie = len(leaders) > 1
     sentence = f"{_listed(leaders, 'and')} {'tie for the lead' if is_tie else 'leads'} on {measure}"
@@ -96,8 +96,8 @@ def accusations_conclusion(rows: Sequence[EntryRates]) -> str:
 
 
 def _listed(names: Sequence[str], conjunction: str) -> str:
-    """List the first few names, and count the rest if that is shorter than naming them."""
-    if len(names) > MAX_NAMED + 1:
-        names = [*names[:MAX_NAMED], f"{len(names) - MAX_NAMED:,} others"]
+    """List a few names. Of more, give the first and count the rest."""
+    if len(names) > MAX_NAMED:
+        names = [names[0], f"{len(names) - 1:,} others"]
     *first, last = names
     return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -2,11 +2,14 @@
 
 import csv
 import re
+from types import SimpleNamespace
 
+from evaluator.metrics.names import METRICS
 from leaderboard.releases.cards import card_of
 from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.counts import text_counts
 from leaderboard.submissions.models import Run
+from leaderboard.web.charts.plots import axis_of
 from tests.support.code import NOISE, WORD_LENGTH
 
 
@@ -36,7 +39,7 @@ def test_false_accusations_are_sorted_and_a_detector_with_no_safe_threshold_show
         ("caught", "caught", -1),
     ):
         rows = exported(order=order)
-        assert rows == sorted(rows, key=lambda row: sign * row[column])
+        assert rows == sorted(rows, key=lambda row: (bool(order and row["threshold_note"]), sign * row[column]))
         page = stranger.get("/", {"view": "accusations", "order": order})
         assert re.findall(r'id="entry-\d+"[^>]*>(\w+)', page.text) == [row["name"] for row in rows]
     best = exported()[0]
@@ -57,6 +60,13 @@ def test_false_accusations_are_sorted_and_a_detector_with_no_safe_threshold_show
         assert "column is its EER" in stranger.get("/", query | {"format": name}).text
         at_half = stranger.get("/", {"view": "accusations", "threshold": "half", "format": name})
         assert "above a probability of 0.5" in at_half.text
+
+
+def test_the_small_plots_axis_is_no_wider_than_its_intervals_need():
+    figures = [{"auroc": {"value": value, "low": value - 0.01, "high": value + 0.01}} for value in (0.5, 0.88)]
+    axis = axis_of([SimpleNamespace(metrics=each) for each in figures], METRICS[0])
+    assert [text for _, text in axis.ticks] == ["0.5", "0.6", "0.7", "0.8", "0.9"]
+    assert axis.place(0.89) - axis.place(0.87) > 4  # percent of its width, twice that on an axis from 0 to 1
 
 
 def test_the_counts_of_texts_add_up(release, starter, stranger):

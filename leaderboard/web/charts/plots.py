@@ -32,10 +32,12 @@ def axis_of(entries: list[Entry], by: Metric) -> graphs.Axis:
     axis = graphs.linear_axis(by.label, ends, within=(0, 1))
     if not ends:
         return axis
-    # It may end between two ticks, but keeps enough of them to be read.
-    margin = (axis.ticks[1][0] - axis.ticks[0][0]) / 4
-    low, high = max(axis.low, min(ends) - margin), min(axis.high, max(ends) + margin)
-    ticks = [tick for tick in axis.ticks if low <= tick[0] <= high]
+    # It may end between two ticks. If that leaves it few, it gets more between them.
+    step = axis.ticks[1][0] - axis.ticks[0][0]
+    low, high = max(axis.low, min(ends) - step / 4), min(axis.high, max(ends) + step / 4)
+    halves = [round(axis.low + number * step / 2, 10) for number in range(2 * len(axis.ticks))]
+    fine, coarse = ([(at, f"{at:g}") for at in values if low <= at <= high] for values in (halves, halves[::2]))
+    ticks = coarse if len(coarse) > 2 else fine
     return axis._replace(low=low, high=high, ticks=ticks) if len(ticks) > 1 else axis
 
 
