@@ -8,6 +8,7 @@ import typer
 
 from detectboard.cli import options
 from detectboard.cli.output import print_json, print_table, printable, progress_bar
+from detectors.features.titles import TITLES
 from evaluator.errors import InputError
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def _print_features(explanation: Explanation, top: int) -> None:
     rows = []
     for feature in explanation.features[:top]:
         value = "none" if feature.value is None else f"{feature.value:.4g}"
-        rows.append([feature.name, value, f"{feature.contribution:+.3f}", _side(feature.contribution)])
+        rows.append([feature.title, value, f"{feature.contribution:+.3f}", _side(feature.contribution)])
     print_table(["Feature", "Value", "SHAP", "Towards"], rows)
 
 
@@ -144,7 +145,7 @@ def _print_corpus(count: int, words: dict[str, list[TopWord]], features: list[To
     """Print the features that matter most over a corpus, and the words that point furthest to each class."""
     print(f"Over {count:,} texts.\n")
     if features:
-        rows = ([row["feature"], f"{row['importance']:.3f}", row["higher_means"] or ""] for row in features)
+        rows = ([TITLES[row["feature"]], f"{row['importance']:.3f}", row["higher_means"] or ""] for row in features)
         print_table(["Feature", "Mean |SHAP|", "Higher means"], rows)
     for side, top_words in words.items():
         if top_words:

@@ -10,6 +10,7 @@ import numpy as np
 
 from detectors.builtin import Explanation as Method
 from detectors.features.names import NAMES
+from detectors.features.titles import TITLES
 from evaluator.data import prose
 from evaluator.errors import Failure, Reason
 from evaluator.packages.builtins import require
@@ -47,6 +48,10 @@ class Feature(NamedTuple):
     value: float | None
     attribution: float
     contribution: float
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.name]
 
 
 class Explanation(NamedTuple):

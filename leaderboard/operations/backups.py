@@ -42,6 +42,7 @@ LEFT_OUT = {
     "accounts.hit",
     "jobs.worker",
     "trials.trial",
+    "trials.draft",
     "results.rankranges",
     "releases.cacheversion",
     "private_tests.privatetest",  # a copy of their texts would outlive their deletion

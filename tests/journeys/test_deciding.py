@@ -47,7 +47,7 @@ def test_a_reader_filters_compares_and_tries_a_text(site, page):
     page.get_by_role("link", name="Try a text").click()
     page.get_by_label("Text", exact=True).fill("The government shall serve the quizzical people.")
     page.get_by_role("button", name="Score it").click()
-    expect(page.get_by_text("probability that a machine wrote this")).to_have_count(2, timeout=60_000)
+    expect(page.get_by_role("heading", name="No verdict")).to_be_visible(timeout=60_000)
     expect(page.locator(".evidence mark").first).to_be_visible()
     browsing.check_access(page)
     files = [file for file in site.folder.rglob("*") if file.is_file()]

@@ -180,28 +180,24 @@ def test_the_board_and_the_api_pick_a_language_and_filter_by_declared_ones(run, 
 
 
 def test_a_trial_gives_a_verdict_only_in_a_detectors_languages(release, worker, stranger, monkeypatch):
-    baselines.enter_chosen(release, ["random", "tfidf"])
+    baselines.enter_chosen(release, ["tfidf"])
     worker.drain()
-    anything, tfidf = Run.objects.order_by("pk")
+    tfidf = Run.objects.get()
     assert set(tfidf.languages) == {"de", "en"}
     (runner := TrialWorker()).beat()
     monkeypatch.setattr(trial_views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or True)
 
     def ask(language):
-        fields = {"text": " ".join(SENTENCES[language]), "detectors": [anything.pk, tfidf.pk]}
-        trial = stranger.post("/try/", fields).context["trial"]
-        return stranger.post("/try/", fields | {"trial": trial.pk})
+        return stranger.post("/try/", {"text": " ".join(SENTENCES[language]), "detectors": tfidf.pk}, follow=True)
 
     try:
         german, chinese = ask("de"), ask("zh")
     finally:
         runner.sign_off()
-    rates = tfidf.results.get(slice="overall").details["dev"]
-    assert german.context["answers"][1].rates == rates["languages"]["de"]
-    assert "human texts in German on the board" in german.text
-    assert [answer.is_ready for answer in chinese.context["answers"]] == [True, False]
-    assert "gives no verdict on Chinese" in chinese.text
-    assert "has not measured how often it is wrong in Chinese" in chinese.text
+    verdict, own = german.context["result"].lead.verdict, tfidf.findings.language_thresholds["de"]
+    assert (verdict.threshold, verdict.humans) == (own.threshold, own.dev_humans)
+    assert "words in German" in german.text
+    assert (chinese.context["result"].lead.verdict, "gives no verdict on Chinese" in chinese.text) == (None, True)
 
 
 def test_languages_are_prefilled_from_the_card_and_can_be_changed(client, user, release, hub):

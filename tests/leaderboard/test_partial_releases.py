@@ -4,10 +4,8 @@ import pytest
 
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, State, Submission
-from leaderboard.web.views import trials as trial_views
 from leaderboard.workflows import baselines, notifications
 from leaderboard.workflows.publishing import add_draft, publish
-from leaderboard.workflows.trials import TrialWorker
 from tests.support import releases
 from tests.support.code import WORD_LENGTH
 
@@ -42,7 +40,7 @@ def release(db, built):
 
 
 def test_detectors_are_scored_and_every_page_says_what_is_missing(
-    release, built, submit_code, worker, client, stranger, monkeypatch
+    release, built, submit_code, worker, client, stranger
 ):
     plain = submit_code(f"def score(texts): return {WORD_LENGTH}")
     raw = submit_code(RAW, scale="raw")
@@ -92,13 +90,7 @@ def test_detectors_are_scored_and_every_page_says_what_is_missing(
     ]
     assert [path for path in others if client.get(f"/{path}").status_code != 200] == []
 
-    (runner := TrialWorker()).beat()
-    monkeypatch.setattr(trial_views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or True)
-    fields = {"text": humans[0][:500], "detectors": [release.runs.get(submission__builtin="random").pk]}
-    trial = stranger.post("/try/", fields).context["trial"]
-    (answer,) = stranger.post("/try/", fields | {"trial": trial.pk}).context["answers"]
-    runner.sign_off()
-    assert answer.flagged == (answer.probability > 0.5)
+    assert "No detector is ready" in stranger.get("/try/").text  # neither Random nor code is offered
 
 
 def test_a_baseline_that_learns_is_not_carried_to_a_release_that_cannot_train_it(db, starter, built, monkeypatch):

@@ -29,7 +29,13 @@ def test_a_trained_folder_is_evaluated_and_explained(detectboard, starter, data_
     found = detectboard.json("explain", out, TEXT)
     assert len(found["features"]) == 22
     assert found["base"] + sum(f["contribution"] for f in found["features"]) == pytest.approx(found["score"])
-    assert "Mean |SHAP|" in detectboard("explain", out, "--data", data_file, "--limit", 10).out
+    assert "hapax_ratio" in [feature["name"] for feature in found["features"]]
+    over_corpus = detectboard("explain", out, "--data", data_file, "--limit", 10, "--top", 22).out
+    assert ("Mean |SHAP|" in over_corpus, "words used only once" in over_corpus, "_" in over_corpus) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_an_encoder_becomes_an_ordinary_checkpoint(detectboard, encoder, data_file, tmp_path):

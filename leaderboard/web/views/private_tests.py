@@ -17,7 +17,7 @@ from evaluator.local.upload_records import PREVIEW, Preview
 from evaluator.reporting import conclusions
 from evaluator.reporting.results import Comparison, DetectorResult
 from evaluator.reporting.tables import tables_of
-from evaluator.scoring.explaining import MEANINGS, Feature
+from evaluator.scoring.explaining import Feature
 from leaderboard.accounts.models import User
 from leaderboard.accounts.rates import count_use
 from leaderboard.private_tests import records
@@ -25,7 +25,7 @@ from leaderboard.private_tests.models import Kind, PrivateTest, Step
 from leaderboard.private_tests.records import FlaggedText, OnTheBoard, Outcome, Plan
 from leaderboard.queue.models import Worker
 from leaderboard.submissions.models import Submission, belongs_to
-from leaderboard.web.evidence import pieces_of
+from leaderboard.web.evidence import Evidence, evidence_of
 from leaderboard.web.forms.previews import PreviewForm
 from leaderboard.web.forms.private_tests import UploadForm
 from leaderboard.workflows.private_tests import requests
@@ -225,13 +225,10 @@ def _flagged_by(test: PrivateTest, detector: int) -> tuple[DetectorResult, list[
     return result, test.folder.record(records.OUTCOME, Outcome).flagged[result["name"]]
 
 
-def _evidence(step: Step, whole: str) -> dict[str, Any] | None:
+def _evidence(step: Step, whole: str) -> Evidence | None:
     if not step.done or step.failed:
         return None
     stored = step.test.folder.json(records.evidence_name(step.pk))
     spans = [(token["start"], token["end"], round(token["attribution"], 2)) for token in stored["tokens"]]
-    return {
-        "pieces": list(pieces_of(whole, spans)),
-        "features": [Feature(**feature) for feature in stored["features"][:SHOWN_FEATURES]],
-        "meaning": MEANINGS[stored["method"]],
-    }
+    features = [Feature(**feature) for feature in stored["features"][:SHOWN_FEATURES]]
+    return evidence_of(whole, stored["method"], spans, features)
