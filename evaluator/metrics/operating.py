@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from evaluator.metrics.names import DEV_FALSE_ALARMS, TARGET_FPRS
+from evaluator.metrics.names import DEV_FALSE_ALARMS, TARGET_FPRS, ThresholdName
 from evaluator.metrics.roc import Roc
 
 CALIBRATION_BINS = 10
@@ -39,6 +39,22 @@ class AtThreshold(TypedDict):
     languages: NotRequired[dict[str, "AtThreshold"]]
 
 
+class Detection(TypedDict):
+    """How well some machine texts are told from their suite's human ones."""
+
+    auroc: float
+    caught: Rate | None
+
+
+class Paired(TypedDict):
+    """An attack's texts `before` and `after` it, in the `groups` that have both. They are caught at `threshold`."""
+
+    groups: int
+    threshold: ThresholdName | None
+    before: Detection
+    after: Detection
+
+
 class Details(TypedDict):
     """A slice's figures beyond the five metrics: at the `dev` threshold, at `half`, and its TPR at fixed FPRs."""
 
@@ -47,6 +63,7 @@ class Details(TypedDict):
     tpr: dict[str, float | None]
     secondary: dict[str, float | None] | None
     machine_mean: NotRequired[float | None]
+    paired: NotRequired[Paired]
 
 
 def dev_threshold(human_scores: np.ndarray) -> float:

@@ -1,5 +1,7 @@
 """manifest.json: what a release holds, where it came from, and what its audit found."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
@@ -218,3 +220,12 @@ class Manifest(Record):
         """Return the title that readers see for a value of a facet: the recipe's own, or else the default."""
         given = (self.recipe or {}).get("titles", {}).get(facet, {})
         return given.get(value) or default_title(facet, value)
+
+    def titles_of(self, facet: str, values: Iterable[str]) -> dict[str, str]:
+        """Return the titles of values that are shown together. Any that would share a title have their name added."""
+        titles = {value: self.title_of(facet, value) for value in values}
+        uses = Counter(titles.values())
+        return {
+            value: f"{title} ({value})" if uses[title] > 1 and title != value else title
+            for value, title in titles.items()
+        }

@@ -47,9 +47,9 @@ def add_accusations(rates: Rates, pooled: PooledRates, manifest: Manifest) -> No
         at = rates[whole]
         at["most_flagged"] = _extreme(max, "flagged", rates, among=humans)
         at["least_caught"] = _extreme(min, "caught", rates, among=machines)
-        at["non_native"] = _extreme(max, "flagged", rates, among=non_native)
-        if by_degree:
-            at["polished"] = {degree: pooled(slices)["flagged"] for degree, slices in by_degree.items()}
+        at["non_native"] = _extreme(max, "flagged", rates, among=_within(whole, non_native))
+        if degrees := {degree: own for degree, slices in by_degree.items() if (own := _within(whole, slices))}:
+            at["polished"] = {degree: pooled(slices)["flagged"] for degree, slices in degrees.items()}
         if by_language := language_slices(manifest, whole.suite, rates):
             at["languages"] = {language: pooled(slices) for language, slices in by_language.items()}
 
@@ -76,6 +76,11 @@ def language_slices(manifest: Manifest, suite_name: str, reported: Collection[Sl
     main = _by_language(roles.overall_suites(manifest), reported)
     others = _by_language(unaltered, reported)
     return main | {language: slices for language, slices in others.items() if language not in main}
+
+
+def _within(whole: Slice, slices: list[Slice]) -> list[Slice]:
+    """Return the slices that belong to a suite. Overall, they all do."""
+    return [slice_ for slice_ in slices if whole.suite in (OVERALL, slice_.suite)]
 
 
 def _by_language(suites: list[SuiteCard], reported: Collection[Slice]) -> dict[str, list[Slice]]:

@@ -1,6 +1,6 @@
 """What is published of a run as a whole, beside its figures by slice."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from evaluator.metrics.operating import dev_threshold
 from evaluator.metrics.roc import Roc
 from evaluator.metrics.scale import ScoreScale
 from evaluator.records import Record
+from evaluator.release.copies import letters
 from evaluator.release.folder import Release
 from evaluator.release.manifest import SuiteCard
 from evaluator.reporting.thresholds import LanguageThreshold, language_thresholds
@@ -20,10 +21,12 @@ from evaluator.reporting.thresholds import LanguageThreshold, language_threshold
 MISTAKES_PER_CLASS = 3
 # A text that may be passed on is shown at some length. One that is only published elsewhere gets a short quotation.
 SHARED_WORDS, QUOTED_WORDS = 90, 25
+# Quotations that open with the same letters, so many of them, are of one text.
+OPENING_LETTERS = 60
 
 
 class Mistake(Record):
-    """A dev text that a detector got badly wrong, with the probability that it gave."""
+    """A dev text that a detector got badly wrong, with the probability that it gave. A human one has no generator."""
 
     text: str
     probability: float
@@ -72,12 +75,18 @@ class Findings(Record):
         own = self.language_thresholds.get(language)
         return own.threshold if own else self.threshold
 
+    @property
+    def distinct_mistakes(self) -> dict[str, list[Mistake]]:
+        """The mistakes of each class, human first, without the repeats that an earlier version may have stored."""
+        return {name: _without_repeats(self.mistakes.get(name, [])) for name in ("human", "machine")}
+
 
 class _DevText(NamedTuple):
     """The columns of a dev row that a quotation needs."""
 
     text: str
     label: int
+    group: str
     suite: str
     source: str
     generator: str
@@ -153,12 +162,28 @@ def _mistakes(
             probability=round(float(probabilities[0]), HIDDEN_DECIMALS),
             suite=row.suite,
             source=row.source,
-            generator=row.generator,
+            generator=row.generator if row.label else "",
         )
 
-    humans = [row for row in reversed(lowest_first) if not row.label]
-    machines = [row for row in lowest_first if row.label]
+    def worst(rows: Iterable[_DevText]) -> list[Mistake]:
+        """Quote one text of a group at most, since suites hold copies of a text that are cut to other lengths."""
+        by_group: dict[str, Mistake] = {}
+        for row in rows:
+            if row.group not in by_group:
+                by_group[row.group] = quoted(row)
+            if len(_without_repeats(by_group.values())) == MISTAKES_PER_CLASS:
+                break
+        return _without_repeats(by_group.values())
+
     return {
-        "human": [quoted(row) for row in humans[:MISTAKES_PER_CLASS]],
-        "machine": [quoted(row) for row in machines[:MISTAKES_PER_CLASS]],
+        "human": worst(row for row in reversed(lowest_first) if not row.label),
+        "machine": worst(row for row in lowest_first if row.label),
     }
+
+
+def _without_repeats(mistakes: Iterable[Mistake]) -> list[Mistake]:
+    """Keep the first of the quotations that open alike."""
+    by_opening: dict[bytes, Mistake] = {}
+    for mistake in mistakes:
+        by_opening.setdefault(letters(mistake.text)[:OPENING_LETTERS], mistake)
+    return list(by_opening.values())

@@ -9,7 +9,7 @@ import numpy as np
 from evaluator.data.dataset import Dataset, Slice
 from evaluator.metrics.bootstrap import RESAMPLES, Estimate, number_groups
 from evaluator.metrics.names import CALIBRATION_METRICS, HIDDEN_DECIMALS, OVERALL, ThresholdName
-from evaluator.metrics.operating import AtThreshold, Details, WeightedScores
+from evaluator.metrics.operating import AtThreshold, Details, Detection, Paired, WeightedScores
 from evaluator.metrics.roc import Roc
 from evaluator.metrics.scale import ScoreScale
 from evaluator.release import roles
@@ -17,6 +17,7 @@ from evaluator.release.folder import Release
 from evaluator.reporting.accusations import add_accusations
 from evaluator.reporting.curves import Curves, curves_of
 from evaluator.reporting.estimates import measure_suites
+from evaluator.reporting.rewrites import paired_rows
 from evaluator.reporting.thresholds import LanguageThreshold
 
 
@@ -57,6 +58,9 @@ def report(
     estimates = measure_suites(release, dataset, scores, score_scale, resamples)
     overall = [Slice(suite.name) for suite in roles.overall_suites(release.manifest)]
     overall = [slice_ for slice_ in overall if slice_ in scored.rows_of]  # a sample may leave a suite out
+    references = {suite.name: suite.reference for suite in release.suites}
+    # Pairs are given at one threshold only, so as to publish few numbers: the dev one, unless nothing passes it.
+    pairs_at = next((name for name, flagged in flags.items() if flagged.any()), None)
     reports = {}
     for slice_ in (Slice(OVERALL), *scored.rows_of):
         slices = overall if slice_.suite == OVERALL else [slice_]
@@ -71,6 +75,8 @@ def report(
         is_diagnostic = slice_.facet == "attack" and slice_.suite not in release.ranked_suites
         has_mean = is_diagnostic and scored.has_probabilities and texts.machine_groups
         details["machine_mean"] = texts.mean(texts.probabilities, texts.machine) if has_mean else None
+        if rows := paired_rows(slice_, dataset, references.get(slice_.suite, "")):
+            details["paired"] = scored.paired(*rows, pairs_at, flags)
         has_placements = slice_ in scored.rows_of and not slice_.facet and texts.machine_groups and texts.human_groups
         reports[slice_] = SliceReport(
             estimate=estimates[slice_.key],
@@ -120,9 +126,29 @@ class _ScoredSplit:
 
     def pool(self, slices: list[Slice]) -> WeightedScores:
         """Pool some slices. Each class weighs the same, and so does each slice that has texts of it."""
-        rows = self._rows(slices)
+        return self._weighted([self.rows_of[slice_] for slice_ in slices])
+
+    def paired(
+        self,
+        before: np.ndarray,
+        after: np.ndarray,
+        threshold: ThresholdName | None,
+        flags: Mapping[ThresholdName, np.ndarray],
+    ) -> Paired:
+        """Measure the rows of an attack's originals, and those of its rewrites."""
+
+        def detection(rows: np.ndarray) -> Detection:
+            texts = self._weighted([rows])
+            caught = texts.at(flags[threshold][rows])["caught"] if threshold else None
+            return Detection(auroc=Roc(texts.machine, texts.scores).auroc(), caught=caught)
+
+        groups = int(self._weighted([after]).machine_groups)
+        return Paired(groups=groups, threshold=threshold, before=detection(before), after=detection(after))
+
+    def _weighted(self, rows_by_slice: list[np.ndarray]) -> WeightedScores:
+        rows = np.concatenate(rows_by_slice)
         labels = self.dataset.labels[rows]
-        labels_by_slice = [self.dataset.labels[self.rows_of[slice_]] for slice_ in slices]
+        labels_by_slice = [self.dataset.labels[each] for each in rows_by_slice]
         class_sizes = [np.bincount(each, minlength=2) for each in labels_by_slice]
         own_class_sizes = np.concatenate(
             [sizes[each] for sizes, each in zip(class_sizes, labels_by_slice, strict=True)]

@@ -1,6 +1,6 @@
 """A release's slices with their titles and sizes, for filters and captions."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -18,7 +18,8 @@ from leaderboard.unwritable import optional_write
 class SliceInfo:
     """One line of a catalogue. A whole suite has no `facet` or `value`. `human` and `machine` count hidden texts.
 
-    `label` is the value as readers see it, and `languages` are those that its texts are stated to be in.
+    `label` is the value as readers see it, and `languages` are those that its texts are stated to be in. It
+    `is_unranked` if its suite counts towards no rank, on a release that has ranks.
     """
 
     key: str
@@ -30,6 +31,7 @@ class SliceInfo:
     languages: list[str]
     human: int
     machine: int
+    is_unranked: bool
 
 
 # By slice key, in the order in which the slices are shown, with the overall one first.
@@ -54,7 +56,7 @@ def catalogue_of(release: Release) -> Catalogue:
     labels, slices = _labels(release), {}
     for stored in _stored_slices(release):
         suite, facet, value = suites[stored["suite"]], stored["facet"], stored["value"]
-        label = labels[stored["key"]]
+        label = labels[suite.name, facet][value]
         slices[stored["key"]] = SliceInfo(
             key=stored["key"],
             suite=suite.name,
@@ -65,6 +67,7 @@ def catalogue_of(release: Release) -> Catalogue:
             languages=[value] if facet == "language" else suite.languages,
             human=stored["human"],
             machine=stored["machine"],
+            is_unranked=not (suite.ranked or release.manifest.is_human_only),
         )
     pooled = [slices[suite.name] for suite in roles.overall_suites(release.manifest) if suite.name in slices]
     overall = SliceInfo(
@@ -77,6 +80,7 @@ def catalogue_of(release: Release) -> Catalogue:
         languages=sorted({language for suite in pooled for language in suite.languages}),
         human=sum(suite.human for suite in pooled),
         machine=sum(suite.machine for suite in pooled),
+        is_unranked=False,
     )
     return {OVERALL: overall} | slices
 
@@ -105,18 +109,12 @@ def _reported(release: Release) -> set[Slice]:
     return {Slice(stored["suite"], stored["facet"], stored["value"]) for stored in _stored_slices(release)}
 
 
-def _labels(release: Release) -> dict[str, str]:
-    """Return the title of each slice's value, by key. Values that would share a title in one suite are added to it."""
-    titles = {
-        stored["key"]: (stored["suite"], stored["facet"], release.manifest.title_of(stored["facet"], stored["value"]))
-        for stored in _stored_slices(release)
-    }
-    uses = Counter(titles.values())
-    labels = {}
+def _labels(release: Release) -> dict[tuple[str, str], dict[str, str]]:
+    """Return the title of each value, by its suite and facet."""
+    values = defaultdict[tuple[str, str], list[str]](list)
     for stored in _stored_slices(release):
-        *_, title = place = titles[stored["key"]]
-        labels[stored["key"]] = f"{title} ({stored['value']})" if uses[place] > 1 else title
-    return labels
+        values[stored["suite"], stored["facet"]].append(stored["value"])
+    return {(suite, facet): release.manifest.titles_of(facet, each) for (suite, facet), each in values.items()}
 
 
 def _stored_slices(release: Release) -> list[_StoredSlice]:

@@ -4,13 +4,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from evaluator.metrics.bootstrap import Interval
-from evaluator.metrics.names import OVERALL
+from evaluator.metrics.names import OVERALL, ThresholdName
 from evaluator.metrics.operating import AtThreshold
 from leaderboard.releases.catalogue import generators_of
 from leaderboard.releases.models import Release
 from leaderboard.results.models import Result
 from leaderboard.results.ranking import Standing, standing_of
-from leaderboard.results.slices import SliceResult
+from leaderboard.results.slices import SliceResult, telling_threshold
 from leaderboard.submissions.models import Run, Runs
 
 # Each release that is shown costs the working out of its board.
@@ -18,7 +18,7 @@ MAX_RELEASES = 12
 
 
 class PastResult(NamedTuple):
-    """A submission's overall result on one release. `rates` are at its threshold from dev text, if it had one there.
+    """A submission's overall result on one release. `rates` are at the `threshold` named.
 
     `grown_from` names the release whose texts this one holds unchanged, and `reused_share` is of its scores.
     """
@@ -30,6 +30,7 @@ class PastResult(NamedTuple):
     grown_from: str | None
     standing: Standing
     rates: AtThreshold | None
+    threshold: ThresholdName
     reused_share: float
 
 
@@ -50,6 +51,7 @@ def history_of(run: Run, visible: Runs) -> list[PastResult]:
     for each in runs:
         overall = details[each.pk]
         assert overall is not None and each.findings is not None
+        threshold = telling_threshold(overall)
         history.append(
             PastResult(
                 entry=each.pk,
@@ -58,7 +60,8 @@ def history_of(run: Run, visible: Runs) -> list[PastResult]:
                 published_at=each.release.published_at,
                 grown_from=each.release.manifest.grown_from,
                 standing=standing_of(each),
-                rates=overall["dev"],
+                rates=overall[threshold],
+                threshold=threshold,
                 reused_share=each.findings.reused_share,
             )
         )

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import cast
 
 from evaluator.metrics.bootstrap import Summary
+from evaluator.metrics.names import ThresholdName
 from evaluator.metrics.operating import Details
 from evaluator.release.manifest import SuiteCard
 from evaluator.reporting.curves import Curves
 from leaderboard.releases.catalogue import SliceInfo, catalogue_of
 from leaderboard.releases.models import Release
+from leaderboard.results.accusations import flags_nothing
 from leaderboard.submissions.models import Run
 
 
@@ -46,6 +48,12 @@ def slices_of(run: Run) -> dict[str, SliceResult]:
             details, curves = cast(Details, result.details), cast(Curves, result.curves)  # never null once ranked
             results[key] = SliceResult(**vars(info), metrics=result.metrics, details=details, curves=curves)
     return results
+
+
+def telling_threshold(overall: Details) -> ThresholdName:
+    """Name the threshold whose rates describe a run: the dev one, unless it has none or only its own 0.5 flags a text."""
+    only_half_flags = flags_nothing(overall["dev"]) and overall["half"] and not flags_nothing(overall["half"])
+    return "half" if only_half_flags or not overall["dev"] else "dev"
 
 
 def group_by_suite(release: Release, results: dict[str, SliceResult]) -> list[SuiteResult]:

@@ -1,11 +1,12 @@
 """A study's findings, arranged as the page and the API show them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
 
 from detectors.registry import BUILTINS
 from evaluator.metrics.bootstrap import Interval
+from evaluator.release.manifest import Manifest
 from evaluator.release.roles import training_suites
 from evaluator.studies.shift import Correlation, Distances, correlation
 from evaluator.studies.steps import EMBEDDINGS
@@ -33,6 +34,10 @@ class Matrix:
     title: str
     columns: list[str]
     rows: list[MatrixRow]
+
+    @property
+    def named_rows(self) -> list[tuple[str, list[Interval | None]]]:
+        return [(row.name, row.cells) for row in self.rows]
 
 
 class ShiftRow(Distances):
@@ -80,6 +85,26 @@ def tables_of(study: Study) -> StudyTables:
         generators=[matrix for matrix in generators if matrix.rows],
         shift=_shift_table(study, outcomes, source.name, source.title) if source else None,
     )
+
+
+def with_titles(tables: StudyTables, manifest: Manifest) -> StudyTables:
+    """Return the tables with each generator's title in place of its name, as readers see them."""
+    names = {name for matrix in tables.generators for name in (*matrix.columns, *(row.name for row in matrix.rows))}
+    shift = tables.shift
+    if shift:
+        names.update(row["generator"] for row in shift.rows)
+    titles = manifest.titles_of("generator", names)
+    if shift:
+        shift = replace(shift, rows=[{**row, "generator": titles[row["generator"]]} for row in shift.rows])
+    generators = [
+        Matrix(
+            matrix.title,
+            columns=[titles[name] for name in matrix.columns],
+            rows=[MatrixRow(titles[row.name], row.cells) for row in matrix.rows],
+        )
+        for matrix in tables.generators
+    ]
+    return replace(tables, generators=generators, shift=shift)
 
 
 def _suite_matrix(baseline: str, outcomes: dict[str, StepOutcome], suite_titles: dict[str, str]) -> Matrix:

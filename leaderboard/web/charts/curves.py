@@ -1,17 +1,25 @@
 """The graphs of an entry's page, and the same overlaid for a comparison."""
 
-import re
 from collections.abc import Sequence
 
 from evaluator.data.facets import MIXED_ATTACKS
 from evaluator.reporting.curves import Curves
 from leaderboard.results.slices import SliceResult, SuiteResult
-from leaderboard.web.charts.graphs import DIAGONAL, Axis, Graph, Series, Style, graph, percent_axis, unit_axis
+from leaderboard.results.weaknesses import rewrites
+from leaderboard.web.charts.graphs import (
+    DIAGONAL,
+    Axis,
+    Graph,
+    Series,
+    Style,
+    graph,
+    linear_axis,
+    percent_axis,
+    unit_axis,
+)
 
 FLAGGED, CAUGHT = "Human texts flagged", "Machine texts caught"
 LOG_FLAGGED = Axis(FLAGGED, [(0.001, "0.1%"), (0.01, "1%"), (0.1, "10%"), (1, "100%")], low=0.001, high=1, log=True)
-# More levels of rewriting than this would not fit along an axis.
-MAX_LEVELS = 6
 
 
 def trade_offs(named: Sequence[tuple[str, Curves]]) -> list[Graph]:
@@ -26,7 +34,7 @@ def trade_offs(named: Sequence[tuple[str, Curves]]) -> list[Graph]:
     return [
         graph(
             "ROC",
-            "Nearer the top left is better. The dotted line is guessing.",
+            "Nearer the top left is better.",
             percent_axis(FLAGGED),
             percent_axis(CAUGHT),
             [DIAGONAL, *lines("roc")],
@@ -73,16 +81,15 @@ def distribution(curves: Curves) -> list[Graph]:
 
 
 def degradation(suites: list[SuiteResult]) -> list[Graph]:
-    """Draw a graph for each suite whose attacks are shares of human text mixed in, or levels of rewriting."""
+    """Draw a graph for each suite whose attacks are shares of human text mixed in, or rewrites of its originals."""
     graphs = []
     for suite in suites:
+        title = f"{suite.card.title} (unranked)" if suite.whole.is_unranked else suite.card.title
         levels = [result for result in suite.slices if result.facet == "attack"]
-        if len(levels) < 2 or not suite.whole.machine:
-            continue
-        if all(level.value in MIXED_ATTACKS for level in levels[1:]):
-            graphs.append(_mixing_graph(suite.card.title, levels))
-        elif suite.card.ranked and len(levels) <= MAX_LEVELS:
-            graphs.append(_rewriting_graph(suite.card.title, levels))
+        if paired := rewrites(suite):
+            graphs.append(_rewriting_graph(title, paired))
+        elif suite.whole.machine and levels[1:] and all(level.value in MIXED_ATTACKS for level in levels[1:]):
+            graphs.append(_mixing_graph(title, levels))
     return graphs
 
 
@@ -102,21 +109,18 @@ def _mixing_graph(title: str, levels: list[SliceResult]) -> Graph:
     )
 
 
-def _rewriting_graph(title: str, levels: list[SliceResult]) -> Graph:
-    """Plot AUROC and the share caught under each attack. Lines join the dots if the attacks are numbered levels."""
-    ticks, aurocs, caught = [], [], []
-    for step, level in enumerate(levels):
-        ticks.append((step, level.value[:9]))
-        aurocs.append((step, level.auroc))
-        at_threshold = level.details["dev"]
-        if at_threshold and at_threshold["caught"]:
-            caught.append((step, at_threshold["caught"]["value"]))
-    are_ordered = all(re.fullmatch(r"L\d", level.value) for level in levels)
-    style: Style = "marked" if are_ordered else "dots"
+def _rewriting_graph(title: str, attacks: list[SliceResult]) -> Graph:
+    """Plot the AUROC on each attack's texts against that on their own originals."""
+    pairs = [attack.details["paired"] for attack in attacks]
+    points = [(pair["before"]["auroc"], pair["after"]["auroc"]) for pair in pairs]
+    axis = linear_axis("AUROC before", (value for point in points for value in point), within=(0, 1))
     return graph(
         title,
-        "The same machine texts, before and after rewriting.",
-        Axis("Rewriting", ticks, low=-0.4, high=len(levels) - 0.6),
-        unit_axis("AUROC, or share"),
-        [Series("AUROC", aurocs, tone=0, style=style), Series("Share caught", caught, tone=1, style=style)],
+        "The same machine texts, before and after rewriting. Below the dotted line, they became harder to detect.",
+        axis,
+        axis._replace(label="AUROC after"),
+        [
+            DIAGONAL._replace(name="No change"),
+            Series("", points, style="dots", labels=[attack.label for attack in attacks]),
+        ],
     )

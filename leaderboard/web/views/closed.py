@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, render
 
 from evaluator.metrics.names import METRICS, OVERALL
 from leaderboard.closed.standings import listed_entries, standings_of
+from leaderboard.releases.catalogue import catalogue_of
 from leaderboard.releases.models import Release
 from leaderboard.web.caching import cache_for_anonymous
 
@@ -16,13 +17,12 @@ def closed_entry(request: HttpRequest, name: str, pk: int) -> HttpResponse:
     entry = next((entry for entry in listed_entries(release) if entry.pk == pk), None)
     if entry is None or entry.findings is None:
         raise Http404
-    titles = {OVERALL: "Overall"} | {suite.name: suite.title for suite in release.suites}
     figures = entry.findings.figures
     context = {
         "release": release,
         "entry": entry,
         "standings": standings_of(entry),
-        "suites": [(title, figures[key]) for key, title in titles.items() if key in figures],
+        "suites": [(info, figures[key]) for key, info in catalogue_of(release).items() if key in figures],
         "overall": figures[OVERALL],
         "metrics": METRICS,
     }

@@ -1,5 +1,7 @@
 """An entry's page, its badge, and staff's moderation of it."""
 
+from typing import Any, NamedTuple
+
 from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
 from django.http import HttpRequest, HttpResponse
@@ -9,14 +11,18 @@ from django.views.decorators.http import require_POST
 
 from evaluator.data.facets import FACETS
 from evaluator.errors import InputError
+from evaluator.metrics.bootstrap import Interval
 from evaluator.metrics.names import METRICS, OVERALL, SECONDARY, TARGET_FPRS, THRESHOLDS
+from evaluator.metrics.operating import Details
 from evaluator.release.limits import missing_figures
 from evaluator.release.sharing import shareable_suites
 from leaderboard.releases.catalogue import degrees_of, languages_in
-from leaderboard.results import citing, ranking
+from leaderboard.results import citing, ranking, weaknesses
+from leaderboard.results.accusations import flags_nothing
 from leaderboard.results.history import first_run_of, history_of, newer_generators
+from leaderboard.results.naming import names_of
 from leaderboard.results.refusals import failed_tests_of
-from leaderboard.results.slices import SliceResult, SuiteResult, group_by_suite, slices_of
+from leaderboard.results.slices import SliceResult, SuiteResult, group_by_suite, slices_of, telling_threshold
 from leaderboard.results.versions import Attempts
 from leaderboard.submissions.models import Run
 from leaderboard.submissions.training_data import training_overlap_of
@@ -26,7 +32,21 @@ from leaderboard.web.lookups import entry_for
 from leaderboard.web.selection import one_of
 from leaderboard.workflows import moderating
 
-WEAKEST_SHOWN = 5
+
+class Tiles(NamedTuple):
+    """A heat map of one facet: each suite with its slices. Its file has `columns` and `rows` instead."""
+
+    title: str
+    by_suite: list[tuple[SliceResult, list[SliceResult]]]
+    columns: tuple[str] = ("AUROC",)
+
+    @property
+    def rows(self) -> list[tuple[str, list[Interval | None]]]:
+        return [
+            (f"{result.title} (unranked)" if result.is_unranked else result.title, [result.metrics["auroc"]])
+            for _, results in self.by_suite
+            for result in results
+        ]
 
 
 @cache_for_anonymous
@@ -39,13 +59,20 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     address = request.build_absolute_uri(reverse("entry", args=[pk]))
     attempts, submission = Attempts(run.release), run.submission
     versions = run.release.runs.entries(request.user).filter(submission__in=submission.versions())
+    namesakes = run.release.runs.entries(request.user).filter(submission__name__iexact=submission.name)
+    name = names_of([run, *namesakes.exclude(pk=run.pk).only("pk")])[run.pk]
+    chart_source = f"{name} on {run.release.title}"
+    split = "public dev" if run.findings and run.findings.curves_from == "dev" else "hidden"
     context = {
         "run": run,
+        "name": name,
+        "chart_source": chart_source,
+        "curves_source": f"{chart_source}: {shown.title}, {split} text",
         "submission": submission,
         "standing": ranking.standing_of(run),
         "catalogue": results,
         "overall": results[OVERALL],
-        "rates_shown": results[OVERALL].details["dev"] or results[OVERALL].details["half"],
+        **_rates_context(results[OVERALL].details),
         "degrees": degrees_of(run.release),
         "languages": languages_in(run.release, OVERALL),
         "missing_figures": missing_figures(run.release.manifest),
@@ -54,10 +81,12 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "newer_generators": newer_generators(run, results),
         "suites": suites,
         "shown": shown,
-        "graphs": curves.trade_offs([("", shown.curves)]) + curves.distribution(shown.curves),
+        "graphs": curves.trade_offs([(name, shown.curves)]) + curves.distribution(shown.curves),
         "degradation": curves.degradation(suites),
-        "heat": [(facet.name, _by_facet(suites, facet.name)) for facet in FACETS],
-        "weakest": _weakest(suites),
+        "heat": _heat_maps(suites),
+        "weakest": weaknesses.weakest(suites),
+        "has_attacks": any(result.facet == "attack" and result.machine for result in results.values()),
+        "rewrites": [(suite.whole, paired) for suite in suites if (paired := weaknesses.rewrites(suite))],
         "versions": versions.values("pk", "finished_at"),
         "attempts": attempts.under_its_name(run.pk),
         "owners_attempts": attempts.under_every_name(run.pk),
@@ -106,20 +135,25 @@ def moderate(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("entry", pk)
 
 
-def _weakest(suites: list[SuiteResult]) -> list[SliceResult]:
-    """Return the ranked suites, and slices of them, with the lowest AUROC. Unattacked references are left out."""
-    candidates = []
-    for suite in suites:
-        if suite.card.ranked:
-            reference = ("attack", suite.card.reference)
-            candidates += [suite.whole, *(each for each in suite.slices if (each.facet, each.value) != reference)]
-    return sorted(candidates, key=lambda result: result.auroc)[:WEAKEST_SHOWN]
+def _rates_context(overall: Details) -> dict[str, Any]:
+    """Return the rates that the page leads with, and say if a threshold flags nothing, which is no sign of safety."""
+    name = telling_threshold(overall)
+    return {
+        "threshold_shown": name,
+        "rates_shown": overall[name],
+        "flags_nothing": flags_nothing(overall[name]),
+        "has_no_safe_threshold": name == "half" and overall["dev"] is not None,
+    }
 
 
-def _by_facet(suites: list[SuiteResult], facet: str) -> list[tuple[str, list[SliceResult]]]:
-    """Return each suite's title with those of its slices by one facet that have an AUROC, if it has any."""
-    rows = []
-    for suite in suites:
-        if slices := [result for result in suite.slices if result.facet == facet and result.metrics["auroc"]]:
-            rows.append((suite.card.title, slices))
-    return rows
+def _heat_maps(suites: list[SuiteResult]) -> list[Tiles]:
+    """Return the slices that have an AUROC, for each facet that has any."""
+    heat_maps = []
+    for facet in FACETS:
+        by_suite = []
+        for suite in suites:
+            if slices := [result for result in suite.slices if result.facet == facet.name and result.metrics["auroc"]]:
+                by_suite.append((suite.whole, slices))
+        if by_suite:
+            heat_maps.append(Tiles(f"AUROC by {facet.name}", by_suite))
+    return heat_maps

@@ -5,8 +5,9 @@ from django.shortcuts import get_object_or_404, render
 
 from evaluator.release.roles import training_suites
 from leaderboard.releases.models import Release
+from leaderboard.studies.conclusions import carrying_over
 from leaderboard.studies.models import Study
-from leaderboard.studies.tables import DISTANCES, Distance, ShiftRow, tables_of
+from leaderboard.studies.tables import DISTANCES, Distance, ShiftRow, tables_of, with_titles
 from leaderboard.web.caching import cache_for_anonymous
 from leaderboard.web.charts import graphs
 
@@ -16,12 +17,21 @@ def generalisation(request: HttpRequest, name: str) -> HttpResponse:
     """Show how baselines trained on one suite or generator do on the others."""
     release = get_object_or_404(Release.public(), name=name)
     study = Study.objects.filter(release=release).first()
-    tables = tables_of(study) if study else None
+    tables = with_titles(tables_of(study), release.manifest) if study else None
     shift_graphs = []
     if tables and tables.shift:
         shift_graphs = [_shift_graph(tables.shift.rows, "kl"), _shift_graph(tables.shift.rows, "wasserstein")]
-    context = {"release": release, "distances": DISTANCES, "study": tables, "graphs": shift_graphs}
-    context["can_train"] = bool(training_suites(release.manifest))
+    context = {
+        "release": release,
+        "distances": DISTANCES,
+        "study": tables,
+        "between_suites": carrying_over(tables.domains, "suite") if tables else "",
+        "between_generators": carrying_over(tables.generators, "generator") if tables else "",
+        "graphs": shift_graphs,
+        "chart_source": release.title,
+        "matrix_source": f"{release.title}: AUROC when trained on each row's texts and tested on each column's",
+        "can_train": bool(training_suites(release.manifest)),
+    }
     return render(request, "studies/generalisation.html", context)
 
 
