@@ -51,7 +51,7 @@ def slices_of(run: Run) -> dict[str, SliceResult]:
 
 
 def telling_threshold(overall: Details) -> ThresholdName:
-    """Name the threshold whose rates describe a run: the dev one, unless it has none or only its own 0.5 flags a text."""
+    """Name the threshold that describes a run: the dev one, unless it has none or only its own 0.5 flags a text."""
     only_half_flags = flags_nothing(overall["dev"]) and overall["half"] and not flags_nothing(overall["half"])
     return "half" if only_half_flags or not overall["dev"] else "dev"
 
