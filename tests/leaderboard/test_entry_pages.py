@@ -86,18 +86,23 @@ def test_the_figures_before_rewriting_are_of_the_rewrites_own_originals(starter)
 
 
 def test_the_weakest_slices_include_the_worst_attack_but_no_reference_or_mixture():
-    def suite(name, facet, aurocs):
+    def suite(name, facet, aurocs, language="en"):
         def result(facet, value, auroc):
-            return SimpleNamespace(facet=facet, value=value, auroc=auroc, metrics={"auroc": auroc})
+            shared = {"suite": name, "languages": [language], "is_unranked": facet != "domain"}
+            return SimpleNamespace(facet=facet, value=value, auroc=auroc, metrics={"auroc": auroc}, **shared)
 
         slices = [result(facet, value, auroc) for value, auroc in aurocs.items()]
         return SimpleNamespace(card=SimpleNamespace(reference="none"), whole=result("", name, 0.9), slices=slices)
 
-    domains = suite("ranked", "domain", {name: 0.4 + step / 100 for step, name in enumerate("abcdef")})
+    def names(suites, languages):
+        return [each.value for each in weakest(suites, languages)]
+
+    ranked = [suite(name, "domain", {f"{name}{step}": 0.4 + step / 100 for step in range(3)}) for name in "abc"]
     attacks = suite("attacks", "attack", {"none": 0.1, "number": 0.6, "homoglyph": 0.505})
     mixing = suite("mixing", "attack", {"none": 0.9, "100% human": 0.3})
-    assert [each.value for each in weakest([domains, attacks, mixing])] == [*"abcde", "homoglyph"]
-    assert [each.value for each in weakest([attacks, mixing])] == ["homoglyph", "number", "attacks"]
+    chinese = suite("chinese", "length", {"short": 0.2}, language="zh")
+    assert names([*ranked, attacks, mixing, chinese], ["en"]) == ["a0", "b0", "c0", "a1", "b1", "homoglyph"]
+    assert names([attacks, mixing, chinese], ["en", "zh"]) == ["short", "homoglyph", "number", "chinese"]
 
 
 def test_mistakes_are_of_different_texts_and_no_human_one_has_a_generator(starter):

@@ -24,7 +24,7 @@ class Lettering(NamedTuple):
 # Names are shown only on a wide graph, and numbers must fit on a phone's.
 NAMES, NUMBERS = Lettering(width=1.05, height=4.5, gap=1.1), Lettering(width=2.6, height=4, gap=2.4)
 # How many lines above or below its dot a label may go, nearest first.
-LINE_STEPS = (0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5)
+LINE_STEPS = sorted(range(-24, 25), key=abs)
 
 
 class Axis(NamedTuple):

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from evaluator.data.facets import FACETS
 from evaluator.errors import InputError
 from evaluator.metrics.bootstrap import Interval
-from evaluator.metrics.names import METRICS, OVERALL, SECONDARY, TARGET_FPRS, THRESHOLDS
+from evaluator.metrics.names import METRICS, OVERALL, SECONDARY, TARGET_FPRS, THRESHOLDS, ThresholdName
 from evaluator.metrics.operating import Details
 from evaluator.release.limits import missing_figures
 from evaluator.release.sharing import shareable_suites
@@ -84,7 +84,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "graphs": curves.trade_offs([(name, shown.curves)]) + curves.distribution(shown.curves),
         "degradation": curves.degradation(suites),
         "heat": _heat_maps(suites),
-        "weakest": weaknesses.weakest(suites),
+        "weakest": weaknesses.weakest(suites, run.languages),
         "has_attacks": any(result.facet == "attack" and result.machine for result in results.values()),
         "rewrites": [(suite.whole, paired) for suite in suites if (paired := weaknesses.rewrites(suite))],
         "versions": versions.values("pk", "finished_at"),
@@ -138,11 +138,13 @@ def moderate(request: HttpRequest, pk: int) -> HttpResponse:
 def _rates_context(overall: Details) -> dict[str, Any]:
     """Return the rates that the page leads with, and say if a threshold flags nothing, which is no sign of safety."""
     name = telling_threshold(overall)
+    tabled: list[ThresholdName] = [name, "half"]  # a dev threshold that nothing passes would give a column of zeros
     return {
         "threshold_shown": name,
         "rates_shown": overall[name],
         "flags_nothing": flags_nothing(overall[name]),
         "has_no_safe_threshold": name == "half" and overall["dev"] is not None,
+        "rates_by_threshold": {each: rates for each in tabled if (rates := overall[each])},
     }
 
 
