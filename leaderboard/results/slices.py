@@ -10,7 +10,8 @@ from evaluator.release.manifest import SuiteCard
 from evaluator.reporting.curves import Curves
 from leaderboard.releases.catalogue import SliceInfo, catalogue_of
 from leaderboard.releases.models import Release
-from leaderboard.results.accusations import flags_nothing
+from leaderboard.results.accusations import lacks_safe_threshold
+from leaderboard.results.ranking import own_details
 from leaderboard.submissions.models import Run
 
 
@@ -45,15 +46,15 @@ def slices_of(run: Run) -> dict[str, SliceResult]:
     results = {}
     for key, info in catalogue_of(run.release).items():
         if result := stored.get(key):
-            details, curves = cast(Details, result.details), cast(Curves, result.curves)  # never null once ranked
+            details = cast(Details, own_details(result.details, key))  # never null once ranked, nor are the curves
+            curves = cast(Curves, result.curves)
             results[key] = SliceResult(**vars(info), metrics=result.metrics, details=details, curves=curves)
     return results
 
 
 def telling_threshold(overall: Details) -> ThresholdName:
-    """Name the threshold that describes a run: the dev one, unless it has none or only its own 0.5 flags a text."""
-    only_half_flags = flags_nothing(overall["dev"]) and overall["half"] and not flags_nothing(overall["half"])
-    return "half" if only_half_flags or not overall["dev"] else "dev"
+    """Name the threshold that describes a run: the dev one, unless it has none or nothing can pass a safe one."""
+    return "half" if not overall["dev"] or (lacks_safe_threshold(overall) and overall["half"]) else "dev"
 
 
 def group_by_suite(release: Release, results: dict[str, SliceResult]) -> list[SuiteResult]:
