@@ -43,7 +43,7 @@ def fit(estimator: str, table: np.ndarray, labels: Sequence[int], seed: int, **s
 
 
 def _fit_logistic(rows: np.ndarray, labels: np.ndarray, seed: int, iterations: int, c: float, balanced: bool) -> Arrays:
-    model = LogisticRegression(C=c, max_iter=iterations, class_weight="balanced" if balanced else None)
+    model = LogisticRegression(alpha=1 / c, max_iter=iterations, class_weight="balanced" if balanced else None)
     model.fit(rows, labels)
     return {"weights": model.coef_[0], "bias": model.intercept_[0]}
 

@@ -2,6 +2,7 @@
 
 import errno
 import random
+import resource
 from pathlib import Path
 
 import huggingface_hub
@@ -86,10 +87,17 @@ def test_a_xet_outage_is_the_hub_being_unreachable(xet_hub, fetch, status):
         HubDataSet("lab/model@main").path("weights.bin")
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="Only Linux has a device that is always full.")
-def test_a_full_disk_is_no_outage(fetch, monkeypatch):
-    get = file_download.xet_get
-    monkeypatch.setattr(file_download, "xet_get", lambda **call: get(**call | {"incomplete_path": Path("/dev/full")}))
-    with pytest.raises(OSError, match="No space") as error:
+def test_a_disk_that_takes_no_more_is_no_outage(fetch, monkeypatch):
+    get, limits = file_download.xet_get, resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def get_with_no_room(**call):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (SIZE // 2, limits[1]))
+        try:
+            get(**call)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    monkeypatch.setattr(file_download, "xet_get", get_with_no_room)
+    with pytest.raises(OSError, match="File too large") as error:
         fetch("lab/model", 1)
-    assert error.value.errno == errno.ENOSPC
+    assert error.value.errno == errno.EFBIG

@@ -44,7 +44,7 @@ TRIES = """
 HIDDEN_IN_A_THREADS_OWN_FILES = """
 def hold():
     ctypes.CDLL(None).unshare(0x400)
-    file = os.memfd_create("x")
+    file = ctypes.CDLL(None).memfd_create(b"x", 0)
     for _ in range(30):
         os.write(file, bytes(10**7))
     time.sleep(20)
@@ -162,7 +162,8 @@ def test_prints_cannot_corrupt_the_scores(start):
         ("time.sleep(60)", {"call_seconds": 0.5}, Reason.TIMEOUT),
         ("held = b'x' * 300_000_000; time.sleep(20)", {"memory_bytes": 2e8}, Reason.OUT_OF_MEMORY),
         (
-            "file = os.memfd_create('x'); [os.write(file, bytes(10**7)) for _ in range(30)]; time.sleep(20)",
+            "file = ctypes.CDLL(None).memfd_create(b'x', 0)\n"
+            "[os.write(file, bytes(10**7)) for _ in range(30)]; time.sleep(20)",
             {"memory_bytes": 2e8},
             Reason.OUT_OF_MEMORY,
         ),

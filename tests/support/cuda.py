@@ -94,6 +94,7 @@ def gpu(*, bf16=True):
             is_bf16_supported=lambda including_emulation=True: bf16,
             is_current_stream_capturing=lambda: False,
         ),
+        patch.object(torch.accelerator, "current_accelerator", lambda **_: None),  # optimisers would ask for its stream
         patch.multiple(torch, autocast=Autocast, is_autocast_enabled=lambda *_: is_autocast_enabled("cpu")),
         StandIn() as mode,
     ):
