@@ -2,6 +2,8 @@
 
 import math
 import re
+import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,9 +30,14 @@ def pin_code(
     max_bytes: float = math.inf,
 ) -> Spec:
     """Pin an entry point in a Hub repository (a string), or in a .py file, zip or wheel (a path)."""
-    match = _ENTRY.fullmatch(entry.strip().replace("/", "."))
+    match = _ENTRY.fullmatch(unicodedata.normalize("NFC", entry).strip().replace("/", "."))
     if not match:
         raise InputError(f"{entry!r:.100} is not an entry point. Write it as module:callable, such as detector:score.")
+    if (package := match["module"].partition(".")[0]) in sys.stdlib_module_names:
+        raise InputError(
+            f"Python has a module of its own called {package}, and only one of the two can be imported. "
+            f"Give yours another name, such as my_{package}, in its file name and in the entry point."
+        )
     if len(models) > MAX_MODELS:
         raise InputError(f"A detector may declare at most {MAX_MODELS} Hub models.")
     wanted = list(requirements)

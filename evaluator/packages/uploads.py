@@ -3,10 +3,11 @@
 import io
 import shutil
 import stat
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import PathDistribution
 from pathlib import Path, PurePosixPath
 
@@ -17,6 +18,7 @@ MAX_UNPACKED_BYTES = 2 * 10**9
 # Weights barely compress and source code about tenfold. Only archives made to fill a disk do much better.
 MAX_COMPRESSION_RATIO = 200
 MAX_READ_BYTES = 2**22
+UTF8_FLAG = 0x800
 
 
 class _SmallReads(io.FileIO):
@@ -34,7 +36,7 @@ class _SmallReads(io.FileIO):
 def contents(upload: Path) -> list[str]:
     """List the files that `unpack` would write."""
     if upload.suffix.lower() == ".py":
-        return [f"{upload.stem}.py"]
+        return [_module_file(upload)]
     with _opened(upload) as archive:
         return [member.filename for member in _members(upload, archive)]
 
@@ -43,7 +45,7 @@ def unpack(upload: Path, folder: Path) -> None:
     """Write an upload's files into `folder`."""
     folder.mkdir(exist_ok=True)
     if upload.suffix.lower() == ".py":
-        shutil.copyfile(upload, folder / f"{upload.stem}.py")
+        shutil.copyfile(upload, folder / _module_file(upload))
         return
     with _opened(upload) as archive:
         try:
@@ -130,10 +132,23 @@ def _members(upload: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     if size > max(10**7, MAX_COMPRESSION_RATIO * upload.stat().st_size):
         raise InputError(f"{upload.name} unpacks to more than {MAX_COMPRESSION_RATIO} times its size.")
     for member in members:
-        member.filename = member.filename.replace("\\", "/")  # as some Windows tools write them
+        member.filename = _name_as_meant(member)
         if problem := _problem(member):
             raise InputError(f"{upload.name} holds {member.filename!r:.100}, which {problem}.")
     return members
+
+
+def _module_file(upload: Path) -> str:
+    return unicodedata.normalize("NFC", f"{upload.stem}.py")
+
+
+def _name_as_meant(member: zipfile.ZipInfo) -> str:
+    """Undo what archivers do to names: backslashes on Windows, and split accents in unflagged UTF-8 on macOS."""
+    name = member.filename
+    if not member.flag_bits & UTF8_FLAG:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
 def _problem(member: zipfile.ZipInfo) -> str | None:

@@ -6,7 +6,7 @@ import pytest
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.packages import requirements
 from evaluator.packages.code import pin_code
-from evaluator.packages.uploads import import_root
+from evaluator.packages.uploads import contents, import_root
 from tests.support.code import write_module, write_wheel, write_zip
 
 
@@ -96,3 +96,9 @@ def test_nothing_of_a_requirement_runs_outside_the_sandbox(package_index, tmp_pa
     assert raised.value.reason is Reason.REQUIREMENTS
     assert (tmp_path / "packages/eager.py").exists()
     assert not marker.exists()
+
+
+def test_a_name_is_read_as_macos_meant_it(tmp_path):
+    path = write_zip(tmp_path / "code.zip", {"de__tecteur.py": ""})
+    path.write_bytes(path.read_bytes().replace(b"de__t", "de\u0301t".encode()))  # in UTF-8, without the flag for it
+    assert contents(path) == ["détecteur.py"]
