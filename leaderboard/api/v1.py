@@ -6,11 +6,13 @@ from ninja import NinjaAPI
 from evaluator.errors import InputError
 from leaderboard.accounts.rates import TooOftenError
 from leaderboard.api import account, closed, handouts, private_tests, reading, submitting
+from leaderboard.api.reference import ReferencePage
 
 api = NinjaAPI(
     title="Detectboard",
     version="1",
     description="Reading needs no account. To submit, make a token under Settings and send it as a bearer token.",
+    docs=ReferencePage(),
     urls_namespace="api",
 )
 api.add_router("", reading.router, tags=["Reading"])

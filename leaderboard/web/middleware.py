@@ -22,6 +22,7 @@ CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+API_DOCS = "/api/v1/docs"  # a page like any other
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -70,7 +71,7 @@ def accept_tokens(get_response: View) -> View:
     """Sign in API requests by their bearer tokens alone. A cookie counts for nothing there, so it needs no CSRF."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path.startswith("/api/"):
+        if request.path.startswith("/api/") and request.path != API_DOCS:
             scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
             holder = Token.holder(secret.strip()) if scheme.lower() == "bearer" else None
             if scheme.lower() == "bearer" and holder is None:
