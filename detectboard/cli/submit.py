@@ -88,7 +88,7 @@ def submit(
         fields["repository" if entry else "model"] = None if files else source
         data = {key: value for key, value in fields.items() if value}
         answer = site.json(f"submissions/{kind}", "POST", data=data, files=files)
-    if answer["existing"]:
+    if answer["note"]:
         note(printable(answer["note"]))
     _report(site, answer, wait=wait, as_json=as_json)
 

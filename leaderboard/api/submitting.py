@@ -17,7 +17,7 @@ from leaderboard.api.paging import PageQuery, page_of
 from leaderboard.jobs.status import status_of
 from leaderboard.results.finals import is_final
 from leaderboard.results.ranking import standing_of
-from leaderboard.submissions.models import Run, State
+from leaderboard.submissions.models import Run, State, Visibility
 from leaderboard.web.forms.editing import EditForm
 from leaderboard.web.forms.predictions import PredictionsForm
 from leaderboard.web.forms.submissions import CodeForm, ModelForm, SubmissionForm
@@ -84,7 +84,9 @@ def edit(request: HttpRequest, id: int, changes: schemas.SubmissionChanges) -> s
     """Rename or describe a submission, or move it to a team."""
     user = cast(User, request.user)
     before = editing.editable(user, id)
-    form = EditForm(user, before, EditForm.values_of(before) | changes.dict(exclude_unset=True))
+    if not (wanted := changes.dict(exclude_unset=True)):
+        raise InputError("Nothing was changed. Send a name, a description or a team.")
+    form = EditForm(user, before, EditForm.values_of(before) | wanted)
     require_valid(form)
     editing.edit(user, id, **form.cleaned_data)
     return submission(request, id)
@@ -94,7 +96,10 @@ def edit(request: HttpRequest, id: int, changes: schemas.SubmissionChanges) -> s
 def act(
     request: HttpRequest, id: int, action: Literal["confirm", "cancel", "publish", "withdraw", "pick"]
 ) -> schemas.SubmissionStatus:
-    """Confirm an inverted polarity, cancel the run, publish a private result, withdraw, or pick a final entry."""
+    """Confirm an inverted polarity, cancel the run, publish a private result, withdraw, or pick a final entry.
+
+    An action that would change nothing is refused with 400.
+    """
     managing.act(request.user, managing.run_of(request.user, id, to_change=True), action)
     return submission(request, id)
 
@@ -110,6 +115,8 @@ def _submit(request: HttpRequest, form_class: type[SubmissionForm]) -> Status[sc
     run, note = form.enter()
     status = _status(run)
     status.existing, status.note = bool(note), note
+    if not note and run.submission.visibility == Visibility.PUBLIC and (warning := managing.replacement_by(run)):
+        status.note = f"{warning} To keep that version, cancel this one before it is scored."
     if not managing.own_runs(user).filter(pk=run.pk).exists():  # someone else entered the same detector first
         status.log, status.url = "", f"/entries/{run.pk}/"
     return Status(200 if note else 201, status)

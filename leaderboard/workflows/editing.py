@@ -7,14 +7,15 @@ otherwise leave its attempts behind, or bring an earlier version back onto the b
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
 from evaluator.errors import InputError
 from leaderboard.accounts.models import Team, User
 from leaderboard.releases.models import Release
-from leaderboard.submissions.models import UNFINISHED, Submission, belongs_to
+from leaderboard.submissions.models import Submission, belongs_to
 from leaderboard.workflows.quotas import check_room_for
+from leaderboard.workflows.versioning import is_name_in_use
 
 
 def editable(user: Any, pk: int) -> Submission:
@@ -46,8 +47,7 @@ def edit(user: User, pk: int, *, name: str, description: str, team: Team | None)
 
 
 def _check_name_is_free(wanted: Submission, versions: QuerySet[Submission]) -> None:
-    """Refuse to merge two detectors, since one would replace the other. One that only ever failed is no obstacle."""
-    others = wanted.versions().exclude(pk__in=versions)
-    if others.filter(Q(runs__attempted=True) | Q(runs__state__in=UNFINISHED)).exists():
+    """Refuse to merge two detectors, since one would replace the other."""
+    if is_name_in_use(wanted, ignoring=versions):
         holder = f"{wanted.team} has" if wanted.team else "You have"
         raise InputError(f"{holder} another detector called {wanted.name}. Choose a different name.")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from evaluator.errors import InputError
 from leaderboard.releases.models import Release
-from leaderboard.results.finals import CONTENDING
+from leaderboard.results.finals import CONTENDING, is_final
 from leaderboard.submissions.models import (
     UNFINISHED,
     Run,
@@ -19,7 +19,7 @@ from leaderboard.submissions.models import (
     belongs_to,
     sees_every_submission,
 )
-from leaderboard.workflows import admission
+from leaderboard.workflows import admission, versioning
 from leaderboard.workflows.runs import lifecycle
 
 ACTIONS = ("confirm", "cancel", "publish", "withdraw", "pick")
@@ -42,7 +42,8 @@ def run_of(user: Any, pk: int, run: str = "", *, to_change: bool = False) -> Run
 def act(user: Any, run: Run, action: str) -> None:
     """Confirm, cancel, publish or withdraw a run's submission, or pick it as a final entry.
 
-    One that a publish has overtaken has a run on each release, and its owner answers for both at once.
+    One that a publish has overtaken has a run on each release, and its owner answers for both at once. An action
+    that would change nothing is refused.
     """
     submission = run.submission
     unfinished = submission.runs.filter(state__in=UNFINISHED)
@@ -50,19 +51,30 @@ def act(user: Any, run: Run, action: str) -> None:
     if run.release.phase == "closed" and not (action == "cancel" and user.has_perm("submissions.change_submission")):
         raise InputError(f"{run.release} has closed, so its entries stay as they are until its board is final.")
     if action == "confirm":
-        for each in unfinished:
-            lifecycle.confirm(each)
+        if not sum(map(lifecycle.confirm, unfinished)):
+            raise InputError(f"There is nothing to confirm. Its run's state is: {run.state}.")
     elif action == "cancel":
-        for each in [run] if submission.runs.filter(state=State.RANKED).exists() else unfinished:
-            lifecycle.cancel(each)
+        runs = [run] if submission.runs.filter(state=State.RANKED).exists() else unfinished
+        if not sum(map(lifecycle.cancel, runs)):
+            raise InputError(f"There is nothing to cancel. Its run's state is: {run.state}.")
     elif not Submission.objects.filter(belongs_to(user), pk=submission.pk).exists():
         raise InputError(f"Only its owner or its team can {action} a submission.")
     elif action == "pick":
         _pick(run)
+    elif submission.visibility == (Visibility.PUBLIC if action == "publish" else Visibility.WITHDRAWN):
+        raise InputError(f"It is {submission.visibility} already.")
     elif action == "publish":
         set_visibility(submission, Visibility.PUBLIC)
     else:
         withdraw(submission)
+
+
+def replacement_by(run: Run) -> str:
+    """Warn of the row that a run will replace once it is scored or published, if there is one."""
+    if run.state not in CONTENDING or run.submission.visibility == Visibility.WITHDRAWN:
+        return ""
+    row = versioning.row_replaced_by(run.submission, run.release)
+    return versioning.replacement_warning(row) if row else ""
 
 
 def withdraw(submission: Submission) -> None:
@@ -81,6 +93,8 @@ def _pick(run: Run) -> None:
         raise InputError(f"A final entry is public, and this one is {run.submission.visibility}.")
     with transaction.atomic():
         admission.check_open(Release.objects.select_for_update(no_key=True).get(pk=run.release_id))
+        if run.picked_at and is_final(run):
+            raise InputError("It has been picked as the final entry already.")
         Run.objects.filter(pk=run.pk).update(picked_at=timezone.now())
 
 

@@ -15,6 +15,7 @@ from leaderboard.workflows import admission
 from leaderboard.workflows.quotas import check_quota
 from leaderboard.workflows.resubmitting import Entered, enter_identical
 from leaderboard.workflows.runs import lifecycle
+from leaderboard.workflows.versioning import number_if_taken
 
 
 def check_sandbox() -> None:
@@ -53,6 +54,8 @@ def enter(submission: Submission, spec: Spec, given: Collection[str], release: R
                 return known
             check_quota(owner, team, release)
             _inherit_moderation(submission)
+            if upload and "name" not in given:  # a file's name does not tell one detector from another
+                number_if_taken(submission)
             submission.save()
             return Entered(lifecycle.queue(submission, release))
     finally:

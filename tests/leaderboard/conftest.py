@@ -48,7 +48,8 @@ def submit_code(client, user, release):
     def submit(source, **fields):
         name = f"Detector {next(serial)}"
         upload = SimpleUploadedFile("detector (1).py", f"{source}\n# {name}".encode())
-        response = client.post("/submit/code/", {"upload": upload, "entry": "detector:score", "name": name} | fields)
+        usual = {"upload": upload, "entry": "detector:score", "name": name, "replace": "on"}
+        response = client.post("/submit/code/", usual | fields)
         assert response.status_code == 302, response.text
         return Run.objects.latest("pk")
 

@@ -19,7 +19,7 @@ def entries(client, **query):
 
 
 def upload(client, code, **fields):
-    fields |= {"upload": SimpleUploadedFile("d.py", code.encode()), "entry": "d:score"}
+    fields |= {"upload": SimpleUploadedFile("d.py", code.encode()), "entry": "d:score", "replace": "on"}
     return client.post("/submit/code/", fields, follow=True)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tempfile
+import unicodedata
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,7 @@ from leaderboard.accounts.models import Team, User
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import FAMILIES, Needs, Submission, Visibility
 from leaderboard.submissions.training_data import declaration
-from leaderboard.workflows import admission, submitting
+from leaderboard.workflows import admission, submitting, versioning
 from leaderboard.workflows.resubmitting import Entered
 
 # The machine class of a model whose one output rises for human text.
@@ -125,9 +126,13 @@ class SubmissionForm(forms.Form):
     )
     spec: Spec
     submission: Submission
+    _fingerprint: str | None = None
 
-    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, user: User, *args: Any, asks_to_replace: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if asks_to_replace:  # a page can ask, and a program is told in its answer
+            tick = forms.CheckboxInput({"required": True})
+            self.fields["replace"] = forms.BooleanField(label="Replace that version", required=False, widget=tick)
         self.label_suffix = ""
         self.user = user
         cast(Any, self.fields["team"]).queryset = user.teams.all()
@@ -170,6 +175,18 @@ class SubmissionForm(forms.Form):
         """The names of the submission's fields that were filled in."""
         given = [name for name, value in self.cleaned_data.items() if value]
         return [*given, "not_trained_on"] if "trained_on" in given else given
+
+    def replacement(self) -> str:
+        """Warn of the row on the board that this would replace, going by the fields as they stand, valid or not."""
+        if self.venue is None or self["private"].value():
+            return ""
+        team = self.user.teams.filter(name=(self["team"].value() or "").replace("\0", "")).first()
+        typed = Submission(owner=self.user, team=team, name=" ".join((self["name"].value() or "").split()))
+        new = getattr(self, "submission", typed)  # which may have taken its repository's name
+        row = versioning.row_replaced_by(new, self.venue) if typed.name or not new.upload else None
+        if row is None or Submission.objects.filter(pk=row.submission, fingerprint=self._fingerprint).exists():
+            return ""
+        return versioning.replacement_warning(row)
 
     def enter(self) -> Entered:
         """Record that the rules were accepted, and queue the detector of a valid form."""
@@ -220,6 +237,10 @@ class SubmissionForm(forms.Form):
                 self.spec.repo.id if self.spec.repo else self.spec.entry or Path(self.submission.upload.name or "").stem
             )
             self.submission.name = self.submission.name or default_name[:200]
+            self._fingerprint = self.spec.fingerprint(self.submission.upload_sha256)
+            if "replace" in self.fields and not self.cleaned_data["replace"] and (warning := self.replacement()):
+                again = " Choose the file again too." if self.submission.upload else ""
+                self.add_error("replace", f"{warning} Tick the box, or choose another name.{again}")
 
     def pin(self) -> Spec:
         """Fix exactly which files the detector consists of, and return its spec."""
@@ -229,7 +250,8 @@ class SubmissionForm(forms.Form):
         """Attach an upload to the submission under a safe name, and return what `pin` makes of a copy of it."""
         if (upload.size or 0) > max_bytes:
             raise InputError(f"The upload is larger than {max_bytes / 1e6:g} MB.")
-        upload.name = re.sub(r"[^\w.-]", "_", str(upload.name), flags=re.ASCII)
+        name = Path(re.sub(r"[^\w.-]", "_", unicodedata.normalize("NFC", str(upload.name))))
+        upload.name = name.stem.encode()[:150].decode(errors="ignore") + name.suffix[:10]  # a file system counts bytes
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, upload.name)
             with path.open("wb") as file:
@@ -366,7 +388,7 @@ class CodeForm(SubmissionForm):
         if repository:
             return self._pin(repository)
         # A lone file is the entry point's module, even if a browser saved it as "detector (1).py".
-        module = self.cleaned_data["entry"].partition(":")[0].removesuffix(".py")
+        module = unicodedata.normalize("NFC", self.cleaned_data["entry"]).partition(":")[0].removesuffix(".py")
         if upload.name.lower().endswith(".py") and re.fullmatch(r"[\w-]{1,60}", module):
             upload.name = f"{module}.py"
         return self.pin_upload(upload, settings.MAX_UPLOAD_BYTES, self._pin)

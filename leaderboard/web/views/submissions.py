@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
 from django.conf import settings
@@ -39,13 +40,15 @@ FORMS: dict[str, type[SubmissionForm]] = {"model": ModelForm, "code": CodeForm, 
 def submit(request: HttpRequest, kind: str) -> HttpResponse:
     """Show the form for a model, code or a prediction file. When a valid one is sent, enter it and go to its page."""
     user = cast(User, request.user)
-    form_class = FORMS[kind]
+    make_form = partial(FORMS[kind], user, asks_to_replace=True)
     refusal, choices = None, admission.open_releases()
     if request.method == "POST":
-        form = form_class(user, request.POST, request.FILES)
+        form = make_form(request.POST, request.FILES)
     else:
         named = request.GET.get("release") or (choices[0].name if choices and choices[0].is_task else "")
-        form = form_class(user, initial={"release": named} | _submitted_before(user, request.GET.get("again", "")))
+        # The page asks for itself again as these are filled in, to learn whether they replace a version.
+        typed = {name: request.GET[name] for name in ("name", "team", "private") if name in request.GET}
+        form = make_form(initial={"release": named} | _submitted_before(user, request.GET.get("again", "")) | typed)
     try:
         if form.is_bound:
             count_use(request, "attempts to submit", settings.ATTEMPTS_PER_HOUR)
@@ -65,9 +68,9 @@ def submit(request: HttpRequest, kind: str) -> HttpResponse:
     except InputError as error:
         refusal = str(error)
         if form.is_bound:  # keeps what was typed, without asking the Hub about it
-            form = form_class(user, initial=request.POST.dict() | {"trained_on": request.POST.getlist("trained_on")})
+            form = make_form(initial=request.POST.dict() | {"trained_on": request.POST.getlist("trained_on")})
     context = {"form": form, "kind": kind, "refusal": refusal, "release": form.venue, "examples": EXAMPLES}
-    context |= {"has_teams": user.teams.exists(), "open_releases": choices}
+    context |= {"has_teams": user.teams.exists(), "open_releases": choices, "replacement": form.replacement()}
     return render(request, "submissions/submit.html", context | _quota(user, form.venue))
 
 
@@ -127,6 +130,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "status": status_of(run) if run.is_working else None,
         "standing": ranking.standing_of(run) if run.state == State.RANKED else None,
         "is_own": managing.own_runs(request.user).filter(pk=run.pk).exists(),
+        "replacement": managing.replacement_by(run),
         "is_final": is_final(run),
         "may_pick": run.release.phase == "open" and run.state in CONTENDING,
         "inverted_advice": INVERTED_ADVICE,
@@ -157,7 +161,9 @@ def _submitted_before(user: User, pk: str) -> dict[str, Any]:
 def _quota(user: User, release: Release | None = None) -> dict[str, Any]:
     """Return what the template submissions/quota.html needs."""
     daily, longer = quotas.quotas_of(release, owner=user)
-    return {"left": min(daily.left, longer.left), "quota": longer}
+    left = min(daily.left, longer.left)
+    teams = {team: min(quota.left for quota in quotas.quotas_of(release, team=team)) for team in user.teams.all()}
+    return {"left": left, "quota": longer, "left_by_team": teams}
 
 
 def _is_refused(run: Run, listed: Collection[int]) -> bool:

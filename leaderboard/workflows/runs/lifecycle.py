@@ -97,15 +97,18 @@ def job_failed(run: Run, job: Job, reason: Reason) -> None:
         apply(run, Event.FAILED, reason)
 
 
-def confirm(run: Run) -> None:
+def confirm(run: Run) -> bool:
+    """Let a run go on with its polarity as it is. Return whether it was waiting for that."""
     with locked(run.pk) as run:
-        if apply(run, Event.CONFIRMED):
+        if was_waiting := apply(run, Event.CONFIRMED):
             transaction.on_commit(wake, robust=True)
+    return was_waiting
 
 
-def cancel(run: Run) -> None:
+def cancel(run: Run) -> bool:
+    """Stop a run. Return whether it was unfinished."""
     with locked(run.pk) as run:
-        apply(run, Event.CANCELLED)
+        return apply(run, Event.CANCELLED)
 
 
 def start_over(run: Run) -> None:
