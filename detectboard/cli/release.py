@@ -36,6 +36,10 @@ def build(
         bool,
         typer.Option("--afresh", help="Prepare every text again, even if the recipe only adds to the current release."),
     ] = False,
+    name: Annotated[str, typer.Option(help="The release's name, in place of the recipe's.")] = "",
+    require_free_name: Annotated[
+        bool, typer.Option("--require-free-name", help="Stop at once if a published release has that name.")
+    ] = False,
 ) -> None:
     """Build and audit a release, split with this deployment's key. Exits with 1 if the audit fails."""
     from evaluator.building.build import build_release
@@ -44,10 +48,14 @@ def build(
 
     with progress_bar(lines=True) as bar:
         plan, context = _open(recipe, sources, bar)
+        if name:
+            plan = plan.renamed(name)
         current = None if afresh else _current_release()
         if current and (additions := as_additions(plan, current, context)):
             built = grow_release(current, additions, out, context)
         else:
+            if require_free_name:
+                _require_free_name(plan.name)
             built = build_release(plan, out, context)
     raise typer.Exit(not print_build(built))
 
@@ -211,6 +219,13 @@ def _open(recipe: Path, sources: Path | None, bar: ProgressBar) -> tuple[Recipe,
     from leaderboard.releases.recipes import context_for
 
     return plan, context_for(recipe, sources, bar.stage, bar.progress)
+
+
+def _require_free_name(name: str) -> None:
+    from leaderboard.releases.models import Release
+
+    if Release.public().filter(name=name).exists():
+        raise InputError(f"A release called {name} is already published. Give this one another name.")
 
 
 def _current_release() -> Release | None:

@@ -1,5 +1,6 @@
 """A recipe: the TOML file that says what a release is made of."""
 
+import re
 import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from evaluator.building.recipe_faults import describe_faults
 from evaluator.errors import InputError
 from evaluator.metrics.names import OVERALL
 from evaluator.records import Json
-from evaluator.release.manifest import Exposure, Name, Title
+from evaluator.release.manifest import NAME_PATTERN, Exposure, Name, Title
 
 TaskName = Literal["answer", "short-answer", "continuation", "paraphrase", "polish", "L1", "L2"]
 AttackName = Literal[
@@ -200,6 +201,13 @@ class Recipe(RecipeTable):
     generators: dict[Name, Generator] = {}
     sources: dict[Name, Source]
     suites: list[Suite] = Field([], max_length=50)
+
+    def renamed(self, name: str) -> Self:
+        """Return the recipe under another name, which its title then shows too, to tell the two releases apart."""
+        if not re.fullmatch(NAME_PATTERN, name):
+            raise InputError("A name has at most 50 lower-case letters, digits, dots, underscores and hyphens.")
+        title = f"{self.title[: 97 - len(name)]} ({name})" if self.title and name != self.name else self.title
+        return self.model_copy(update={"name": name, "title": title})
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

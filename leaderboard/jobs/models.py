@@ -20,6 +20,14 @@ class Stage(models.TextChoices):
 
 PUBLIC_STAGES = (Stage.TRAIN, Stage.CHECK, Stage.DEV)
 SCORING_STAGES = (Stage.DEV, Stage.SHARD)
+_ACTIVITIES: dict[str, str] = {
+    Stage.TRAIN: "Training",
+    Stage.CHECK: "Checking",
+    Stage.DEV: "Scoring dev text with",
+    Stage.SHARD: "Scoring hidden text with",
+    Stage.INTEGRITY: "Testing the integrity of",
+    Stage.RANK: "Ranking",
+}
 
 
 class Job(Leasable):
@@ -51,3 +59,16 @@ class Job(Leasable):
 
     def __str__(self) -> str:
         return f"{self.stage} {self.start}:{self.stop} of run {self.run_id}"
+
+    @property
+    def activity(self) -> str:
+        return f"{_ACTIVITIES[self.stage]} {self.run.submission.name} on {self.run.release}"
+
+    @property
+    def progress(self) -> str:
+        """That of the run's scoring as a whole, or of its training. The other stages report none."""
+        if self.stage not in SCORING_STAGES:
+            return super().progress if self.stage == Stage.TRAIN else ""
+        jobs = self.run.jobs.filter(stage__in=SCORING_STAGES).values_list("start", "stop", "share_done")
+        scored = sum((stop - start) * share for start, stop, share in jobs)
+        return f"{scored:,.0f} of {sum(stop - start for start, stop, _ in jobs):,} texts"

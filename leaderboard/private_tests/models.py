@@ -103,6 +103,15 @@ class Step(Leasable):
     def __str__(self) -> str:
         return f"{self.get_kind_display()} step of a private test"
 
+    @property
+    def activity(self) -> str:
+        """It names the detector, but nothing of the test."""
+        return f"{self}, with {self.run.submission.name}" if self.run else str(self)
+
+    @property
+    def progress(self) -> str:
+        return super().progress if self.kind == Kind.SCORE else ""
+
     @classmethod
     def waiting(cls) -> models.QuerySet[Self]:
         """A report waits for its test's scoring, and nothing of an expired test is done."""

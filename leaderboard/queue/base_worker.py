@@ -60,7 +60,7 @@ class BaseWorker:
         if self.is_working:
             state["worked_at"] = Now()
         # Single statements, so that a worker that is frozen here holds no lock.
-        if not Worker.objects.filter(name=self.name).update(**state, seen_at=Now()):
+        if not Worker.objects.filter(name=self.name).update(**state, seen_at=Now(), lost_work=""):
             Worker.objects.create(name=self.name, **state, seen_at=Now())
 
     def _keep_beating(self) -> None:

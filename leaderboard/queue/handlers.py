@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from leaderboard.queue.leases import Lease, LeaseLostError
-from leaderboard.queue.models import NO_LEASE, Leasable
+from leaderboard.queue.models import NO_LEASE, Leasable, Worker
 from leaderboard.queue.retries import AFTER_LOST_WORKER, retry
 from leaderboard.queue.turns import Turn, TurnOverError
 from leaderboard.queue.worker import QueueWorker
@@ -104,6 +104,7 @@ class LeaseHandler[LeaseT: Lease](Handler):
     @classmethod
     def recover_lost_work(cls) -> None:
         for work in cls.model.expired():
+            Worker.note_loss(work)
             if not retry(work, AFTER_LOST_WORKER):
                 Lease(work).held().update(**NO_LEASE, **cls.given_up(work))
 

@@ -33,6 +33,16 @@ class Leasable(models.Model):
     class Meta:
         abstract = True
 
+    @property
+    def activity(self) -> str:
+        """What the work is, in words for staff."""
+        return str(self)
+
+    @property
+    def progress(self) -> str:
+        """How far it has got, in words for staff."""
+        return f"{self.share_done:.0%} done"
+
     @classmethod
     def waiting(cls) -> models.QuerySet[Self]:
         return cls._default_manager.filter(done=False, token=None, not_before__lte=Now())
@@ -64,12 +74,18 @@ class Worker(models.Model):
     worked_at = models.DateTimeField(null=True, help_text="When it last had anything to do.")
     sandbox_problem = models.TextField(blank=True, help_text="Empty once the worker has proved its sandbox.")
     paused = models.CharField(max_length=200, blank=True, help_text="Why it is taking no work, if it is not.")
+    lost_work = models.TextField(blank=True, help_text="What it was doing when it went silent.")
 
     class Meta:
         app_label = "jobs"  # where its table, its permissions and its migrations are
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def note_loss(cls, work: Leasable) -> None:
+        """Record on its worker the work whose lease has run out, since the work is about to forget who held it."""
+        cls.objects.filter(name=work.worker).update(lost_work=work.activity)
 
     @classmethod
     def alive(cls, *queues: str) -> models.QuerySet[Worker]:

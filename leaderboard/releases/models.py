@@ -13,6 +13,7 @@ from evaluator.release.manifest import Audit, Manifest, SuiteCard
 from leaderboard.cache_version import PublicModel
 from leaderboard.fields import record_field
 from leaderboard.queue.models import Leasable
+from leaderboard.releases.build_progress import progress_in
 
 # A shared task is closed from its deadline until the last run that it accepted has ended. Then it is finished.
 Phase = Literal["upcoming", "open", "closed", "finished"]
@@ -154,6 +155,8 @@ class RulesAcceptance(models.Model):
 class Build(Leasable):
     """An admin's request for a draft: a recipe with its files, a built release, or what a release `grows` by."""
 
+    CANCELLED = "It was cancelled."
+
     shipped = models.CharField(max_length=50, blank=True, help_text="The name of a recipe that ships with Detectboard.")
     files: models.JSONField[list[str]] = models.JSONField(default=list, help_text="The uploads' names in storage.")
     grows = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
@@ -161,6 +164,8 @@ class Build(Leasable):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     key_fingerprint = models.CharField(max_length=64, blank=True, help_text="Of the split key that the site has.")
+    uploads_expire_at = models.DateTimeField(null=True, help_text="Until when they are kept, if it has failed.")
+    uploads_deleted = models.BooleanField(default=False, help_text="Whether it had uploads, and they are gone.")
     log = models.TextField(blank=True)
     error = models.TextField(blank=True)
     release = models.ForeignKey(Release, models.SET_NULL, null=True, related_name="builds")
@@ -173,9 +178,26 @@ class Build(Leasable):
 
     @property
     def state(self) -> str:
+        if self.error == self.CANCELLED:
+            return "cancelled"
         if self.done:
             return "failed" if self.error else "built"
         return "building" if self.token else "waiting for a worker"
+
+    @property
+    def has_uploads_to_send_again(self) -> bool:
+        """Whether they are gone or, since it was cancelled, about to go."""
+        return self.uploads_deleted or (self.state == "cancelled" and bool(self.files))
+
+    @property
+    def activity(self) -> str:
+        if self.grows:
+            return f"{self}, which adds to {self.grows}"
+        return f"{self}, from {f'the recipe {self.shipped}' if self.shipped else 'an upload'}"
+
+    @property
+    def progress(self) -> str:
+        return progress_in(self.log)
 
 
 class Disclosure(PublicModel):

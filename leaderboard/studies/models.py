@@ -34,9 +34,20 @@ class Study(Leasable, PublicModel):
         return f"The study of {self.release}"
 
     @property
+    def steps(self) -> list[str]:
+        return steps([suite.name for suite in training_suites(self.release.manifest)], self.baselines)
+
+    @property
     def steps_left(self) -> list[str]:
-        suites = [suite.name for suite in training_suites(self.release.manifest)]
-        return [step for step in steps(suites, self.baselines) if step not in self.outcomes]
+        return [step for step in self.steps if step not in self.outcomes]
+
+    @property
+    def progress(self) -> str:
+        if not (left := self.steps_left):
+            return "Finishing"
+        name, _, suite = left[0].partition("/")
+        doing = f"{BUILTINS[name].title}, trained on {suite}" if suite else "Comparing generators by their embeddings"
+        return f"Step {len(self.steps) - len(left) + 1} of {len(self.steps)}: {doing}"
 
     @classmethod
     def request(cls, release: Release, baselines: Sequence[str]) -> None:

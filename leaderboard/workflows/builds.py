@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from evaluator import fixtures
@@ -34,7 +35,7 @@ from leaderboard.home import split_key
 from leaderboard.processes import ERROR_FILE, start
 from leaderboard.queue.handlers import LeaseHandler
 from leaderboard.queue.leases import Lease, LeaseLostError
-from leaderboard.queue.models import Worker
+from leaderboard.queue.models import NO_LEASE, Worker
 from leaderboard.queue.waking import is_making_headway, wake
 from leaderboard.releases import files
 from leaderboard.releases.models import Build, HiddenTextView, Release
@@ -46,6 +47,7 @@ logger = logging.getLogger(__name__)
 
 # A build prints its progress every few minutes, and generation on a CPU is slow.
 MAX_SILENCE, MAX_BUILD_TIME = timedelta(hours=3), timedelta(days=7)
+TIME_TO_RETRY = timedelta(days=1)
 
 
 class BuildLease(Lease[Build]):
@@ -73,12 +75,44 @@ def request_build(
     return made
 
 
+def cancel_build(work: Build) -> None:
+    Build.objects.filter(pk=work.pk, done=False).update(**NO_LEASE, done=True, error=Build.CANCELLED)
+
+
+def retry_build(work: Build, user: User) -> None:
+    """Queue a build that failed or was cancelled again, as this user's, since their permissions now apply to it."""
+    with transaction.atomic():
+        work = Build.objects.select_for_update().get(pk=work.pk)
+        if not work.error:
+            raise InputError("Only a build that failed or was cancelled can be tried again.")
+        if work.uploads_deleted or not all(map(default_storage.exists, work.files)):  # a backup leaves them out
+            raise InputError("Its uploads are gone. Send them again in a new build.")
+        Build.objects.filter(pk=work.pk).update(
+            done=False,
+            error="",
+            log="",
+            retries=0,
+            interruptions=0,
+            not_before=Now(),
+            uploads_expire_at=None,
+            created_by=user,
+            key_fingerprint=key_fingerprint(split_key()),
+        )
+        transaction.on_commit(wake, robust=True)
+
+
 def remove_spent_uploads() -> None:
-    """Delete the uploads of every build that has ended, since they can hold private text."""
-    for pk, names in Build.objects.filter(done=True).exclude(files=[]).values_list("pk", "files"):
-        for name in names:
-            default_storage.delete(name)
-        Build.objects.filter(pk=pk).update(files=[])
+    """Delete the uploads of builds that have ended, since they can hold private text. A failed one's wait a while."""
+    ended = Build.objects.filter(done=True).exclude(files=[])
+    has_failed = ~Q(error__in=["", Build.CANCELLED])
+    for pk in ended.filter(has_failed, uploads_expire_at=None).values_list("pk", flat=True):
+        ended.filter(pk=pk).update(uploads_expire_at=Now() + TIME_TO_RETRY)
+    spent = ended.filter(~has_failed | Q(uploads_expire_at__lt=Now()))
+    for pk, names in spent.values_list("pk", "files"):
+        if spent.filter(pk=pk).update(uploads_deleted=True):  # unless it has just been tried again
+            for name in names:
+                default_storage.delete(name)
+            Build.objects.filter(pk=pk).update(files=[])
 
 
 class BuildHandler(LeaseHandler[BuildLease]):
@@ -189,7 +223,7 @@ def _build_arguments(work: Build, inputs: Path) -> list[str]:
     recipe = read_recipe(path)
     if not work.shipped:
         _refuse_host_paths(recipe.host_paths())
-    return ["build", str(path), *_sources_option(path, recipe.sources.values(), inputs)]
+    return ["build", str(path), "--require-free-name", *_sources_option(path, recipe.sources.values(), inputs)]
 
 
 def _grow_arguments(work: Build, release: Release, inputs: Path) -> list[str]:

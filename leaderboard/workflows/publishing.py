@@ -81,7 +81,7 @@ def retire(release: Release) -> None:
     release.refresh_from_db()
     if release.is_draft or release.retired_at:
         raise InputError(f"That cannot be done to a {release.state} release.")
-    successor = _successor(release) if release.is_current else None
+    successor = successor_of(release) if release.is_current else None
     with changing(states):
         if Release.objects.get(pk=release.pk).phase in ("upcoming", "open"):
             raise InputError(f"{release} is a shared task that has not closed. Close it first.")
@@ -119,15 +119,25 @@ def discard(release: Release) -> None:
             default_storage.delete(name)
 
 
-def _refuse_if_unfit(release: Release, waiver: str) -> None:
-    if Release.public().filter(name=release.name).exists():
-        raise InputError(
-            f"A different release is already published as {release.name}. Give this one a new name in its recipe."
-        )
+def name_problem(release: Release) -> str:
+    """Say so if a draft's name is that of a published release."""
+    if release.is_draft and Release.public().filter(name=release.name).exists():
+        return f"A different release is already published as {release.name}. Build this one again under a new name."
+    return ""
+
+
+def check_can_publish(release: Release) -> None:
+    """Refuse a draft that no reason could excuse. Comparing it with other releases is slow, and is left until later."""
+    if problem := name_problem(release):
+        raise InputError(problem)
     if release.audit.too_small:
         raise InputError(" ".join(release.audit.too_small))
     if release.is_task and release.closes_at and release.closes_at <= timezone.now():
         raise InputError("Its closing time has passed. Give it a later one.")
+
+
+def _refuse_if_unfit(release: Release, waiver: str) -> None:
+    check_can_publish(release)
     if release.audit.failures and not waiver:
         raise InputError(
             f"Its audit fails. {' '.join(release.audit.failures)} It can be published only with a reason, "
@@ -193,8 +203,8 @@ def _open(release: Release) -> None:
     Study.objects.get_or_create(release=release)
 
 
-def _successor(release: Release) -> Release | None:
-    """A demo never takes over unasked, and nor does a release whose hidden text has since become public."""
+def successor_of(release: Release) -> Release | None:
+    """Return the release that takes over from this one: never a demo, or one whose hidden text has become public."""
     others = _boards().filter(retired_at=None).exclude(pk=release.pk)
     fit = (
         other

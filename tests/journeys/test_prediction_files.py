@@ -19,7 +19,7 @@ def test_a_task_hands_out_its_texts_ranks_a_file_and_ends_as_static_pages(site, 
     page.get_by_text("Run it as a shared task").click()
     page.get_by_label("Rules").fill("Label no test text by hand.\nOne team for each lab.")
     page.get_by_role("button", name="Save the terms").click()
-    page.get_by_role("button", name="Publish the shared task").click()
+    browsing.press_and_confirm(page, "Publish the shared task")
     page.get_by_role("link", name="Hand out the test texts").click()
     page.get_by_role("button", name="Hand out the texts").click()
 
@@ -46,7 +46,7 @@ def test_a_task_hands_out_its_texts_ranks_a_file_and_ends_as_static_pages(site, 
         entrant.get_by_role("button", name="Submit").click()
         expect(entrant.get_by_role("heading", name="held until the reveal")).to_be_visible(timeout=120_000)
 
-    page.get_by_role("button", name="Close now").click()
+    browsing.press_and_confirm(page, "Close now")
     wait_for(lambda: "Shared task: finished" in site.get("/releases/cup/"), 120)
     site.run("release", "export", "cup", "--out", "pages")
     page.goto((tmp_path / "pages/index.html").as_uri())

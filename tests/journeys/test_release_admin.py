@@ -38,12 +38,12 @@ def test_an_admin_builds_trials_publishes_and_retires_a_release_without_a_shell(
     expect(page.get_by_role("row").filter(has_text="TF-IDF")).to_contain_text("0.", timeout=90_000)
     assert "Demo data" in site.get("/")
 
-    page.get_by_role("button", name="Publish").click()
+    browsing.press_and_confirm(page, "Publish")
     expect(page.get_by_role("columnheader", name="On starter")).to_be_visible()
     assert "Demo data" not in site.get("/")
     assert site.board()["Random"]["previous_rank"] == 2
 
-    page.get_by_role("button", name="Retire").click()
+    browsing.press_and_confirm(page, "Retire")
     expect(page.get_by_text("answers is retired")).to_be_visible()
     assert "No release is current" in site.get("/")
     assert "TF-IDF" in site.get("/releases/answers/board/")

@@ -23,7 +23,7 @@ def test_an_organiser_holds_a_blind_task_and_an_entrant_wins_a_place_on_its_fina
     page.get_by_label("Rules").fill("Train on the public splits only.")
     page.get_by_label("Submissions in all").fill("5")
     page.get_by_role("button", name="Save the terms").click()
-    page.get_by_role("button", name="Publish the shared task").click()
+    browsing.press_and_confirm(page, "Publish the shared task")
     expect(page.get_by_role("heading", name="The cup: open")).to_be_visible()
 
     with browser.new_context() as context:
@@ -46,7 +46,7 @@ def test_an_organiser_holds_a_blind_task_and_an_entrant_wins_a_place_on_its_fina
         expect(entrant.get_by_text("This is your final entry")).to_be_visible()
 
         page.reload()
-        page.get_by_role("button", name="Close now").click()
+        browsing.press_and_confirm(page, "Close now")
         expect(page.get_by_text(re.compile("cup is closed", re.IGNORECASE))).to_be_visible()
         wait_for(lambda: "Shared task: finished" in site.get("/releases/cup/"), 120)
         entrant.reload()

@@ -78,6 +78,7 @@ def test_a_shipped_recipe_reads_an_uploaded_zip_of_its_sources(upload, pairs, tm
     built = upload(write_zip(tmp_path / "data.zip", {"HC3 copy/medicine.jsonl": lines}), shipped="hc3")
     assert (built.error, built.release.name) == ("", "hc3")
     assert "Matching lengths" in built.log
+    assert built.progress == "Step 7 of 7: Writing and auditing"
     assert not list(settings.MEDIA_ROOT.glob("builds/*/data.zip"))
 
 

@@ -112,7 +112,7 @@ def test_a_stale_button_changes_no_release(admin_client, release, draft, detectb
     second = publish(draft())
 
     def press(action, which=release):
-        admin_client.post(f"/admin/releases/release/{which.pk}/change/", {"action": action})
+        admin_client.post(f"/admin/releases/release/{which.pk}/change/", {"action": action, "confirmed": "yes"})
         return Release.current(), Release.objects.get(pk=release.pk).state
 
     assert press("publish") == press("reinstate") == (second, "published")

@@ -51,7 +51,8 @@ def organiser(db):
     (client := Client()).force_login(User.objects.create(username="organiser", is_staff=True, is_superuser=True))
 
     def press(release, action, **fields):
-        page = client.post(f"/admin/releases/release/{release.pk}/change/", {"action": action} | fields, follow=True)
+        fields |= {"action": action, "confirmed": "yes"}
+        page = client.post(f"/admin/releases/release/{release.pk}/change/", fields, follow=True)
         release.refresh_from_db()
         return page.text
 

@@ -37,6 +37,11 @@ def sign_in_as_admin(page, site, password=None):
     expect(page.get_by_role("heading", name="Site administration")).to_be_visible()
 
 
+def press_and_confirm(page, button):
+    page.get_by_role("button", name=button).click()
+    page.get_by_role("button", name="Yes, ").click()
+
+
 def check_access(page):
     """Nothing serious for axe, and no sideways scrolling, on a desktop and on a phone in the dark."""
     for width, scheme in ((390, "dark"), (1280, "light")):

@@ -4,8 +4,10 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import ManyToManyField, QuerySet
+from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
 
 from evaluator.errors import InputError
@@ -29,8 +31,23 @@ class DeletedBySuperuser(admin.ModelAdmin):
                 self.delete_model(request, record)
 
 
+class WithCheckboxes(admin.ModelAdmin):
+    """Offers permissions and groups as boxes to tick. Django's pair of lists fails the check of accessibility."""
+
+    filter_horizontal = ()
+    formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
+
+
+admin.site.unregister(Group)
+
+
+@admin.register(Group)
+class GroupAdmin(WithCheckboxes, auth_admin.GroupAdmin):
+    """Django's own page of groups."""
+
+
 @admin.register(User)
-class UserAdmin(DeletedBySuperuser, auth_admin.UserAdmin):
+class UserAdmin(DeletedBySuperuser, WithCheckboxes, auth_admin.UserAdmin):
     """Lists accounts, without the stand-ins of deleted ones, which could otherwise be given a password."""
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:

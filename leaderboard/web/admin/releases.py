@@ -18,7 +18,9 @@ from leaderboard.releases.samples import sample_changes, sample_texts
 from leaderboard.results.ranking import board, unranked
 from leaderboard.submissions.models import WORKING, State
 from leaderboard.web.admin import baselines, tasks
+from leaderboard.web.admin.builds import filled_as_before
 from leaderboard.web.admin.closed import closed_view
+from leaderboard.web.admin.confirming import question_about
 from leaderboard.web.admin.organising import OrganisingAdmin
 from leaderboard.web.forms.releases import GrowForm
 from leaderboard.workflows import publishing
@@ -56,12 +58,16 @@ class ReleaseAdmin(OrganisingAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        """Show a release with its runs. On a POST, first do what the button pressed asks."""
+        """Show a release with its runs. On a POST, first do what the button pressed asks, once confirmed."""
         release = self.viewable(request, object_id)
         if request.method == "POST":
             if not request.user.has_perm("releases.change_release"):
                 raise PermissionDenied
+            action = request.POST.get("action", "")
             try:
+                if "confirmed" not in request.POST and (question := question_about(action, release)):
+                    asked = {"release": release, "action": action, "question": question}
+                    return self.page(request, "admin/releases/confirm.html", question.title, **asked)
                 message = _act(request, release)
             except InputError as error:
                 messages.error(request, str(error))
@@ -72,8 +78,9 @@ class ReleaseAdmin(OrganisingAdmin):
                 return redirect(request.path if still_exists else "admin:releases_release_changelist")
         pending = release.runs.exclude(state__in=[State.RANKED, State.HELD])
         pending = pending.select_related("submission").defer("log", "staff_log")
-        context = baselines.context_for(request) | {
+        context = baselines.context_for(request, release) | {
             "release": release,
+            "name_problem": publishing.name_problem(release),
             "card": card_of(release, for_staff=True),
             "exposures": exposures(release),
             "entries": board(release),
@@ -114,7 +121,8 @@ class ReleaseAdmin(OrganisingAdmin):
         if not request.user.has_perm("releases.add_build"):
             raise PermissionDenied
         sent = (request.POST, request.FILES) if request.method == "POST" else ()
-        form = GrowForm(release, *sent, may_send_hidden_text=request.user.has_perm("releases.view_hidden_text"))
+        may_send = request.user.has_perm("releases.view_hidden_text")
+        form = GrowForm(release, *sent, may_send_hidden_text=may_send, initial=filled_as_before(request))
         if form.is_valid():
             build = request_build(cast(User, request.user), "", form.cleaned_data["uploads"], form.options, release)
             return redirect("admin:releases_build_change", build.pk)
@@ -147,6 +155,8 @@ def _act(request: HttpRequest, release: Release) -> str:
         return "The baselines are queued on the draft. Their results are for staff only until it is published."
     if action == "baselines" and not release.retired_at:
         return baselines.enter_chosen(request, release)
+    if action == "cancel-baselines":
+        return baselines.cancel(request, release)
     if action == "endpoint" and not release.retired_at:
         return baselines.enter_endpoint(request, release)
     if action == "study" and not (release.is_draft or release.retired_at or release.is_blind):

@@ -1,5 +1,7 @@
 """The admin's forms for building a release and for growing one."""
 
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -8,13 +10,23 @@ from django import forms
 from evaluator import fixtures
 from evaluator.building.growth.additions import next_name
 from evaluator.building.growth.one_step import Addition
-from evaluator.building.recipe import TaskName
+from evaluator.building.recipe import TaskName, read_recipe
 from evaluator.errors import InputError
 from evaluator.records import Json
 from evaluator.release.manifest import NAME_PATTERN
 from leaderboard.releases.models import Release
 
 NAME_ERROR = {"invalid": "Use at most 50 lower-case letters, digits, dots, underscores and hyphens."}
+MAX_RECIPE_BYTES = 10**6
+
+
+def _require_free(name: str) -> None:
+    taken = set(Release.public().values_list("name", flat=True))
+    if name in taken:
+        raise forms.ValidationError(
+            f"A release called {name} is already published. Give this one another name, such as "
+            f"{next_name(name, taken)}."
+        )
 
 
 class SeveralFiles(forms.FileInput):
@@ -47,6 +59,13 @@ class BuildForm(forms.Form):
         choices=[("", "None: the recipe is in the upload"), *((name, name) for name in fixtures.RECIPES)],
         help_text="It downloads its sources, unless you upload them.",
     )
+    name = forms.RegexField(
+        NAME_PATTERN,
+        required=False,
+        validators=[_require_free],
+        error_messages=NAME_ERROR,
+        help_text="By default, the recipe's. A built release keeps its own.",
+    )
     afresh = forms.BooleanField(
         label="Prepare every text again",
         required=False,
@@ -54,13 +73,35 @@ class BuildForm(forms.Form):
     )
 
     def clean(self) -> None:
-        if not self.errors and not (self.cleaned_data["uploads"] or self.cleaned_data["shipped"]):
+        if self.errors:
+            return
+        if not (self.cleaned_data["uploads"] or self.cleaned_data["shipped"]):
             raise forms.ValidationError("Upload a recipe or a built release, or choose a shipped recipe.")
+        if self.cleaned_data["name"]:
+            return
+        name, current = self._name_in_recipe(), Release.current()
+        # Uploads may only add to the current release, and then the worker picks the next free name.
+        is_like_current = current is not None and f"{current.name}.".startswith(f"{name}.")
+        if self.cleaned_data["afresh"] or not (self.cleaned_data["uploads"] and is_like_current):
+            try:
+                _require_free(name)
+            except forms.ValidationError as error:
+                self.add_error("name", error)
+
+    def _name_in_recipe(self) -> str:
+        """Return the recipe's name, if that is plain to see. The worker reads zips, and explains a faulty recipe."""
+        if shipped := self.cleaned_data["shipped"]:
+            return read_recipe(fixtures.RECIPES[shipped]).name
+        for upload in self.cleaned_data["uploads"]:
+            if upload.name.lower().endswith(".toml") and upload.size <= MAX_RECIPE_BYTES:
+                with suppress(ValueError, RecursionError):
+                    return str(tomllib.loads(b"".join(upload.chunks()).decode()).get("name", ""))
+        return ""
 
     @property
     def options(self) -> Json:
         """The options of `release build` that were chosen."""
-        return {"afresh": True} if self.cleaned_data["afresh"] else {}
+        return {name: self.cleaned_data[name] for name in ("name", "afresh") if self.cleaned_data[name]}
 
 
 class GrowForm(forms.Form):
@@ -106,10 +147,16 @@ class GrowForm(forms.Form):
         required=False,
         help_text="Otherwise the public splits stay as they are, with the thresholds and baselines fitted on them.",
     )
-    name = forms.RegexField(NAME_PATTERN, label="The successor's name", required=False, error_messages=NAME_ERROR)
+    name = forms.RegexField(
+        NAME_PATTERN,
+        label="The successor's name",
+        required=False,
+        validators=[_require_free],
+        error_messages=NAME_ERROR,
+    )
 
-    def __init__(self, release: Release, *args: Any, may_send_hidden_text: bool) -> None:
-        super().__init__(*args)
+    def __init__(self, release: Release, *args: Any, may_send_hidden_text: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         derived = {suite["name"] for suite in (release.manifest.recipe or {}).get("suites", []) if "of" in suite}
         suites = [(suite.name, suite.title) for suite in release.suites if suite.name not in derived]
         self.suite_count = len(suites)

@@ -66,6 +66,7 @@ class RunHandler(LeaseHandler[JobLease]):
         for pk, run_id in expired.values_list("pk", "run_id"):
             with lifecycle.locked(run_id) as run:
                 if job := expired.filter(pk=pk).first():  # its worker may have come back since
+                    Worker.note_loss(job)
                     lifecycle.job_failed(run, job, Reason.WORKER_LOST)
 
     @classmethod
