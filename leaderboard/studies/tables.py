@@ -1,5 +1,6 @@
 """A study's findings, arranged as the page and the API show them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
@@ -118,8 +119,12 @@ def _suite_matrix(baseline: str, outcomes: dict[str, StepOutcome], suite_titles:
 
 def _generator_matrix(estimator: str, aurocs: dict[str, Aurocs]) -> Matrix:
     """Return an embedding classifier's AUROC on each generator, after training on each."""
-    columns = sorted({name for row in aurocs.values() for name in row}, key=str.lower)
-    rows = [MatrixRow(name, [aurocs[name][column] for column in columns]) for name in sorted(aurocs, key=str.lower)]
+
+    def in_order(names: Iterable[str]) -> list[str]:
+        return sorted(names, key=lambda name: (name.lower(), name))  # corpora differ in how they write one name
+
+    columns = in_order({name for row in aurocs.values() for name in row})
+    rows = [MatrixRow(name, [aurocs[name][column] for column in columns]) for name in in_order(aurocs)]
     return Matrix(BUILTINS[f"embedding-{estimator}"].title, columns, rows)
 
 

@@ -205,7 +205,7 @@ def _place_labels(dots: list[Position], texts: Sequence[str], room: Lettering) -
         for step, side in product(LINE_STEPS, (1, -1)):
             near, height = x + side * room.gap * (2 if step else 1), y + step * room.height
             left, right = sorted((near, near + side * room.width * len(text)))
-            is_inside = left >= 0 and right <= 103 and -3 <= height <= 100
+            is_inside = left >= 0 and right <= 103 and 0 <= height <= 100
             if is_inside and all(
                 end < left or start > right or abs(height - at) > room.height - 0.01 for start, end, at in taken
             ):
