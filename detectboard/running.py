@@ -11,7 +11,8 @@ from evaluator.data.dataset import Dataset
 from evaluator.data.ids import is_generated
 from evaluator.data.layout import Content, Layout
 from evaluator.errors import InputError
-from evaluator.local.items import BeforeSending, Item, ScoreFile, labelled_scores, scores_of
+from evaluator.local.item_scores import labelled_scores, scores_of
+from evaluator.local.items import BeforeSending, Item, ScoreFile
 from evaluator.records import Json
 from evaluator.reporting.comparing import ReportOptions, compare
 from evaluator.reporting.flagging import DetectorScores

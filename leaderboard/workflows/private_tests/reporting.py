@@ -16,7 +16,8 @@ from evaluator.data.layout import CLASS_NAMES
 from evaluator.data.wording import some_of
 from evaluator.errors import InputError
 from evaluator.local.item_runs import outside_its_languages
-from evaluator.local.items import FileScale, Item, ScoreFile, with_scale
+from evaluator.local.item_scores import with_scale
+from evaluator.local.items import FileScale, Item, ScoreFile
 from evaluator.local.upload_records import DATASET, StoredDataset
 from evaluator.metrics.names import OVERALL
 from evaluator.reporting.breakdown import cells_of, parse_breakdowns
