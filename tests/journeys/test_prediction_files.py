@@ -39,7 +39,7 @@ def test_a_task_hands_out_its_texts_ranks_a_file_and_ends_as_static_pages(site, 
             releases.write_lines(tmp_path / "pan.jsonl", [{"id": "17", "label": 0.5}])
         )
         entrant.get_by_role("button", name="Submit").click()
-        expect(entrant.get_by_text("No id of pan.jsonl is one of this release's")).to_be_visible()
+        expect(entrant.get_by_role("alert")).to_contain_text("No id of pan.jsonl is one of this release's")
         browsing.check_access(entrant)
         entrant.get_by_label("Prediction file").set_input_files(scores)
         entrant.get_by_label("Name").fill("My scores")
