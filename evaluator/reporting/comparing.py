@@ -168,7 +168,7 @@ def _on_shared_texts(
     dataset: Dataset, detectors: Sequence[DetectorScores]
 ) -> tuple[Dataset, Sequence[DetectorScores], list[str]]:
     """Leave out the texts that any detector has no score for, and say so."""
-    rows = np.flatnonzero(~np.isnan([detector.scores for detector in detectors]).any(axis=0))
+    rows = np.flatnonzero(~np.isnan(np.stack([detector.scores for detector in detectors])).any(axis=0))
     if len(rows) == len(dataset):
         return dataset, detectors, []
     if not len(rows):

@@ -146,12 +146,12 @@ class Scorer:
         values, truncated, done = np.empty(len(texts)), 0, 0
         for start in range(0, len(texts), size):
             call = np.sort(by_length[start : start + size])
-            call_texts = [texts[index] for index in call]
+            call_texts = [texts[index] for index in call.tolist()]
             scores, cut = self._call(call_texts, seconds)
             on_call(call_texts, scores)
             values[call] = scores
             truncated += cut
-            done += lengths[call].sum()
+            done += int(lengths[call].sum())
             progress(float(done / lengths.sum()))
         return Scores(values, truncated)
 

@@ -1,5 +1,7 @@
 """Which row of a board a submission would take the place of."""
 
+from django.db.models import QuerySet
+
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import Submission
 
@@ -9,6 +11,7 @@ def displaced_by(submission: Submission, release: Release) -> set[int]:
 
     They are its other versions or, in a shared task, all that its entrant has sent.
     """
+    others: QuerySet[Submission]
     if release.is_task and submission.owner_id:
         others = Submission.objects.filter(team=submission.team_id)
         if not submission.team_id:
