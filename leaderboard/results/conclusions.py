@@ -85,8 +85,13 @@ def accusations_conclusion(rows: Sequence[EntryRates]) -> str:
     least, most = min(values.values()), max(values.values())
     names = [row.entry.label for row in rows if values.get(row.entry.id) == most]
     if by.fpr:
-        outcome = conclusion(names, f"machine texts caught ({most:.1%})") if most else "no machine text is caught."
-        return f"With at most {by.fpr} of human texts flagged, {outcome}"
+        premise = f"If tuned to flag at most {by.fpr} of human texts"
+        if not most:
+            return f"{premise}, none catches any machine text."
+        sentence = f"{premise}, {_listed(names, 'and')} would catch the most machine texts ({most:.1%})."
+        if lower := [value for value in values.values() if value < most]:  # tuned figures have no intervals
+            sentence += f" The next would catch {max(lower):.1%}, and a small gap may be chance."
+        return sentence
     if not most:
         return "No human text is flagged."
     sentence = f"{_listed(names, 'and')} wrongly flag{'s' if len(names) == 1 else ''}"

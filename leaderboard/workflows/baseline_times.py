@@ -67,9 +67,9 @@ def _train_texts(release: Release) -> int:
 def _measured_paces() -> dict[str, _Pace]:
     """Return the pace of each baseline's latest run that did all of its own work."""
     runs = Run.objects.filter(state__in=[State.RANKED, State.HELD]).exclude(submission__builtin="")
-    runs = runs.annotate(training_seconds=Sum("jobs__seconds", filter=Q(jobs__stage=Stage.TRAIN), default=0.0))
+    timed = runs.annotate(training_seconds=Sum("jobs__seconds", filter=Q(jobs__stage=Stage.TRAIN), default=0.0))
     paces = {}
-    for run in runs.select_related("submission", "release").defer("log", "staff_log").order_by("pk"):
+    for run in timed.select_related("submission", "release").defer("log", "staff_log").order_by("pk"):
         reused_training = run.trained and not run.training_seconds
         if run.findings and run.findings.speed and not reused_training:
             training = run.training_seconds / max(1, _train_texts(run.release))

@@ -83,7 +83,7 @@ class TrialWorker(BaseWorker):
             self._unload(run)
 
     def _try(self, run: Run, passages: list[str], languages: list[str]) -> tuple[Answer, dict[int, float]]:
-        """Return a detector's answer, and by their numbers the scores of the passages in the text's main language."""
+        """Return a detector's answer, and by their numbers the scores of the passages that may be explained."""
         language = main_language(languages)
         if not covers(run.languages, language):
             return {"language": language, "withheld": no_verdict(run.languages, language)}, {}
@@ -97,6 +97,8 @@ class TrialWorker(BaseWorker):
             answer["verdict"] = _verdict(run, passages, scores, language)._asdict()
         except NoVerdictError as reason:
             answer["withheld"] = str(reason)
+            if not run.release.manifest.demo:  # a reader would take the evidence for the verdict that was withheld
+                return answer, {}
         return answer, scores
 
     def _evidence(self, run: Run, passages: list[str], number: int) -> StoredEvidence:

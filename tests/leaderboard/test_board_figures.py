@@ -43,7 +43,7 @@ def test_false_accusations_are_sorted_and_a_detector_with_no_safe_threshold_show
         page = stranger.get("/", {"view": "accusations", "order": order})
         assert re.findall(r'id="entry-\d+"[^>]*>(\w+)', page.text) == [row["name"] for row in rows]
     best = exported()[0]
-    assert f"{best['name']} leads on machine texts caught ({best['tpr_at_1%_fpr']:.1%})" in text_of(page)
+    assert f"{best['name']} would catch the most machine texts ({best['tpr_at_1%_fpr']:.1%})" in text_of(page)
     assert (page.text.count("No safe threshold, so"), 'class="rank"' in page.text) == (1, False)
     listed = stranger.get("/api/v1/leaderboard", {"view": "accusations", "order": "caught"}).json()["entries"]
     assert [entry["name"] for entry in listed] == [row["name"] for row in rows]

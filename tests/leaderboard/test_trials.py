@@ -96,7 +96,9 @@ def test_a_verdict_is_withheld_unless_the_text_is_long_enough_and_in_the_boards_
         f"{english} {german}": "not clearly in one language",
     }
     for text, reason in reasons.items():
-        assert reason in ask(stranger, text).context["result"].lead.reason
+        lead = ask(stranger, text).context["result"].lead
+        assert reason in lead.reason
+        assert lead.evidence is None
     mostly = ask(stranger, f"{english} {english} {english} {german}").context["result"]
     assert [passage.score is None for passage in mostly.passages] == [False, False, False, True]
     Run.objects.update(provenance=Run.objects.get().provenance.replace(training=None))
@@ -104,6 +106,13 @@ def test_a_verdict_is_withheld_unless_the_text_is_long_enough_and_in_the_boards_
     assert "in German to set this one against, and the board has none" in ask(stranger, german).text
     Submission.objects.update(trained_on=["addresses"])  # what it was trained on is no measure of strangers
     assert "in English to set this one against, and the board has none" in ask(stranger, english).text
+
+
+def test_the_form_warns_of_a_board_too_small_for_verdicts(stranger, trials, real, release, monkeypatch):
+    humans = sum(suite.texts["dev"]["human"] for suite in release.manifest.suites if suite.ranked)
+    for few, is_warned in ((humans, False), (humans + 1, True)):
+        monkeypatch.setattr(views, "FEW_DEV_TEXTS", few)
+        assert ("Expect no verdict" in stranger.get("/try/").text) == is_warned
 
 
 def test_only_the_browser_that_sent_a_text_can_read_it_and_not_for_long(stranger, client, trials):

@@ -34,6 +34,8 @@ from leaderboard.web.trial_result import result_of
 MAX_QUEUED = 10
 MAX_PARAMETERS = 10**9
 MAX_OFFERED = 60
+# With fewer human dev texts than this, many lengths have too few for a verdict.
+FEW_DEV_TEXTS = 150
 COOKIE = "drafts_key"
 MINUTES_KEPT = KEPT.seconds // 60
 
@@ -63,6 +65,7 @@ def try_text(request: HttpRequest) -> HttpResponse:
         "form": form,
         "release": release,
         "offered": offered,
+        "has_few_dev_texts": release is not None and _human_dev_texts(release) < FEW_DEV_TEXTS,
         "has_draft": draft is not None,
         "min_words": MIN_WORDS,
         "max_words": MAX_WORDS,
@@ -100,6 +103,10 @@ def _offered(release: Release) -> list[Entry]:
     ids = set((builtins | listed.filter(submission__spec__kind="classifier")).values_list("pk", flat=True))
     entries = [entry for entry in ranking.board(release) if entry.id in ids]
     return [entry for entry in entries if (entry.parameters or 0) < MAX_PARAMETERS][:MAX_OFFERED]
+
+
+def _human_dev_texts(release: Release) -> int:
+    return sum(suite.texts["dev"]["human"] for suite in release.manifest.suites if suite.ranked)
 
 
 def _start(request: HttpRequest, fields: Fields) -> Trial:
