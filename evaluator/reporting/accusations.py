@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal
 
-from evaluator.data.dataset import Slice
+import numpy as np
+
+from evaluator.data.dataset import Dataset, Slice
 from evaluator.data.facets import MACHINE_FACETS, NON_NATIVE, POLISH_DEGREES
 from evaluator.metrics.names import OVERALL
 from evaluator.metrics.operating import AtThreshold, Rate
@@ -24,17 +26,12 @@ Rates = Mapping[Slice, AtThreshold]
 PooledRates = Callable[[list[Slice]], AtThreshold]
 
 
-def add_accusations(rates: Rates, pooled: PooledRates, manifest: Manifest) -> None:
+def add_accusations(rates: Rates, pooled: PooledRates, manifest: Manifest, non_native: list[Slice]) -> None:
     """Add the worst cases and the breakdowns to the rates of each whole suite, and to the overall ones."""
     polished = {suite.name for suite in manifest.suites if roles.is_polished(suite)}
     ranked = {suite.name for suite in manifest.ranked_suites}
     references = {Slice(suite.name, "attack", suite.reference) for suite in manifest.suites}
     reported = [slice_ for slice_ in rates if slice_.suite != OVERALL and slice_ not in references]
-    non_native = [
-        slice_
-        for slice_ in reported
-        if (slice_.facet, slice_.value.lower()) == ("domain", NON_NATIVE) and slice_.suite not in polished
-    ]
     by_degree = polish_slices(manifest, rates)
     for whole in (slice_ for slice_ in rates if not slice_.facet):
         if whole.suite == OVERALL:
@@ -52,6 +49,18 @@ def add_accusations(rates: Rates, pooled: PooledRates, manifest: Manifest) -> No
             at["polished"] = {degree: pooled(slices)["flagged"] for degree, slices in degrees.items()}
         if by_language := language_slices(manifest, whole.suite, rates):
             at["languages"] = {language: pooled(slices) for language, slices in by_language.items()}
+
+
+def non_native_slices(manifest: Manifest, dataset: Dataset, rows_of: Mapping[Slice, np.ndarray]) -> list[Slice]:
+    """Return the domains, and the whole suites, whose human texts are all by non-native writers."""
+    polished = {suite.name for suite in manifest.suites if roles.is_polished(suite)}
+    slices = []
+    for slice_, rows in rows_of.items():
+        if slice_.facet in ("", "domain") and slice_.suite not in polished:
+            domains = set(dataset.columns["domain"][rows[dataset.labels[rows] == 0]].tolist())
+            if {domain.lower() for domain in domains} == {NON_NATIVE}:
+                slices.append(slice_)
+    return slices
 
 
 def polish_slices(manifest: Manifest, reported: Collection[Slice]) -> dict[str, list[Slice]]:

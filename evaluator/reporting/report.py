@@ -14,7 +14,7 @@ from evaluator.metrics.roc import Roc
 from evaluator.metrics.scale import ScoreScale
 from evaluator.release import roles
 from evaluator.release.folder import Release
-from evaluator.reporting.accusations import add_accusations
+from evaluator.reporting.accusations import add_accusations, non_native_slices
 from evaluator.reporting.curves import Curves, curves_of
 from evaluator.reporting.estimates import measure_suites
 from evaluator.reporting.rewrites import paired_rows
@@ -84,9 +84,10 @@ def report(
             curves=curves_of(dev) if dev else {},
             placements=Roc(texts.machine, texts.scores).placements() if has_placements else None,
         )
+    non_native = non_native_slices(release.manifest, dataset, scored.rows_of)
     for name, flagged in flags.items():
         rates = {slice_: at for slice_, each in reports.items() if (at := each.details[name])}
-        add_accusations(rates, partial(scored.rates, flagged), release.manifest)
+        add_accusations(rates, partial(scored.rates, flagged), release.manifest, non_native)
     return {slice_.key: each._replace(details=rounded(each.details)) for slice_, each in reports.items()}
 
 

@@ -90,7 +90,7 @@ def accusations_conclusion(rows: Sequence[EntryRates]) -> str:
             return f"{premise}, none catches any machine text."
         sentence = f"{premise}, {_listed(names, 'and')} would catch the most machine texts ({most:.1%})."
         if lower := [value for value in values.values() if value < most]:  # tuned figures have no intervals
-            sentence += f" The next would catch {max(lower):.1%}, and a small gap may be chance."
+            sentence += f" The next would catch {max(lower):.1%}; the gap is not tested."
         return sentence
     if not most:
         return "No human text is flagged."

@@ -27,11 +27,15 @@ def test_a_phone_shows_a_detector_and_a_refresh_keeps_the_readers_place(site, pa
     page.set_viewport_size(PHONE)
     for view in VIEWS:
         page.goto(f"{site.url}/?{view}")
-        expect(page.locator("#conclusion")).to_contain_text("leads on")
+        expect(page.locator("#conclusion")).to_contain_text(
+            "would catch the most" if "accusations" in view else "leads on"
+        )
         expect(page.locator("tbody th > a").first).to_be_in_viewport(ratio=1)
         expect(page.locator("td.sorted .value, .forest td.number").first).to_be_in_viewport(ratio=0.99)
 
     page.goto(f"{site.url}/?view=accusations")
+    flagged, sorted_by = (page.locator(cell).first.bounding_box() for cell in ("tbody td.number", "td.sorted"))
+    assert flagged["x"] + flagged["width"] <= sorted_by["x"] + 1  # the column that stays in sight covers no figure
     page.locator("#order-flagged").click()
     expect(page.locator("[aria-sort=ascending]")).to_contain_text("Flagged")
     browsing.check_access(page)

@@ -134,6 +134,7 @@ def test_the_pages_of_two_entries_that_share_a_name(stranger, submit_code, worke
     assert half["flagged"]["value"] > 0.5
     assert "no safe threshold" in page
     assert f"At its own 0.5, it wrongly flags about {round(1000 * half['flagged']['value'])} of every 1,000" in page
+    assert f"(it could be up to {round(1000 * half['flagged']['high'])})" in page
     assert "Caught ↑ at its own 0.5" in page
     assert page.count("Written by a person") == 3
     assert "The same machine texts, before and after rewriting" in page

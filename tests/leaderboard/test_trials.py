@@ -70,7 +70,7 @@ def test_one_verdict_comes_with_its_reason(stranger, trials, real, worker, relea
         assert lead.run.pk == best.id
         assert f"the threshold of {lead.verdict.threshold:.{lead.decimals}f}" in response.text
         assert f"Of {lead.verdict.humans} human texts of" in response.text
-        assert f"to {lead.verdict.as_high_rate['high']:.1%}." in response.text
+        assert f"to {lead.verdict.as_high_rate['high']:.1%} of people's texts" in response.text
         assert response.text.count(">Flagged</span>") == lead.verdict.flagged_passages
         assert lead.explained == max(shown, key=lambda passage: passage.score).number
     assert "<h2>Not flagged" in human.text
