@@ -29,6 +29,9 @@ def setup(
 
     if empty:
         startup.open_deployment()
+        from leaderboard.workflows import first_start
+
+        first_start.count_slices()
     else:
         serve.prepare(release)
 

@@ -50,6 +50,7 @@ def prepare(recipe: str | None) -> None:
 
     from leaderboard.workflows import first_start
 
+    first_start.count_slices()
     first_start.ensure_board(recipe, print)
     if password := first_start.ensure_admin():
         print(f"Sign in as {first_start.ADMIN} with the password {password} (it is not shown again).")

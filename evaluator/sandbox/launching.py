@@ -43,7 +43,7 @@ def launch(
     script = shutil.copy(child.__file__, workspace.folder / "detectboard_child.py")
     program = [sys.executable, "-P", "-u", "-B", str(script), str(requests), str(replies)]
     with ExitStack() as opened:
-        passed, groups = [requests, replies], None
+        passed = [requests, replies]
         if confinement.mode == "sandbox":
             rules = opened.enter_context(tempfile.TemporaryFile())
             rules.write(seccomp.program())
@@ -55,7 +55,7 @@ def launch(
                 privileges.open_to_others(workspace)
                 os.fchmod(output, 0o666)  # for code that opens /dev/stdout
                 passed.append(namespace := opened.enter_context(privileges.user_namespace()).fileno())
-                sandbox, groups = [*privileges.SUPERVISOR, *sandbox, "--userns", str(namespace)], list[int]()
+                sandbox = [*privileges.SUPERVISOR, *sandbox, "--userns", str(namespace)]
             else:
                 sandbox += ["--unshare-user", "--disable-userns"]
             program = [*sandbox, "--", *program]
@@ -65,7 +65,6 @@ def launch(
             stdout=output,
             stderr=output,
             pass_fds=passed,
-            extra_groups=groups,
             # bubblewrap gets the same environment, since the sandbox can read that of its first process.
             env=None if confinement.mode == "user" else _environment(workspace, confinement),
             cwd=None if confinement.mode == "user" else workspace.folder,

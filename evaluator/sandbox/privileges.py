@@ -4,7 +4,6 @@ bubblewrap maps a sandbox's user to whoever started it. Under root, a detector w
 it was called inside. So root makes the user namespace itself, with a user in it who is unprivileged outside too.
 """
 
-import ctypes
 import os
 import shutil
 import stat
@@ -15,14 +14,24 @@ from typing import IO
 
 from evaluator.errors import Failure, Reason
 from evaluator.packages.workspace import Workspace
-from evaluator.sandbox.seccomp import NEW_USER_NAMESPACE
 
 NOBODY = 65534
 MAPS = ("uid_map", "gid_map")
 CAPABILITIES = 1 << 6 | 1 << 7 | 1 << 21  # CAP_SETGID, CAP_SETUID and CAP_SYS_ADMIN
 # bubblewrap may not signal a sandbox that is another user's, and so could not take it along when it is killed. This
 # makes it the first process of a namespace, whose end is the end of all that it holds.
-SUPERVISOR = ("setpriv", "--pdeathsig", "KILL", "unshare", "--pid", "--mount-proc", "--fork", "--kill-child")
+# It drops root's groups too. Asked to do that, Popen would have to copy the whole parent with `fork`.
+SUPERVISOR = (
+    "setpriv",
+    "--clear-groups",
+    "--pdeathsig",
+    "KILL",
+    "unshare",
+    "--pid",
+    "--mount-proc",
+    "--fork",
+    "--kill-child",
+)
 ROOT_ADVICE = (
     "This process is root, and cannot start detectors as another user, which takes CAP_SYS_ADMIN and util-linux. "
     "Run it as an unprivileged user."
@@ -50,14 +59,16 @@ def user_namespace() -> IO[bytes]:
     Root is in it too, so that bubblewrap can reach root's folders while it sets up. It is not user 0 there, or
     bubblewrap would lose that right when it changes user.
     """
-    unshare = ctypes.CDLL(None).unshare
-    with subprocess.Popen(
-        ["/bin/cat"], stdin=subprocess.PIPE, preexec_fn=lambda: unshare(NEW_USER_NAMESPACE)
-    ) as holder:
+    pipes = subprocess.PIPE
+    with subprocess.Popen(["unshare", "--user", "cat"], bufsize=0, stdin=pipes, stdout=pipes, stderr=pipes) as holder:
+        assert holder.stdin is not None and holder.stdout is not None
         try:
+            holder.stdin.write(b".")
+            if not holder.stdout.read(1):  # `cat` answers once it is in the namespace
+                raise PermissionError
             for name in MAPS:
                 Path(f"/proc/{holder.pid}/{name}").write_text(f"1 0 1\n{NOBODY} {NOBODY} 1\n")
-        except PermissionError:  # `unshare` was refused, so the holder is still in this process's namespace
+        except (PermissionError, BrokenPipeError):
             raise Failure(Reason.NO_SANDBOX, "No permission to create a user namespace.") from None
         return Path(f"/proc/{holder.pid}/ns/user").open("rb")
 

@@ -3,13 +3,16 @@
 import secrets
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from evaluator import fixtures
 from evaluator.building.build import build_release
 from evaluator.building.recipe import read_recipe
+from evaluator.errors import InputError
 from leaderboard.accounts.models import User
 from leaderboard.home import home
+from leaderboard.releases.catalogue import generators_of
 from leaderboard.releases.models import Release
 from leaderboard.releases.recipes import context_for
 from leaderboard.workflows.baselines import enter_first
@@ -37,3 +40,10 @@ def ensure_board(recipe: str | None, on_stage: Callable[[str], None]) -> None:
             publish(add_draft(build_release(read_recipe(path), Path(folder), context)))
     elif release := Release.current():
         enter_first(release)
+
+
+def count_slices() -> None:
+    """Store each release's slices, which an earlier version may not have, so that no page has to write them."""
+    for release in Release.public():
+        with suppress(OSError, InputError):  # `doctor` names a release whose files are missing
+            generators_of(release)

@@ -208,6 +208,17 @@ def test_memory_that_cannot_be_watched_and_new_user_namespaces_are_refused(start
         assert scorer.score([f"assert ctypes.CDLL(None).{call} == -1"]).values.tolist() == [1]
 
 
+@pytest.mark.skipif(not privileges.drops_root(), reason="Only root has groups that must be taken away.")
+def test_a_detector_has_none_of_roots_groups(start):
+    groups = os.getgroups()
+    os.setgroups([0, 4])
+    try:
+        with start() as scorer:
+            assert scorer.score(["assert not os.getgroups()"]).values.tolist() == [1]
+    finally:
+        os.setgroups(groups)
+
+
 def test_a_detector_is_never_root_on_the_host_and_can_read_its_own_private_files(tmp_path):
     if privileges.stays_root():
         pytest.skip(privileges.ROOT_ADVICE)

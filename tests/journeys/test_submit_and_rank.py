@@ -30,9 +30,11 @@ def test_a_newcomer_submits_a_model_and_code_and_sees_both_ranked(site, page, hu
     page.get_by_role("link", name="EER").click()
     assert page.url.endswith("?suite=paraphrase&sort=eer")
     page.get_by_role("link", name="lab/tiny-detector").click()
+    page.get_by_role("heading", name="Provenance").click()
     expect(page.get_by_text("Texts truncated")).to_be_visible()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("site", ["embedded"], indirect=True)
 def test_a_run_shows_its_progress_and_survives_its_worker_being_killed(site, page, tmp_path):
     """The storm kills workers on PostgreSQL and Redis."""

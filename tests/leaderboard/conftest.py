@@ -1,4 +1,5 @@
 import itertools
+from unittest.mock import patch
 
 import pytest
 from django.core.cache import caches
@@ -8,6 +9,7 @@ from django.test import Client
 from leaderboard.accounts.models import User
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Run, Submission
+from leaderboard.workflows import publishing
 from leaderboard.workflows.publishing import add_draft, publish
 from tests.support.workers import new_worker
 
@@ -17,11 +19,17 @@ def empty_caches():
     caches["pages"].clear()
 
 
+@pytest.fixture(scope="session")
+def starter_audit(starter):
+    return publishing.audit(starter)
+
+
 @pytest.fixture
-def release(db, starter, settings):
+def release(db, starter, starter_audit, settings):
     """The starter release with an empty queue, in shards small enough that there are several."""
     settings.SHARD_TEXTS = 200
-    published = publish(add_draft(starter))
+    with patch.object(publishing, "audit", return_value=starter_audit):  # the same texts would give the same audit
+        published = publish(add_draft(starter))
     Submission.objects.all().delete()
     Study.objects.all().delete()
     return published

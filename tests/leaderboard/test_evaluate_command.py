@@ -184,7 +184,7 @@ def test_openais_detector_comes_out_right_with_no_help(detectboard, few, example
     [
         ["word_length.py:score"],
         ["common_words.py:score", "--requirement", "pyspellchecker"],
-        ["surprise.py:Surprise", "--model", "distilbert/distilgpt2"],
+        pytest.param(["surprise.py:Surprise", "--model", "distilbert/distilgpt2"], marks=pytest.mark.slow),
     ],
     ids=lambda example: example[0],
 )
