@@ -207,7 +207,6 @@ if _mail := environment.mail_server():
 else:
     MAILERS = {"default": {"BACKEND": "django.core.mail.backends.console.EmailBackend"}}
 DEFAULT_FROM_EMAIL = os.environ.get("DETECTBOARD_MAIL_FROM") or f"detectboard@{urlsplit(SITE_URL).hostname}"
-SILENCED_SYSTEM_CHECKS = ["mail.E001"]  # that mail is only printed, which `doctor` says with its remedy
 
 _log_level = choice("DETECTBOARD_LOG_LEVEL", "info", "debug", "warning", "warn", "error", "critical")
 LOGGING = {

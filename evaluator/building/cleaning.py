@@ -1,5 +1,7 @@
 """Removing the marks of how a text was collected. No rule looks at the label, so both classes are treated alike."""
 
+__lazy_modules__ = ["ftfy"]  # slow to import, and most processes never need it
+
 import html
 import re
 import unicodedata

@@ -4,6 +4,8 @@ Requests for whatever a submitter names are anonymous.
 A token on the host must not open the operator's private repositories to them.
 """
 
+__lazy_modules__ = ["httpx2", "huggingface_hub.utils"]  # slow to import, and most processes never need them
+
 import math
 import re
 from collections.abc import Callable, Collection, Iterator

@@ -1,5 +1,7 @@
 """What counts of flagged texts prove: exact intervals, a safe threshold, and how many of the accused are innocent."""
 
+__lazy_modules__ = ["scipy.special"]  # slow to import, and most processes never need it
+
 import math
 from decimal import ROUND_FLOOR, Decimal
 from typing import TypedDict

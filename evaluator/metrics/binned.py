@@ -4,6 +4,8 @@ A slice of ordinary size has a bin for each distinct score, which loses nothing.
 where a metric reads the curve. Its values stay exact, and only the spread of its replicates comes from the bins.
 """
 
+__lazy_modules__ = ["scipy"]  # slow to import, and most processes never need it
+
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor

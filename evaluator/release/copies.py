@@ -1,5 +1,7 @@
 """Finding exact and near copies among many texts, in time that grows with their total length."""
 
+__lazy_modules__ = ["scipy"]  # slow to import, and most processes never need it
+
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -122,7 +122,8 @@ def _model_cache() -> str:
 
 
 def _deployment_checks() -> None:
-    if problems := checks.run_checks(include_deployment_checks=True):
+    every_problem = checks.run_checks(include_deployment_checks=True)
+    if problems := [each for each in every_problem if each.id != "mail.E001"]:  # mail has a row of its own
         raise InputError(" ".join(str(each.msg) for each in problems))
 
 

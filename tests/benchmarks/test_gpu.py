@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from benchmarks import gpu, scoring
 
 
@@ -7,6 +9,7 @@ def figure(pattern, row):
     return float(re.search(pattern.format(r"([-+]?[\d.]+)"), row.notes)[1])
 
 
+@pytest.mark.slow
 def test_the_gpu_script_agrees_with_its_peers_on_tiny_models(monkeypatch):
     monkeypatch.setattr(scoring, "CEILING_TRIES", 1)
     rows = {row.work: row for row in gpu.rows(140, gpu.TINY, sandbox=False)}

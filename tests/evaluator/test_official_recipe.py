@@ -6,6 +6,7 @@ from typing import get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from evaluator import fixtures
 from evaluator.building.recipe import AttackName, Generator, read_recipe
@@ -20,6 +21,7 @@ def shuffled(text, seed):
     return " ".join(f"{' '.join(words[start : start + 12]).capitalize()}." for start in range(0, len(words), 12))
 
 
+@pytest.mark.slow
 def test_the_official_recipe_builds_from_small_files_of_its_sources_shapes(pairs, tmp_path, real_hub):
     """Its generators are a server that shuffles the words of a text on the prompt's subject."""
     hc3, eli5, glc = (dict(list(pairs.items())[start:180:3]) for start in range(3))

@@ -66,6 +66,7 @@ def test_only_a_large_ranked_suite_is_cut_by_length(starter):
     assert facets(300) - facets(299) == {"length"}
 
 
+@pytest.mark.slow
 def test_a_weeks_probes_leave_a_blind_entry_near_chance_and_many_weeks_lose_it_its_rank(starter):
     blind, quota = ladder.Ladder(starter, None, resamples=0), submissions_per_week(starter.manifest)
     lessons = blind.lessons(fitted_on=700, count=200)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support import browsing
 from tests.support.services import wait_for
 
-pytestmark = [pytest.mark.parametrize("site", ["embedded"], indirect=True), pytest.mark.slow]
+pytestmark = [pytest.mark.parametrize("site", ["settled"], indirect=True), pytest.mark.slow]
 PHONE = {"width": 390, "height": 720}
 VIEWS = ["sort=fpr_at_95_tpr", "view=accusations", "view=plots", "view=accusations&suite=humanized&slice=attack/L1&q=r"]
 # A run that stays queued, since it has no job for a worker to take.

@@ -10,7 +10,7 @@ from tests.support import browsing
 from tests.support.code import WORD_LENGTH, write_module
 from tests.support.services import wait_for
 
-pytestmark = [pytest.mark.parametrize("site", ["embedded"], indirect=True), pytest.mark.slow]
+pytestmark = [pytest.mark.parametrize("site", ["settled"], indirect=True), pytest.mark.slow]
 TFIDF = "TF-IDF + logistic regression"
 
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.support import browsing
 from tests.support.code import NOISE, WORD_LENGTH, write_module
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("site", ["embedded"], indirect=True)]
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("site", ["settled"], indirect=True)]
 
 PHONE = {"width": 390, "height": 720}
 # It passes the public check with a long log, and fails some seconds later on the rest of the dev split.

@@ -9,7 +9,7 @@ from tests.support.tasks import write_recipe
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("site", ["embedded"], indirect=True)
+@pytest.mark.parametrize("site", ["settled"], indirect=True)
 def test_a_task_hands_out_its_texts_ranks_a_file_and_ends_as_static_pages(site, page, browser, tmp_path, detectboard):
     browsing.sign_in_as_admin(page, site)
     page.goto(f"{site.url}/admin/releases/build/add/")

@@ -13,6 +13,8 @@ from tests.support import needs
 from tests.support.services import Nginx, Smtp, free_port, wait_for, wait_until_healthy
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTED = re.search(r"```nginx\n(.*?)```", (Path(__file__).parents[2] / "docs/hosting.md").read_text(), re.S)[1]
 BARE = re.sub(r"(proxy_set_header|client_max_body_size) .*", "", DOCUMENTED)
 MAIL_PASSWORD = "s/e#c?r@e:t"

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.support import browsing
 from tests.support.services import wait_for
 
-pytestmark = [pytest.mark.parametrize("site", ["embedded"], indirect=True), pytest.mark.slow]
+pytestmark = [pytest.mark.parametrize("site", ["settled"], indirect=True), pytest.mark.slow]
 PHONE = {"width": 390, "height": 720}
 TFIDF = "TF-IDF + logistic regression"
 

@@ -7,6 +7,7 @@ from tests.support.code import WORD_LENGTH, write_module
 from tests.support.services import wait_for
 
 
+@pytest.mark.parametrize("site", ["embedded", pytest.param("postgresql-redis", marks=pytest.mark.slow)], indirect=True)
 def test_a_newcomer_submits_a_model_and_code_and_sees_both_ranked(site, page, hub, trained_model):
     hub.push("lab/tiny-detector", trained_model)
     browsing.sign_up(page, site)
@@ -35,7 +36,7 @@ def test_a_newcomer_submits_a_model_and_code_and_sees_both_ranked(site, page, hu
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("site", ["embedded"], indirect=True)
+@pytest.mark.parametrize("site", ["settled"], indirect=True)
 def test_a_run_shows_its_progress_and_survives_its_worker_being_killed(site, page, tmp_path):
     """The storm kills workers on PostgreSQL and Redis."""
     slow = write_module(tmp_path, f"import time\ndef score(texts): return time.sleep(0.5) or {WORD_LENGTH}")

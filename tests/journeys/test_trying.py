@@ -7,7 +7,7 @@ from tests.support import browsing
 from tests.support.languages import SENTENCES
 from tests.support.services import wait_for
 
-pytestmark = [pytest.mark.parametrize("site", ["embedded"], indirect=True), pytest.mark.slow]
+pytestmark = [pytest.mark.parametrize("site", ["settled"], indirect=True), pytest.mark.slow]
 PARAGRAPH = " ".join(SENTENCES["en"])
 
 

@@ -16,6 +16,8 @@ import pytest
 from tests.support.services import free_port, wait_until_healthy
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 STORED = max((Path(__file__).parents[1] / "released").glob("*.tar.xz"))
 FILL = 'cp -a "$0/." "$DETECTBOARD_HOME" && ! cat /dev/zero >"$DETECTBOARD_HOME/filler" 2>/dev/null && exec "$@"'
 CAUSES = {"read-only": "Read-only file system", "full": "No space left on device"}

@@ -95,6 +95,7 @@ def test_a_comparison_is_paired(stranger, entries, submit_code, worker):
     assert "There is no entry 999" in stranger.get("/compare/", {"entry": [twin.pk, 999]}).text
 
 
+@pytest.mark.slow
 def test_a_study_trains_on_each_suite_and_tests_on_all(stranger, release, worker, encoder, monkeypatch):
     pin = generalisation.pin_builtin
     monkeypatch.setattr(generalisation, "pin_builtin", lambda name: pin(name, [encoder] * name.startswith("embedding")))

@@ -13,6 +13,8 @@ from tests.support.code import NOISE, WORD_LENGTH, write_module, write_wheel, wr
 from tests.support.models import save_model, variant
 from tests.support.releases import write_lines
 
+pytestmark = pytest.mark.slow
+
 OPENAI = "openai-community/roberta-base-openai-detector"
 
 
@@ -184,7 +186,7 @@ def test_openais_detector_comes_out_right_with_no_help(detectboard, few, example
     [
         ["word_length.py:score"],
         ["common_words.py:score", "--requirement", "pyspellchecker"],
-        pytest.param(["surprise.py:Surprise", "--model", "distilbert/distilgpt2"], marks=pytest.mark.slow),
+        ["surprise.py:Surprise", "--model", "distilbert/distilgpt2"],
     ],
     ids=lambda example: example[0],
 )

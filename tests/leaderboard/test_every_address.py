@@ -132,6 +132,8 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(
     assert User.objects.filter(username="other").exists()  # an empty POST deletes no account
 
 
+pytestmark = pytest.mark.slow
+
 ODD = st.one_of(
     st.text(max_size=30),
     st.sampled_from(

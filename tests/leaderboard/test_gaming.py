@@ -66,6 +66,7 @@ def test_code_cannot_pass_the_second_look_by_remembering_its_answers(submit_code
     assert run.failure is Reason.UNSTABLE
 
 
+@pytest.mark.slow
 def test_weights_get_their_second_look_without_another_start(client, user, worker, hub, trained_model, monkeypatch):
     monkeypatch.setattr(stages, "Scorer", started := Mock(wraps=stages.Scorer))
     hub.push("lab/model", trained_model)

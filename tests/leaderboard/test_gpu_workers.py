@@ -15,6 +15,8 @@ from tests.support.code import NOISE
 from tests.support.cuda import card
 from tests.support.workers import new_worker
 
+pytestmark = pytest.mark.slow
+
 BROKEN = "GPU 0 (NVIDIA L4) cannot be used."
 
 

@@ -142,6 +142,7 @@ def test_an_unexplained_death_is_retried_twice_then_blamed_on_the_submitter(subm
     assert (state(run), run.failure, run.failure.platform) == (State.FAILED, Reason.CRASHED, False)
 
 
+@pytest.mark.slow
 def test_a_platform_failure_waits_and_is_tried_again(client, user, worker, hub, trained_model, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)  # the Hub client's own retries
     hub.push("lab/model", trained_model)

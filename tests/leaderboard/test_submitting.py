@@ -92,6 +92,7 @@ def test_a_failed_check_shows_its_log_and_what_to_do(client, submit_code, worker
     )
 
 
+@pytest.mark.slow
 def test_inverted_scores_wait_for_confirmation_and_then_rank_unflipped(client, user, worker, hub, trained_model):
     hub.push("lab/model", trained_model)
     address = client.post("/submit/", {"model": "lab/model", "machine_classes": ["1"]}).url

@@ -10,6 +10,8 @@ import transformers
 
 from tests.support.endpoint import Endpoint
 
+pytestmark = pytest.mark.slow
+
 TEXT = "It is important to note that the nation's people, however, are strong."
 
 

@@ -134,6 +134,7 @@ def test_only_the_browser_that_sent_a_text_can_read_it_and_not_for_long(stranger
     assert not Draft.objects.exists()
 
 
+@pytest.mark.slow
 def test_code_private_entries_and_blind_baselines_are_not_offered(
     stranger, client, trials, submit_code, worker, release, hub, trained_model
 ):

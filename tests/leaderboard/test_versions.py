@@ -11,6 +11,8 @@ from leaderboard.workflows.publishing import add_draft, publish, retire
 from tests.support import releases
 from tests.support.code import NOISE, WORD_LENGTH
 
+pytestmark = pytest.mark.slow
+
 BETTER, WORSE = (f"def score(texts): return {body}" for body in (WORD_LENGTH, NOISE))
 
 

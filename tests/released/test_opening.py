@@ -41,6 +41,7 @@ def site_in(folder, **environment):
 
 
 @pytest.mark.parametrize("source", ["home", "backup on PostgreSQL"])
+@pytest.mark.slow
 def test_a_deployment_keeps_its_boards_and_accounts_and_finishes_its_runs(stored, tmp_path, hub, sandbox, source):
     expected = json.loads((stored / "expected.json").read_text())
     with ExitStack() as stack:
@@ -105,6 +106,7 @@ def test_the_release_grows_with_every_row_unchanged(stored, tmp_path):
     assert {row["split"] for row in rows.values()} == {"train", "dev", "test"}
 
 
+@pytest.mark.slow
 def test_a_new_backup_has_its_version_and_the_generated_texts_and_spares_another_split_key(stored, tmp_path):
     old, new = site_in(stored), site_in(tmp_path / "new")
     old.run("setup", "--empty")

@@ -3,6 +3,9 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+# The admin's links fade from one colour scheme to the other, and have no contrast half way.
+TRANSITIONS_END = "document.getAnimations().forEach(each => each instanceof CSSTransition && each.finish())"
+
 
 def sign_up(page, site):
     page.goto(site.url)
@@ -47,6 +50,8 @@ def check_access(page):
     for width, scheme in ((390, "dark"), (1280, "light")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
+        page.evaluate(TRANSITIONS_END)
         found = Axe().run(page).response["violations"]
-        assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []
+        serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+        assert not serious, (page.url, scheme, serious)
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -68,7 +68,9 @@ class Site:
 
     @property
     def password(self):
-        return re.search(r"password (\S+)", self.output)[1]
+        """The admin's, which a first start prints. A copied home has it in a file."""
+        kept = self.folder / "password"
+        return kept.read_text() if kept.exists() else re.search(r"password (\S+)", self.output)[1]
 
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)
