@@ -57,7 +57,8 @@ def non_native_slices(manifest: Manifest, dataset: Dataset, rows_of: Mapping[Sli
     slices = []
     for slice_, rows in rows_of.items():
         if slice_.facet in ("", "domain") and slice_.suite not in polished:
-            domains = set(dataset.columns["domain"][rows[dataset.labels[rows] == 0]].tolist())
+            is_human = dataset.labels[rows] == 0
+            domains = set(dataset.columns["domain"][rows][is_human].tolist())
             if {domain.lower() for domain in domains} == {NON_NATIVE}:
                 slices.append(slice_)
     return slices

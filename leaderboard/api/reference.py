@@ -59,7 +59,8 @@ class ReferencePage(DocsBase):
 
 
 def _operation(method: str, path: str, operation: Json, schemas: Json) -> Operation:
-    media_type, content = next(iter(operation.get("requestBody", {}).get("content", {}).items()), ("", {}))
+    contents: dict[str, Json] = operation.get("requestBody", {}).get("content") or {"": {}}
+    media_type, content = next(iter(contents.items()))
     body = content.get("schema", {})
     return Operation(
         id=operation["operationId"],
@@ -103,7 +104,8 @@ def _type_of(schema: Json) -> str:
         return f"list of {_type_of(schema['items'])}"
     if isinstance(values := schema.get("additionalProperties"), dict):
         return f"object of {_type_of(values)}"
-    return "file" if schema.get("format") == "binary" else schema.get("format", schema.get("type", "anything"))
+    name = schema.get("format") or schema.get("type") or "anything"
+    return "file" if name == "binary" else name
 
 
 def _objects_in(part: object) -> list[str]:

@@ -140,7 +140,9 @@ def _count_slices(release: Release) -> list[_StoredSlice]:
         machine = int(split.labels[rows].sum())
         generators = set()
         if slice_.facet == "generator" or (not slice_.facet and slice_.suite in unsealed_suites):
-            generators = set(split.columns["generator"][rows[split.labels[rows] == 1]]) - {""}
+            is_machine = split.labels[rows] == 1
+            names: list[str] = split.columns["generator"][rows][is_machine].tolist()
+            generators = set(names) - {""}
         counted.append(
             _StoredSlice(
                 suite=slice_.suite,

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from django.db.models import Q, Sum
+from django.db.models import Sum
 
 from detectors.builtin import CLASSIFIER_ENTRY, Builtin
 from detectors.registry import BUILTINS
 from evaluator.release.roles import training_suites
-from leaderboard.jobs.models import Stage
+from leaderboard.jobs.models import Job, Stage
 from leaderboard.releases.models import Release
 from leaderboard.submissions.models import Run, State
 
@@ -67,12 +67,13 @@ def _train_texts(release: Release) -> int:
 def _measured_paces() -> dict[str, _Pace]:
     """Return the pace of each baseline's latest run that did all of its own work."""
     runs = Run.objects.filter(state__in=[State.RANKED, State.HELD]).exclude(submission__builtin="")
-    timed = runs.annotate(training_seconds=Sum("jobs__seconds", filter=Q(jobs__stage=Stage.TRAIN), default=0.0))
+    jobs = Job.objects.filter(run__in=runs, stage=Stage.TRAIN)
+    training_seconds = dict(jobs.values_list("run").annotate(Sum("seconds")).order_by())
     paces = {}
-    for run in timed.select_related("submission", "release").defer("log", "staff_log").order_by("pk"):
-        reused_training = run.trained and not run.training_seconds
+    for run in runs.select_related("submission", "release").defer("log", "staff_log").order_by("pk"):
+        reused_training = run.trained and not training_seconds.get(run.pk)
         if run.findings and run.findings.speed and not reused_training:
-            training = run.training_seconds / max(1, _train_texts(run.release))
+            training = training_seconds.get(run.pk, 0) / max(1, _train_texts(run.release))
             paces[run.submission.builtin] = _Pace(scoring=1 / run.findings.speed, training=training)
     return paces
 

@@ -21,6 +21,8 @@ from leaderboard.workflows.closed import entering
 from tests.support.code import NOISE
 from tests.support.vendor import KEY, Vendor
 
+pytestmark = pytest.mark.slow
+
 # It prints all that it is given, hidden texts too.
 TELLTALE = f"# secret-source\ndef score(texts): return print(*texts, 'secret-log') or {NOISE}"
 QUITTER = f"""
@@ -131,8 +133,6 @@ def test_nothing_private_or_hidden_is_found_where_it_does_not_belong(
     assert user.submissions.get(name="secret-name").visibility == "private"
     assert User.objects.filter(username="other").exists()  # an empty POST deletes no account
 
-
-pytestmark = pytest.mark.slow
 
 ODD = st.one_of(
     st.text(max_size=30),

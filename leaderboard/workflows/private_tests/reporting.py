@@ -41,7 +41,7 @@ def check_plan(plan: Plan, stored: StoredDataset, detectors: dict[str, int]) -> 
         name for name in plan.items if name and name not in (*names, *(each.file for each in stored.score_files))
     ]:
         raise InputError(f"Nothing in the test is called {unknown[0]!r:.60}. It has: {some_of(names, 20)}.")
-    if files and np.isnan([file.scores for file in files]).any(axis=0).all():
+    if files and np.isnan(np.stack([file.scores for file in files])).any(axis=0).all():
         raise InputError("No text has a score in every file, so they cannot be compared.")
     runs = Run.objects.in_bulk(detectors.values())
     for name, run in detectors.items():
