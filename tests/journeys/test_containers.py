@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -57,7 +58,8 @@ def test_every_health_check_passes(cluster):
         check[0] = sys.executable if check[0] == "python" else check[0]
         wait_for(lambda check=check, name=name: subprocess.run(check, **cluster.place(name)).returncode == 0, 10)
     assert subprocess.run(check, **cluster.place("never-started"), capture_output=True).returncode == 1
-    assert "no issues (0 silenced)" in cluster.run("manage", "check", "--deploy", "--fail-level", "WARNING")
+    with patch.dict(cluster.environment, DETECTBOARD_MAIL_URL="smtp://127.0.0.1:25"):  # nothing is sent
+        assert "no issues (0 silenced)" in cluster.run("manage", "check", "--deploy", "--fail-level", "WARNING")
 
 
 def test_workers_with_separate_homes_share_a_run_and_a_quota_holds_under_simultaneous_requests(cluster):

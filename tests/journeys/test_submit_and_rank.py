@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
@@ -45,6 +48,7 @@ def test_a_run_shows_its_progress_and_survives_its_worker_being_killed(site, pag
     expect(page.get_by_text("seconds left")).to_be_visible(timeout=60_000)
 
     (worker,) = [process for process in site.processes() if process.cmdline()[-3:-1] == ["worker", "--gpu"]]
+    wait_for(lambda: is_paused_in_a_job(worker, site))
     detectors = worker.children(recursive=True)
     worker.kill()
     browsing.see_ranked(page)
@@ -57,3 +61,14 @@ def test_a_run_shows_its_progress_and_survives_its_worker_being_killed(site, pag
     )
     browsing.see_ranked(page)
     assert site.board()["Slow"]["metrics"] == site.board()["Undisturbed"]["metrics"]
+
+
+def is_paused_in_a_job(worker, site):
+    """Pause a worker, and leave it so if it holds a lease. Killing it between two jobs would cut nothing short."""
+    worker.suspend()
+    wait_for(lambda: worker.status() == "stopped")
+    with closing(sqlite3.connect(site.folder / "home/database/detectboard.sqlite3")) as database:
+        is_leased = database.execute("SELECT 1 FROM jobs_job WHERE token IS NOT NULL AND NOT done").fetchone()
+    if not is_leased:
+        worker.resume()
+    return is_leased
