@@ -25,13 +25,9 @@ def setup(
 ) -> None:
     """Bring the database up to date. An empty one also gets an admin and the starter release."""
     from detectboard.hosting import serve
-    from leaderboard import startup
 
     if empty:
-        startup.open_deployment()
-        from leaderboard.workflows import first_start
-
-        first_start.count_slices()
+        serve.upgrade()
     else:
         serve.prepare(release)
 

@@ -43,14 +43,21 @@ def serve(port: int, recipe: str | None) -> None:
             supervise(_commands(listener.fileno()), pass_fds={"web server": [listener.fileno()]})
 
 
+def upgrade() -> None:
+    """Bring the database up to date, with whatever an earlier version left unstored."""
+    open_deployment()
+    from leaderboard.workflows import first_start
+
+    first_start.count_slices()
+
+
 def prepare(recipe: str | None) -> None:
     """Bring the database up to date, and make sure that there is a release and an admin."""
-    open_deployment()
+    upgrade()
     from django.db import connections
 
     from leaderboard.workflows import first_start
 
-    first_start.count_slices()
     first_start.ensure_board(recipe, print)
     if password := first_start.ensure_admin():
         print(f"Sign in as {first_start.ADMIN} with the password {password} (it is not shown again).")

@@ -77,7 +77,7 @@ class ReleaseAdmin(OrganisingAdmin):
                 still_exists = Release.objects.filter(pk=release.pk).exists()
                 return redirect(request.path if still_exists else "admin:releases_release_changelist")
         pending = release.runs.exclude(state__in=[State.RANKED, State.HELD])
-        pending = pending.select_related("submission").defer("log", "staff_log")
+        pending = pending.select_related("submission__owner").defer("log", "staff_log")
         context = baselines.context_for(request, release) | {
             "release": release,
             "name_problem": publishing.name_problem(release),
