@@ -12,6 +12,7 @@ Explanation = Literal["gradients", "shap", "surprise", "weights", "removal"]
 Options = dict[str, bool | int | float | str]
 
 CLASSIFIER_ENTRY = "detectors.classifier:Classifier"
+LIKELIHOOD_ENTRY = "detectors.likelihood.detector:Likelihood"
 
 
 @dataclass(frozen=True, kw_only=True)

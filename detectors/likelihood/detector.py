@@ -1,12 +1,14 @@
 """The likelihood family: a method's raw score, or the mean of some methods' scores scaled on development text."""
 
 import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from detectors.examples import Examples, Training
-from detectors.likelihood.methods import METHODS
+from detectors.likelihood.methods import METHODS, Method, Statistics
 from detectors.likelihood.tokens import TokenReader
 from detectors.protocol import Evidence, PrecisionOption, UsesBackbone
 from detectors.storage import load_arrays, save_arrays
@@ -15,28 +17,60 @@ MAX_PERPLEXITY = 10_000
 TEXTS_PER_STEP = 64
 
 
+class _Scored(NamedTuple):
+    """What one pass over a text gave: each method's score by its name, and whether it `is_long` for one window."""
+
+    scores: dict[str, float]
+    is_long: bool
+
+
+# By models, precision and methods, the texts that this process has scored for several detectors at once.
+_shared_passes: dict[Hashable, dict[str, _Scored]] = {}
+
+
 class Likelihood(UsesBackbone):
     """Gives a text the raw score of a zero-shot method.
 
-    `models` are the scoring model and, for some methods, a reference model to set it against.
+    `models` are the scoring model and, for some methods, a reference model to set it against. The methods `alongside`
+    are those of detectors that this process will load too. One pass serves them all, so they must agree on `past_end`.
     """
 
-    scale = "raw"
+    truncated = 0
 
-    def __init__(self, models: list[str], methods: list[str], precision: PrecisionOption = "fp32") -> None:
+    def __init__(
+        self, models: list[str], methods: list[str], precision: PrecisionOption = "fp32", alongside: Sequence[str] = ()
+    ) -> None:
+        self.names = methods
         self.methods = [METHODS[name] for name in methods]
+        self.scale = self.methods[0].scale
         self.higher_is_machine = self.methods[0].higher_is_machine
-        self.backbone = TokenReader(models, precision, sliding_window=self.methods[0].sliding_window)
-        self.needs = {"likelihood", *(name for method in self.methods for name in method.needs)}
+        self.in_pass = {name: METHODS[name] for name in (*methods, *alongside)}
+        self.needs = {"likelihood", *(name for method in self.in_pass.values() for name in method.needs)}
+        sliding_window = any(method.sliding_window for method in self.in_pass.values())
+        self.backbone = TokenReader(models, precision, sliding_window=sliding_window)
+        key = (*models, self.precision, frozenset(self.in_pass))
+        self.shared = _shared_passes.setdefault(key, {}) if alongside else None
 
     def __call__(self, texts: list[str]) -> list[float]:
         return self.raw_scores(texts)[:, 0].tolist()
 
     def raw_scores(self, texts: list[str]) -> np.ndarray:
         """Return a table with a row for each text and a column for each method."""
-        statistics = self.backbone.read(texts, self.needs, past_end=self.methods[0].past_end)
-        scores = [method.score(tokens) for tokens in statistics for method in self.methods]
-        return np.reshape(scores, (-1, len(self.methods)))
+        known = {} if self.shared is None else self.shared
+        new = [text for text in texts if text not in known]
+        statistics = self.backbone.read(new, self.needs, past_end=self.methods[0].past_end)
+        for text, tokens, is_long in zip(new, statistics, self.backbone.is_long, strict=True):
+            scores = {name: self._score(method, tokens) for name, method in self.in_pass.items()}
+            known[text] = _Scored(scores, is_long)
+        self.truncated = 0 if self.methods[0].sliding_window else sum(known[text].is_long for text in texts)
+        return np.reshape([known[text].scores[name] for text in texts for name in self.names], (-1, len(self.names)))
+
+    def _score(self, method: Method, tokens: Statistics) -> float:
+        """Apply a method. One that truncates gets the first window alone, even if the pass read more for another."""
+        if method.sliding_window:
+            return method.score(tokens)
+        first_window = self.backbone.window_size - 1 + method.past_end
+        return method.score({name: values[:first_window] for name, values in tokens.items()})
 
     def explain(self, text: str) -> Evidence:
         """Give each token but the first its surprise and its contribution.
@@ -58,12 +92,11 @@ class Likelihood(UsesBackbone):
 class Scaled(Likelihood):
     """Puts each method's score between 0 and 1 by the scores that dev texts got, and averages the methods."""
 
-    scale = "probability"
-
     def __init__(
         self, folder: str, models: list[str], methods: list[str], scaling: str, precision: PrecisionOption = "fp32"
     ) -> None:
         super().__init__(models, methods, precision)
+        self.scale = "probability"
         self.higher_is_machine = True
         self.scaling = scaling
         self.dev_scores = load_arrays(folder)["scores"]

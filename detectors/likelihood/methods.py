@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detectors.protocol import Scale
+
 # With p the first model's distribution, and q the second's (or p again, if there is only one):
 #   likelihood  ln p of the token
 #   rank        its rank under p, from 1
@@ -28,6 +30,7 @@ class Method(NamedTuple):
     sliding_window: bool = False
     # The statistics include the position after the last token.
     past_end: bool = False
+    scale: Scale = "raw"
 
 
 def _binoculars(tokens: Statistics) -> float:

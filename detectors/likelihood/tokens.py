@@ -1,7 +1,7 @@
 """The per-token statistics that every likelihood detector reads."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -38,6 +38,8 @@ class TokenReader:
     """
 
     truncated = 0
+    # For each text of the last call, whether it was longer than one window.
+    is_long: Sequence[bool] = ()
 
     def __init__(self, models: list[str], precision: PrecisionOption, *, sliding_window: bool = False) -> None:
         self.models = [LanguageModel(folder, precision, WINDOW) for folder in models]
@@ -67,7 +69,8 @@ class TokenReader:
         self, rows: list[list[int]], statistics: Collection[str], *, past_end: bool = False
     ) -> list[Statistics]:
         """Return the named statistics for each row of at least two token ids."""
-        self.truncated = 0 if self.sliding_window else sum(len(ids) > self.window_size for ids in rows)
+        self.is_long = [len(ids) > self.window_size for ids in rows]
+        self.truncated = 0 if self.sliding_window else sum(self.is_long)
         names = sorted(statistics)
         windows = [window for index, ids in enumerate(rows) for window in self._windows(index, ids, past_end=past_end)]
         tables = self.batcher.each(

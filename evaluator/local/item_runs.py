@@ -1,6 +1,7 @@
 """Running the detectors among a comparison's items, with warnings of whatever makes their figures doubtful."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from detectors.languages import ANY_LANGUAGE
@@ -8,6 +9,7 @@ from evaluator.data.dataset import Dataset
 from evaluator.data.language import language_shares
 from evaluator.data.wording import counted
 from evaluator.errors import Failure, InputError
+from evaluator.local import shared_passes
 from evaluator.local.items import BeforeSending, Item
 from evaluator.local.run import LocalRun
 from evaluator.local.sending import outgoing
@@ -15,6 +17,7 @@ from evaluator.packages.languages import covers, describe_languages, languages_o
 from evaluator.packages.seen import seen_in_training
 from evaluator.reporting.flagging import DetectorScores, require_fitting_threshold
 from evaluator.scoring.check import Check
+from evaluator.scoring.scorer import Scorer
 
 
 def run_all(
@@ -30,16 +33,21 @@ def run_all(
         run.require_trained()
     for sent in filter(None, [outgoing(run.spec, dataset.texts) for _, run in runs]):
         before_sending(sent)
-    for item, run in runs:
+    for sharers in shared_passes.by_pass(runs):
+        item, first = sharers[0]
         try:
-            yield _run(item, run, dataset, warnings)
+            with first.started() if len(sharers) > 1 else nullcontext() as scorer:
+                for item, run in sharers:
+                    if scorer:
+                        shared_passes.hand_over(scorer, run.spec, sharers)
+                    yield _run(item, run, dataset, warnings, scorer)
         except Failure as failure:
             if is_alone:
                 raise
             raise InputError(f"{item.name}: {failure}") from failure
 
 
-def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str]) -> DetectorScores:
+def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str], scorer: Scorer | None) -> DetectorScores:
     def check_threshold(check: Check) -> None:
         if item.threshold is not None:
             require_fitting_threshold(item.name, item.threshold, check.score_scale)
@@ -47,7 +55,9 @@ def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str]) -> De
     def on_stage(stage: str) -> None:
         run.on_stage(f"{item.name}: {stage.lower()}")
 
-    outcome = replace(run, on_check=check_threshold, on_stage=on_stage).score(dataset.texts, dataset.labels)
+    outcome = replace(run, on_check=check_threshold, on_stage=on_stage).score(
+        dataset.texts, dataset.labels, started=scorer
+    )
     warnings += [f"{item.name} {sentence}" for sentence in outcome.failed_tests()]
     if run.spec.path and (rows := seen_in_training(run.spec.path, dataset.texts)):
         warnings.append(

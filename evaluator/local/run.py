@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,10 +88,13 @@ class LocalRun:
     on_progress: Progress = lambda share: None
     on_log: Callable[[str], None] = lambda log: None
 
-    def score(self, texts: Sequence[str], labels: np.ndarray, release: Release | None = None) -> LocalOutcome:
+    def score(
+        self, texts: Sequence[str], labels: np.ndarray, release: Release | None = None, *, started: Scorer | None = None
+    ) -> LocalOutcome:
         """Check the detector, score `texts`, and test its integrity.
 
-        The check reads the release's dev split, or else `texts` itself.
+        The check reads the release's dev split, or else `texts` itself. A scorer that is `started` already is used
+        and left running.
         """
         if self.spec.is_endpoint and release and release.has_hidden:
             raise InputError(
@@ -101,7 +104,7 @@ class LocalRun:
         sample = Sample(*release.examples("dev")) if release else Sample(texts, labels)
         is_tested = self.spec.is_submittable  # as on the board
         reserve = release.split(RESERVE).texts if is_tested and release and release.has_hidden else []
-        with self.started(release) as scorer:
+        with nullcontext(started) if started else self.started(release) as scorer:
             checker = Checker(scorer, sample)
             distinct = shuffled([*texts, *reserve])
             check = self.check(checker, len(distinct), calibrate=release is not None)

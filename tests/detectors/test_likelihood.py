@@ -75,3 +75,15 @@ def test_each_token_but_the_first_gets_its_surprise(language_models):
     parts = detector.explain(text).parts
     assert [text[start:end] for start, end, *_ in parts] == text.split()[1:]
     assert np.mean([surprise for *_, surprise in parts]) == pytest.approx(detector([text])[0])
+
+
+def test_detectors_that_share_a_pass_give_their_own_scores_and_read_each_text_once(language_models, examples, texts):
+    names, models = ["log-rank", "perplexity", "gltr", "fast-detectgpt"], [str(language_models[0])]
+    texts = [*texts[:5], "", " ".join(examples[0][:9])]
+    for position, name in enumerate(names):
+        alone, shared = Likelihood(models, [name]), Likelihood(models, [name], alongside=names)
+        passes = []
+        shared.backbone.scoring_model.model.base_model.register_forward_hook(lambda *_, seen=passes: seen.append(1))
+        assert shared(texts) == pytest.approx(alone(texts), abs=1e-5)
+        assert shared.truncated == alone.truncated == (name != "perplexity")
+        assert bool(passes) == (position == 0)
