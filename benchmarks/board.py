@@ -14,7 +14,7 @@ from benchmarks import inputs
 from benchmarks.deployment import Deployment
 from benchmarks.table import Row, timed
 
-ENTRIES = 1000
+ENTRIES, MANY_ENTRIES = 1000, 3000
 SECONDS, CONNECTIONS = 5, 8
 
 
@@ -36,10 +36,17 @@ def rate(host: str, paths: list[str]) -> float:
         return sum(pool.map(ask_until, [time.monotonic() + SECONDS] * CONNECTIONS)) / SECONDS
 
 
+def fill(site: Deployment, count: int) -> list[float]:
+    """Return the seconds that the last of so many entries took to get its rank, and that the other slices then took."""
+    script = f"from benchmarks.crowd import fill; fill({count})"
+    return list(map(float, site.run("manage", "shell", "-v0", "-c", script).split()))
+
+
 def rows(corpora: Path) -> Iterator[Row]:
+    with Deployment(inputs.release("starter", corpora), workers=0) as site:
+        yield Row(f"Re-ranking {MANY_ENTRIES:,} entries for a new one", "", None, fill(site, MANY_ENTRIES)[0], "1 s")
     with Deployment(inputs.release("corpora", corpora), workers=0) as site:
-        script = f"from benchmarks.crowd import fill; fill({ENTRIES})"
-        reranking, preparing = map(float, site.run("manage", "shell", "-v0", "-c", script).split())
+        reranking, preparing = fill(site, ENTRIES)
         yield Row(
             f"Re-ranking {ENTRIES:,} entries for a new one",
             "",

@@ -7,6 +7,8 @@ from statistics import NormalDist
 import numpy as np
 
 ALPHA = 0.05
+# So many entries are compared with all the others at once, which keeps the working arrays in the processor's cache.
+ENTRIES_PER_BLOCK = 32
 
 
 def ranks(values: Sequence[float | None], *, higher_is_better: bool) -> list[int | None]:
@@ -32,19 +34,20 @@ def rank_ranges(values: np.ndarray, replicates: np.ndarray) -> np.ndarray:
         return np.ones((count, 2), dtype=int)
     usable = replicates[:, ~np.isnan(replicates).any(axis=0)]  # a resample that lacks a class does so for all
     centred = usable - usable.mean(axis=1, keepdims=True)
-    # var(a - b) = var(a) + var(b) - 2 cov(a, b), computed in place because there is a cell for every pair.
-    variances = centred @ centred.T
-    diagonal = variances.diagonal().copy()
-    variances *= -2
-    variances += diagonal
-    variances += diagonal[:, None]
-    z = (values - values[:, None]).astype(np.float32)
-    z /= np.sqrt(np.maximum(variances.astype(np.float32) / (usable.shape[1] - 1), 1e-20))
+    products = centred @ centred.T
+    squares = products.diagonal()
     critical = np.array([NormalDist().inv_cdf(1 - ALPHA / 2 / left) for left in range(count - 1, 0, -1)], np.float32)
-    largest_first = np.sort(np.abs(z), axis=1)[:, :0:-1]
-    rejected = np.logical_and.accumulate(largest_first > critical, axis=1).sum(axis=1)
-    cut = critical[np.maximum(rejected - 1, 0), None]
-    return np.column_stack([1 + (z > cut).sum(axis=1), count - (z < -cut).sum(axis=1)])
+    blocks = []
+    for start in range(0, count, ENTRIES_PER_BLOCK):
+        rows = slice(start, start + ENTRIES_PER_BLOCK)
+        # var(a - b) = var(a) + var(b) - 2 cov(a, b)
+        variances = (squares - 2 * products[rows] + squares[rows, None]).astype(np.float32) / (usable.shape[1] - 1)
+        z = (values - values[rows, None]).astype(np.float32) / np.sqrt(np.maximum(variances, 1e-20))
+        largest_first = np.sort(np.abs(z), axis=1)[:, :0:-1]
+        rejected = np.logical_and.accumulate(largest_first > critical, axis=1).sum(axis=1)
+        cut = critical[np.maximum(rejected - 1, 0), None]
+        blocks.append(np.column_stack([1 + (z > cut).sum(axis=1), count - (z < -cut).sum(axis=1)]))
+    return np.concatenate(blocks)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

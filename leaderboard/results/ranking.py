@@ -100,7 +100,7 @@ def _board(
     stored = Result.objects.filter(run__release=release, slice=key).order_by("run_id").values_list("run_id", "metrics")
     figures = {run: metrics for run, metrics in stored if run in listed and not listed[run].refusals}
     places = ranks([_value(metrics, by) for metrics in figures.values()], higher_is_better=by.higher_is_better)
-    ranges = ranges_of(release, key, figures, every_version=every_version)[by.key]
+    ranges = ranges_of(release, key, figures, by, every_version=every_version)
     previous_board = _board(previous, None, key, by, every_version, cache_version) if previous else []
     previous_ranks = {entry.submission: entry.rank for entry in previous_board}
     entries = [

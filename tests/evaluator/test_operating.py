@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
 from evaluator.metrics.delong import delong
 from evaluator.metrics.operating import WeightedScores, dev_threshold
-from evaluator.metrics.ranks import holm, rank_ranges
+from evaluator.metrics.ranks import ENTRIES_PER_BLOCK, holm, rank_ranges
 from evaluator.metrics.roc import Roc
 from evaluator.reporting.curves import curves_of
 from evaluator.studies.shift import distances, shifts
@@ -65,6 +65,7 @@ def test_delong_agrees_with_its_quadratic_definition(seed):
 
 
 @given(SEEDS, st.integers(1, 9))
+@example(seed=0, count=2 * ENTRIES_PER_BLOCK + 5)
 def test_rank_ranges_are_those_of_holms_test_pair_by_pair(seed, count):
     generator = np.random.default_rng(seed)
     values = generator.normal(0, 3, count).round(1)
