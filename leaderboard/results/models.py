@@ -59,7 +59,7 @@ def read_placements(stored: bytes | memoryview) -> np.ndarray:
 
 
 class RankRanges(models.Model):
-    """For each metric that has been asked for, the rank ranges of the runs that `digest` stands for, in the order of their ids."""
+    """For each metric asked for, the rank ranges of the runs that `digest` stands for, in the order of their ids."""
 
     release = models.ForeignKey(Release, models.CASCADE, related_name="+")
     slice = models.TextField()
