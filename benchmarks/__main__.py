@@ -19,6 +19,7 @@ NAMES = [
     "comparing",
     "scoring",
     "baselines",
+    "sharing",
     "independence",
     "integrity",
     "ladder",

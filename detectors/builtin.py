@@ -41,6 +41,8 @@ class Builtin:
     explanation: Explanation = "removal"
     # The languages that it is made for. With none, it takes those of the text that it is trained on, if it is trained.
     languages: tuple[str, ...] = ENGLISH_ONLY
+    # The public corpora that its shipped numbers were fitted on, by the names that recipes give their sources.
+    trained_on: tuple[str, ...] = ()
 
     # Its trainer fits a classifier to the labels, as opposed to a scaling, a prior or a constant.
     learns_from_labels: bool = False

@@ -275,6 +275,16 @@ BUILTINS = {
         method="binoculars",
         models=(SMOL_INSTRUCT, SMOL),
     ),
+    "ensemble": replace(
+        _likelihood(
+            "Ensemble (SmolLM2-135M)",
+            "Seven signals from Binoculars' two models and three of style, in a logistic regression that comes fitted.",
+            method="ensemble",
+            models=(SMOL_INSTRUCT, SMOL),
+        ),
+        # The news articles that it was fitted on are in imbd-rewrites too.
+        trained_on=("eli5", "eli5-gemma", "eli5-llama", "glimpse", "imbd", "imbd-rewrites", "m4", "m4-llama"),
+    ),
     "binoculars-falcon": _likelihood(
         "Binoculars (Falcon-7B)",
         "Binoculars with its authors' pair of models.",

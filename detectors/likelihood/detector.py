@@ -60,17 +60,17 @@ class Likelihood(UsesBackbone):
         new = [text for text in texts if text not in known]
         statistics = self.backbone.read(new, self.needs, past_end=self.methods[0].past_end)
         for text, tokens, is_long in zip(new, statistics, self.backbone.is_long, strict=True):
-            scores = {name: self._score(method, tokens) for name, method in self.in_pass.items()}
+            scores = {name: self._score(method, tokens, text) for name, method in self.in_pass.items()}
             known[text] = _Scored(scores, is_long)
         self.truncated = 0 if self.methods[0].sliding_window else sum(known[text].is_long for text in texts)
         return np.reshape([known[text].scores[name] for text in texts for name in self.names], (-1, len(self.names)))
 
-    def _score(self, method: Method, tokens: Statistics) -> float:
+    def _score(self, method: Method, tokens: Statistics, text: str) -> float:
         """Apply a method. One that truncates gets the first window alone, even if the pass read more for another."""
-        if method.sliding_window:
-            return method.score(tokens)
-        first_window = self.backbone.window_size - 1 + method.past_end
-        return method.score({name: values[:first_window] for name, values in tokens.items()})
+        if not method.sliding_window:
+            first_window = self.backbone.window_size - 1 + method.past_end
+            tokens = {name: values[:first_window] for name, values in tokens.items()}
+        return method.score(tokens, text) if method.reads_text else method.score(tokens)
 
     def explain(self, text: str) -> Evidence:
         """Give each token but the first its surprise and its contribution.

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detectors.features.classical import bare_words, surface_features
+from detectors.likelihood import ensemble
 from detectors.protocol import Scale
 
 # With p the first model's distribution, and q the second's (or p again, if there is only one):
@@ -22,7 +24,8 @@ EPSILON = 1e-12
 class Method(NamedTuple):
     """A zero-shot detection method: its formula, and how the text must be read for it."""
 
-    score: Callable[[Statistics], float]
+    # It takes the statistics and, if it `reads_text`, the text too.
+    score: Callable[..., float]
     # The statistics that `score` needs besides the likelihood.
     needs: tuple[str, ...] = ()
     higher_is_machine: bool = True
@@ -30,6 +33,7 @@ class Method(NamedTuple):
     sliding_window: bool = False
     # The statistics include the position after the last token.
     past_end: bool = False
+    reads_text: bool = False
     scale: Scale = "raw"
 
 
@@ -46,6 +50,23 @@ def _curvature(tokens: Statistics) -> float:
     return (tokens["likelihood"] - tokens["expected"]).sum() / np.sqrt(max(tokens["variance"].sum(), EPSILON))
 
 
+def ensemble_signals(tokens: Statistics, text: str) -> dict[str, float]:
+    """Summarise a text that was read past its end. Each signal is a mean or a spread, so none grows with length."""
+    in_text = {name: values[:-1] for name, values in tokens.items()}
+    likelihood, contrast = in_text["likelihood"], in_text["likelihood"] - in_text["reference"]
+    surface = surface_features(text, bare_words(text), lexicons={})
+    return {
+        "binoculars": _binoculars(tokens),
+        "curvature": _curvature(in_text) / np.sqrt(len(likelihood)),
+        "likelihood": likelihood.mean(),
+        "likelihood_spread": likelihood.std(),
+        "log_rank": np.log(in_text["rank"]).mean(),
+        "contrast": contrast.mean(),
+        "contrast_spread": contrast.std(),
+        **{name: surface[name] for name in ("avg_word_len", "sentence_len_std", "comma_density")},
+    }
+
+
 METHODS = {
     "perplexity": Method(lambda tokens: -tokens["likelihood"].mean(), higher_is_machine=False, sliding_window=True),
     "log-rank": Method(lambda tokens: -np.log(tokens["rank"]).mean(), needs=("rank",)),
@@ -55,5 +76,12 @@ METHODS = {
     "contrast": Method(lambda tokens: (tokens["likelihood"] - tokens["reference"]).mean(), needs=("reference",)),
     "contrast-variance": Method(
         lambda tokens: -(tokens["likelihood"] - tokens["reference"]).var(), needs=("reference",)
+    ),
+    "ensemble": Method(
+        lambda tokens, text: ensemble.log_odds(ensemble_signals(tokens, text)),
+        needs=("rank", "expected", "variance", "reference"),
+        past_end=True,
+        reads_text=True,
+        scale="logit",
     ),
 }

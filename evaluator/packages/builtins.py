@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from detectors.builtin import Builtin
 from detectors.judges.members import CHOICES
+from detectors.protocol import Scale
 from detectors.registry import BUILTINS, LICENCES
 from evaluator.errors import Failure, InputError, Reason
 from evaluator.hub import files, repos
@@ -43,7 +44,11 @@ def pin_builtin(name: str, models: Sequence[str | Path] = (), options: Mapping[s
     first = pinned.pop(0) if pinned and isinstance(pinned[0], repos.Repo) else None
     assert not isinstance(first, Path)
     classes = None if member.machine_classes is None else list(member.machine_classes)
-    return Spec("builtin", builtin=name, repo=first, models=pinned, options=chosen, machine_classes=classes)
+    # Numbers that were fitted on its own models give no probability with others.
+    scale: Scale | None = "raw" if models and member.trained_on else None
+    return Spec(
+        "builtin", builtin=name, repo=first, models=pinned, options=chosen, machine_classes=classes, scale=scale
+    )
 
 
 def pin_model(source: str | Path, max_bytes: float = math.inf) -> Model:

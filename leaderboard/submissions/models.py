@@ -169,6 +169,7 @@ class Submission(PublicModel):
         self.licence = self.licence or (spec.repo.licence if spec.repo else "")
         if member:
             self.family = member.family
+            self.trained_on = sorted({*self.trained_on, *member.trained_on})
         elif not self.family:
             self.family = "Other" if spec.entry or self.is_predictions else "Encoder"
 

@@ -23,7 +23,7 @@ class TrainingOverlap(NamedTuple):
 def training_overlap(
     trained_on: list[str], not_trained_on: list[str], manifest: Manifest, *, is_baseline: bool
 ) -> TrainingOverlap:
-    """Set what a submitter declared against a release's suites. A baseline has seen its public splits at most."""
+    """Set what a submitter declared against a release's suites. A baseline has seen no other source."""
     seen_sources = set(exposure.seen_sources(manifest.sources, trained_on)) if trained_on else set()
     may_have_seen: set[str] = set()
     if not is_baseline:

@@ -25,6 +25,7 @@ RATES = {
     "Stylometric": 17,
     "Likelihood": 16,
     "binoculars": 6.3,
+    "ensemble": 6.3,
     "fast-detectgpt-multilingual": 4,
     "LLM judge": 3.5,
     "judge-few-shot": 1.6,

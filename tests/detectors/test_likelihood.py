@@ -1,13 +1,16 @@
+import json
+
 import numpy as np
 import pytest
 import torch
 import transformers
 
 from benchmarks.plain import Plain
-from detectors.likelihood import tokens
+from detectors.likelihood import ensemble, tokens
 from detectors.likelihood.detector import Likelihood
-from detectors.likelihood.methods import METHODS
+from detectors.likelihood.methods import METHODS, ensemble_signals
 from detectors.protocol import UnfitModelError
+from evaluator.packages.builtins import pin_builtin
 from tests.support.models import MAX_TOKENS, save_model, tokenizer_for
 
 
@@ -16,7 +19,7 @@ def texts(examples):
     return [" ".join(text.split()[: 4 + index]) for index, text in enumerate(examples[0][:30])]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "ensemble"])
 def test_each_method_agrees_with_its_plain_formula(method, language_models, texts):
     models = list(map(str, language_models[: 2 if method.startswith(("contrast", "bino", "fast")) else 1]))
     plain = Plain(models)
@@ -87,3 +90,30 @@ def test_detectors_that_share_a_pass_give_their_own_scores_and_read_each_text_on
         assert shared(texts) == pytest.approx(alone(texts), abs=1e-5)
         assert shared.truncated == alone.truncated == (name != "perplexity")
         assert bool(passes) == (position == 0)
+
+
+def test_the_ensemble_is_its_shipped_regression_over_signals_that_match_their_plain_formulas(language_models, texts):
+    models = list(map(str, language_models))
+    plain, detector, fit = Plain(models), Likelihood(models, ["ensemble"]), json.loads(ensemble.FILE.read_text())
+    statistics = detector.backbone.read(texts, detector.needs, past_end=True)
+    for text, read, score in zip(texts, statistics, detector(texts), strict=True):
+        signals, count = ensemble_signals(read, text), len(read["likelihood"]) - 1
+        assert list(signals) == list(fit["terms"])
+        assert [signals[name] for name in ("binoculars", "likelihood", "log_rank", "contrast")] == pytest.approx(
+            [
+                sign * plain.likelihood(name, text)
+                for name, sign in {"binoculars": 1, "perplexity": -1, "log-rank": -1, "contrast": 1}.items()
+            ],
+            abs=2e-4,
+        )
+        assert signals["curvature"] * count**0.5 == pytest.approx(plain.likelihood("fast-detectgpt", text), abs=2e-4)
+        terms = [
+            term["weight"] * min(4, max(-4, (signals[name] - term["mean"]) / term["deviation"]))
+            for name, term in fit["terms"].items()
+        ]
+        assert score == pytest.approx(fit["intercept"] + sum(terms))
+
+
+def test_the_ensemble_claims_a_probability_only_with_the_models_that_it_was_fitted_on(language_models):
+    assert (pin_builtin("ensemble").scale, METHODS["ensemble"].scale) == (None, "logit")
+    assert pin_builtin("ensemble", language_models).scale == "raw"
