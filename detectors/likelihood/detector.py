@@ -81,7 +81,7 @@ class Likelihood(UsesBackbone):
         spans = encoding["offset_mapping"][0][1:]
         if not spans:
             return Evidence(math.nan, [])
-        baseline = "reference" if "reference" in self.needs else "expected"
+        baseline = "reference" if self.methods[0].needs == ("reference",) else "expected"
         (tokens,) = self.backbone.read([text], {"likelihood", baseline})
         contributions = tokens["likelihood"] - tokens[baseline]
         surprises = -tokens["likelihood"]

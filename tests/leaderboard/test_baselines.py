@@ -1,11 +1,14 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.storage import default_storage
 
+from detectors.registry import BUILTINS
 from evaluator import fixtures
+from evaluator.building.recipe import read_recipe
 from leaderboard.jobs.models import Stage
 from leaderboard.releases.models import Disclosure
 from leaderboard.submissions.models import Run, State
@@ -51,6 +54,20 @@ def test_training_is_given_public_text_only(release, worker, starter, monkeypatc
     assert not any(
         start in written[0] for start in set(hidden) - set(public) - {t[:60] for t in starter.examples("dev")[0]}
     )
+
+
+def test_a_baseline_that_comes_fitted_declares_its_sources(release, worker, stranger, monkeypatch):
+    corpora = (
+        read_recipe(fixtures.RECIPES["corpora"]).sources.keys()
+        | read_recipe(fixtures.RECIPES["official"]).sources.keys()
+    )
+    assert set(BUILTINS["ensemble"].trained_on) <= corpora
+    monkeypatch.setitem(BUILTINS, "random", replace(BUILTINS["random"], trained_on=("addresses",)))
+    baselines.enter_chosen(release, ["random"])
+    worker.drain()
+    (entry,) = stranger.get("/api/v1/leaderboard").json()["entries"]
+    page = stranger.get(f"/entries/{entry['id']}/").text
+    assert (entry["unseen_share"], "it holds sources of" in page, "none from this release" in page) == (0, True, False)
 
 
 def test_a_discarded_draft_takes_its_trained_baselines_with_it(next_release, worker):
