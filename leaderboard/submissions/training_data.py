@@ -25,7 +25,7 @@ def training_overlap(
 ) -> TrainingOverlap:
     """Set what a submitter declared against a release's suites. A baseline has seen no other source."""
     seen_sources = set(exposure.seen_sources(manifest.sources, trained_on)) if trained_on else set()
-    may_have_seen: set[str] = set()
+    may_have_seen = seen_sources
     if not is_baseline:
         not_denied = exposure.declarable_sources(manifest.sources).keys() - not_trained_on
         may_have_seen = seen_sources | not_denied
