@@ -7,6 +7,7 @@ python -m benchmarks.ensemble test CORPORA     prints the table in docs/detector
 import argparse
 import csv
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -79,11 +80,17 @@ def fit(corpora: Path) -> ensemble.Fit:
     return ensemble.Fit(intercept=round(float(model.intercept_[0]), 5), terms=terms)
 
 
+@cache
+def model_folders(name: str) -> list[str]:
+    """Lay out a built-in's models once, since only detectors that read the same folders share a pass."""
+    return direct.options_of(pin_builtin(name), inputs.scratch())["models"]
+
+
 def load(name: str, alongside: tuple[str, ...], corpora: Path) -> Likelihood:
     """Build a detector in fp32. One that learns is trained on the texts that the ensemble was fitted on."""
     spec, scratch = pin_builtin(name), inputs.scratch()
     if len(alongside) > 1:
-        return Likelihood(**direct.options_of(spec, scratch), alongside=alongside)
+        return Likelihood(model_folders(alongside[0]), [name], alongside=alongside)
     trained = direct.train(spec, Examples(fitted_on(corpora)), scratch) if spec.trains else None
     return direct.build(spec, scratch, trained, "fp32")
 
