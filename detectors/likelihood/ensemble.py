@@ -33,10 +33,11 @@ class Fit(TypedDict):
 def log_odds(signals: dict[str, float]) -> float:
     """Return the log-odds that a machine wrote a text, where both classes are equally common."""
     fit = _shipped()
-    return fit["intercept"] + sum(
-        term["weight"] * standardised(signals[name], term["mean"], term["deviation"])
+    contributions = [
+        term["weight"] * float(standardised(signals[name], term["mean"], term["deviation"]))
         for name, term in fit["terms"].items()
-    )
+    ]
+    return fit["intercept"] + sum(contributions)
 
 
 def standardised(values: np.ndarray | float, mean: np.ndarray | float, deviation: np.ndarray | float) -> np.ndarray:
