@@ -7,7 +7,8 @@ import spacy
 import torch
 
 from benchmarks.plain import Plain
-from detectors.features import classical, names, stylometric
+from detectors import surface
+from detectors.features import names, stylometric
 
 
 class PlainStylometric(Plain):
@@ -17,7 +18,7 @@ class PlainStylometric(Plain):
 
     @torch.inference_mode()
     def features(self, text: str) -> np.ndarray:
-        rows = (self.ids(sentence, 256) for sentence in classical.sentences_of(text)[:15])
+        rows = (self.ids(sentence, 256) for sentence in surface.sentences_of(text)[:15])
         perplexities = [math.exp(self.models[0](ids, labels=ids).loss) for ids in rows if ids.shape[1] > 1]
         row = stylometric.lexical_features(text)
         row |= stylometric.syntax_features(self.parser(text[:5000]))

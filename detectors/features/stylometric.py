@@ -8,11 +8,12 @@ import numpy as np
 import spacy
 from spacy.tokens import Doc
 
+from detectors import surface
 from detectors.features import classical, names
-from detectors.features.classical import ratio
 from detectors.features.readability import readability
 from detectors.likelihood.tokens import TokenReader
 from detectors.protocol import PrecisionOption, UsesBackbone
+from detectors.surface import ratio
 
 PARSED_CHARACTERS = 5000
 SCORED_SENTENCES = 15
@@ -60,7 +61,7 @@ class Stylometric(UsesBackbone):
         text_indices = []
         sentences = []
         for index, text in enumerate(texts):
-            for sentence in classical.sentences_of(text)[:SCORED_SENTENCES]:
+            for sentence in surface.sentences_of(text)[:SCORED_SENTENCES]:
                 text_indices.append(index)
                 sentences.append(sentence)
         rows = self.backbone.scoring_model.tokens(sentences)["input_ids"] if sentences else []
@@ -76,10 +77,10 @@ class Stylometric(UsesBackbone):
 
 def lexical_features(text: str) -> dict[str, float]:
     """Compute the features that need neither a parser nor a language model."""
-    word_counts = classical.bare_words(text)
-    row = classical.surface_features(text, word_counts, LEXICONS)
+    word_counts = surface.bare_words(text)
+    row = surface.surface_features(text, word_counts, LEXICONS)
     row["stock_phrase_density"] = ratio(len(_STOCK_PHRASE.findall(text.lower())), row["sentence_count"])
-    row["punctuation_entropy"] = classical.entropy(Counter(_PUNCTUATION.findall(text)).values())
+    row["punctuation_entropy"] = surface.entropy(Counter(_PUNCTUATION.findall(text)).values())
     return row | dict(zip(names.READABILITY, readability(word_counts, int(row["sentence_count"])), strict=True))
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.features.classical import bare_words, surface_features
 from detectors.likelihood import ensemble
 from detectors.protocol import Scale
+from detectors.surface import bare_words, surface_features
 
 # With p the first model's distribution, and q the second's (or p again, if there is only one):
 #   likelihood  ln p of the token
