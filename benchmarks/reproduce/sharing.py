@@ -27,8 +27,13 @@ def share_work() -> None:
         statistics = (
             statistics if reader.sliding_window else {"likelihood", "rank", "expected", "variance", "reference"}
         )
-        return once(
-            (weights, reader.sliding_window), texts, lambda new: read(reader, new, statistics, past_end=past_end)
-        )
+
+        def read_new(new: list[str]) -> list[Any]:
+            tables = read(reader, new, statistics, past_end=past_end)
+            return list(zip(tables, reader.is_long, strict=True))
+
+        remembered = once((weights, reader.sliding_window), texts, read_new)
+        reader.is_long = [is_long for _, is_long in remembered]
+        return [table for table, _ in remembered]
 
     features.load_extractor, TokenReader.read = shared_extractor, shared_read
