@@ -1,5 +1,6 @@
 """From a text's per-token statistics to one number."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from detectors.likelihood import ensemble
 from detectors.protocol import Scale
-from detectors.surface import bare_words, surface_features
+from detectors.surface import surface_features
 
 # With p the first model's distribution, and q the second's (or p again, if there is only one):
 #   likelihood  ln p of the token
@@ -54,7 +55,7 @@ def ensemble_signals(tokens: Statistics, text: str) -> dict[str, float]:
     """Summarise a text that was read past its end. Each signal is a mean or a spread, so none grows with length."""
     in_text = {name: values[:-1] for name, values in tokens.items()}
     likelihood, contrast = in_text["likelihood"], in_text["likelihood"] - in_text["reference"]
-    surface = surface_features(text, bare_words(text), lexicons={})
+    surface = surface_features(text, Counter(), lexicons={})
     return {
         "binoculars": _binoculars(tokens),
         "curvature": _curvature(in_text) / np.sqrt(len(likelihood)),
