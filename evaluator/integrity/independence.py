@@ -37,9 +37,8 @@ def movement(first: np.ndarray, second: np.ndarray, scores: np.ndarray) -> np.nd
 
     Their tails are clipped first, or a few wild scores would excuse any movement.
     """
-    magnitude = np.abs(scores).max() or 1
-    clipped = np.clip(scores / magnitude, *np.percentile(scores / magnitude, [2, 98]))
+    # Halved, so that no difference overflows. The unit is taken after clipping, or ordinary scores would underflow.
+    clipped = np.clip(scores / 2, *np.percentile(scores / 2, [2, 98]))
+    unit = np.abs(clipped).max() or np.finfo(float).tiny
     with np.errstate(over="ignore"):
-        return np.abs(first / magnitude - second / magnitude) / max(
-            clipped.std(), NOISE * np.abs(clipped).max(), 1e-300
-        )
+        return np.abs(first / 2 - second / 2) / unit / max((clipped / unit).std(), NOISE)
