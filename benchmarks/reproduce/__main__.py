@@ -12,38 +12,19 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from benchmarks import direct
 from benchmarks.reproduce import published
-from benchmarks.reproduce.conditions import CELLS, Corpus, budget, corpora
+from benchmarks.reproduce.conditions import CELLS, Corpus, budget, built_release, corpora
+from benchmarks.reproduce.figures import figures, with_interval
 from benchmarks.reproduce.sharing import share_work
 from benchmarks.table import timed
-from detectors.examples import Labelled
 from detectors.registry import BUILTINS
-from evaluator import fixtures
-from evaluator.building.build import build_release
-from evaluator.building.context import BuildContext
-from evaluator.building.recipe import read_recipe
 from evaluator.errors import Failure, InputError
-from evaluator.metrics.bootstrap import measure
-from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.builtins import pin_builtin
-from evaluator.release.folder import MANIFEST, Release
 
-# This release is never published, and a known key gives everyone the same splits.
-SPLIT_KEY = b"reproduction"
 STAND_INS = {"openai-community/gpt2-xl": "openai-community/gpt2-medium"}
-
-
-def figures(detector: Any, test: Labelled) -> dict[str, Any]:
-    score_scale = ScoreScale(getattr(detector, "scale", "probability"), getattr(detector, "higher_is_machine", True))
-    scores, labels = np.array(direct.in_calls(detector, test.texts)), np.array(test.labels)
-    measured = {"auroc": measure(labels, score_scale.oriented(scores), None, test.groups).summary()["auroc"]}
-    if (probabilities := score_scale.probabilities(scores)) is not None:  # with the classes weighing the same
-        measured["accuracy"] = np.mean([((probabilities > 0.5) == labels)[labels == label].mean() for label in (0, 1)])
-    return measured | {"tested": len(labels)}
 
 
 def run(name: str, data: dict[str, Corpus], *, whole: bool) -> dict[str, Any]:
@@ -72,9 +53,7 @@ def row(name: str, result: dict[str, Any]) -> str:
     cells, texts = result.get("cells", {}), []
     for cell, theirs in zip(CELLS, (*published.AUROC.get(name, [None] * 4), None), strict=True):
         auroc = cells.get(cell, {}).get("auroc")
-        ours = (
-            f"{auroc['value']:.3f} ±{(auroc['high'] - auroc['low']) / 2:.3f}" if auroc else "" if cells else "not run"
-        )
+        ours = with_interval(auroc) if auroc else "" if cells else "not run"
         texts.append(ours + (f" ({theirs})" if theirs else ""))
     accuracy, theirs = cells.get("Held out", {}).get("accuracy"), published.HELD_OUT_ACCURACY.get(name)
     texts.append(("" if accuracy is None else f"{accuracy:.3f}") + (f" ({theirs})" if theirs else ""))
@@ -82,12 +61,7 @@ def row(name: str, result: dict[str, Any]) -> str:
 
 
 def main(sources: Path, out: Path, recipe: str, whole: bool, names: list[str]) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    if not (out / "release" / MANIFEST).exists():
-        build_release(
-            read_recipe(fixtures.RECIPES[recipe]), out / "release", BuildContext(SPLIT_KEY, sources, out / "cache")
-        )
-    data, results = corpora(Release.open(out / "release")), {}
+    data, results = corpora(built_release(recipe, sources, out)), {}
     share_work()
     for name in names or BUILTINS:
         if not (file := out / f"{name}.json").exists():

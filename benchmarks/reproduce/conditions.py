@@ -1,5 +1,6 @@
 """What is trained on and tested on, and how much of it a CPU gets."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow.compute as pc
@@ -7,7 +8,11 @@ import pyarrow.compute as pc
 from detectors.builtin import Options
 from detectors.examples import Examples, Labelled
 from detectors.registry import BUILTINS
-from evaluator.release.folder import Release
+from evaluator import fixtures
+from evaluator.building.build import build_release
+from evaluator.building.context import BuildContext
+from evaluator.building.recipe import read_recipe
+from evaluator.release.folder import MANIFEST, Release
 
 # Each column of the table: the corpus trained on, and the corpus tested on.
 CELLS = {
@@ -19,6 +24,8 @@ CELLS = {
 }
 ALL = 10**9
 SEED = 42
+# This release is never published, and a known key gives everyone the same splits.
+SPLIT_KEY = b"reproduction"
 
 
 class Budget(NamedTuple):
@@ -51,6 +58,15 @@ class Corpus(NamedTuple):
             return texts if len(texts.texts) <= limit else texts.balanced_sample(limit // 2, SEED)
 
         return Corpus(self.examples._replace(train=cut(self.examples.train, limits.train)), cut(self.test, limits.test))
+
+
+def built_release(recipe: str, sources: Path, out: Path) -> Release:
+    """Return the release that is kept in `out`, building it the first time."""
+    out.mkdir(parents=True, exist_ok=True)
+    if not (out / "release" / MANIFEST).exists():
+        context = BuildContext(SPLIT_KEY, sources, out / "cache")
+        build_release(read_recipe(fixtures.RECIPES[recipe]), out / "release", context)
+    return Release.open(out / "release")
 
 
 def corpora(release: Release) -> dict[str, Corpus]:
