@@ -7,8 +7,8 @@ python -m benchmarks.ensemble test CORPORA     prints the table in docs/detector
 import argparse
 import csv
 import json
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,8 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks import direct, inputs
 from detectors.examples import Examples, Labelled
 from detectors.likelihood import ensemble
-from detectors.likelihood.detector import Likelihood
-from detectors.likelihood.methods import ensemble_signals
+from detectors.likelihood.methods import ensemble_signals, needs_of
 from evaluator.metrics.bootstrap import measure
 from evaluator.metrics.scale import ScoreScale
 from evaluator.packages.builtins import pin_builtin
@@ -37,13 +36,7 @@ LEFT_OUT = {
 NON_NATIVE = (DOMAIN == "non-native", 100)
 # The strength of the penalty on the weights. The signals say much the same, so a weak one gives large, opposed weights.
 ALPHA = 3.0
-# Those in one tuple share a pass.
-DETECTORS = [
-    ("ensemble", "binoculars"),
-    ("fast-detectgpt", "log-rank", "gltr", "perplexity"),
-    ("openai-roberta",),
-    ("tfidf",),
-]
+DETECTORS = ("ensemble", "binoculars", "fast-detectgpt", "log-rank", "gltr", "perplexity", "openai-roberta", "tfidf")
 FALSE_ALARMS = 0.05
 
 
@@ -68,7 +61,7 @@ def fit(corpora: Path) -> ensemble.Fit:
     """Fit the ensemble on texts of which half are human."""
     texts, labels, _ = fitted_on(corpora)
     detector = direct.build(pin_builtin("ensemble"), inputs.scratch(), precision="fp32")
-    signals = list(map(ensemble_signals, detector.backbone.read(texts, detector.needs, past_end=True), texts))
+    signals = list(map(ensemble_signals, detector.backbone.read(texts, needs_of(["ensemble"]), past_end=True), texts))
     table = np.array([list(row.values()) for row in signals])
     means, deviations = table.mean(0), table.std(0)
     model = LogisticRegression(alpha=ALPHA).fit(ensemble.standardised(table, means, deviations), labels)
@@ -80,17 +73,9 @@ def fit(corpora: Path) -> ensemble.Fit:
     return ensemble.Fit(intercept=round(float(model.intercept_[0]), 5), terms=terms)
 
 
-@cache
-def model_folders(name: str) -> list[str]:
-    """Lay out a built-in's models once, since only detectors that read the same folders share a pass."""
-    return direct.options_of(pin_builtin(name), inputs.scratch())["models"]
-
-
-def load(name: str, alongside: tuple[str, ...], corpora: Path) -> Likelihood:
+def load(name: str, corpora: Path) -> Any:
     """Build a detector in fp32. One that learns is trained on the texts that the ensemble was fitted on."""
     spec, scratch = pin_builtin(name), inputs.scratch()
-    if len(alongside) > 1:
-        return Likelihood(model_folders(alongside[0]), [name], alongside=alongside)
     trained = direct.train(spec, Examples(fitted_on(corpora)), scratch) if spec.trains else None
     return direct.build(spec, scratch, trained, "fp32")
 
@@ -100,22 +85,21 @@ def test(corpora: Path) -> None:
     sets = {title: sample(corpora, "test", *part) for title, part in LEFT_OUT.items()} | {"APT-Eval": apt_eval(corpora)}
     essays = sample(corpora, "test", *NON_NATIVE).texts
     print(f"| | {' | '.join(LEFT_OUT)} | Their mean | APT-Eval | Brier there | Non-native flagged, of {len(essays)} |")
-    for alongside in DETECTORS:
-        for name in alongside:
-            detector = load(name, alongside, corpora)
-            scale = ScoreScale(getattr(detector, "scale", "probability"), getattr(detector, "higher_is_machine", True))
-            figures, humans = {}, []
-            for title, (texts, labels, _) in sets.items():
-                scores, is_machine = np.array(direct.in_calls(detector, texts)), np.array(labels)
-                figures[title] = measure(is_machine, scale.oriented(scores), scale.probabilities(scores)).values
-                if title in LEFT_OUT:
-                    humans += scale.oriented(scores)[is_machine == 0].tolist()
-            aurocs = [figures[title][0] for title in LEFT_OUT]
-            auroc, _, _, brier, _ = figures["APT-Eval"]
-            threshold = np.quantile(humans, 1 - FALSE_ALARMS)
-            flagged = (scale.oriented(np.array(detector(essays))) > threshold).sum()
-            cells = ["" if np.isnan(value) else f"{value:.3f}" for value in (*aurocs, np.mean(aurocs), auroc, brier)]
-            print(f"| `{name}` | {' | '.join(cells)} | {flagged} |", flush=True)
+    for name in DETECTORS:
+        detector, passes = load(name, corpora), direct.shared_pass(pin_builtin(name))
+        scale = ScoreScale(getattr(detector, "scale", "probability"), getattr(detector, "higher_is_machine", True))
+        figures, humans = {}, []
+        for title, (texts, labels, _) in sets.items():
+            scores, is_machine = np.array(direct.in_calls(detector, texts, passes)), np.array(labels)
+            figures[title] = measure(is_machine, scale.oriented(scores), scale.probabilities(scores)).values
+            if title in LEFT_OUT:
+                humans += scale.oriented(scores)[is_machine == 0].tolist()
+        aurocs = [figures[title][0] for title in LEFT_OUT]
+        auroc, _, _, brier, _ = figures["APT-Eval"]
+        threshold = np.quantile(humans, 1 - FALSE_ALARMS)
+        flagged = (scale.oriented(np.array(direct.in_calls(detector, essays, passes))) > threshold).sum()
+        cells = ["" if np.isnan(value) else f"{value:.3f}" for value in (*aurocs, np.mean(aurocs), auroc, brier)]
+        print(f"| `{name}` | {' | '.join(cells)} | {flagged} |", flush=True)
 
 
 if __name__ == "__main__":

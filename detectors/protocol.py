@@ -17,7 +17,8 @@ class Detector(Protocol):
 
     Detectboard's own detectors that run a pretrained model also take a `precision` option, and report
     `precision`, `on_gpu` and `truncated`, the number of texts in the last call that were cut short.
-    Those that can say why they gave a score have `explain(text) -> Evidence`.
+    Those that can say why they gave a score have `explain(text) -> Evidence`, and those that can share
+    a pass of their model have `extract` and `score_features`, which `detectors.passes` describes.
     """
 
     def __call__(self, texts: list[str], /) -> Sequence[float]: ...

@@ -18,7 +18,6 @@ from benchmarks import direct
 from benchmarks.reproduce import published
 from benchmarks.reproduce.conditions import CELLS, Corpus, budget, built_release, corpora
 from benchmarks.reproduce.figures import figures, with_interval
-from benchmarks.reproduce.sharing import share_work
 from benchmarks.table import timed
 from detectors.registry import BUILTINS
 from evaluator.errors import Failure, InputError
@@ -40,11 +39,13 @@ def run(name: str, data: dict[str, Corpus], *, whole: bool) -> dict[str, Any]:
     for source, corpus in data.items():
         examples = corpus.within(limits).examples
         with tempfile.TemporaryDirectory() as folder:
-            trained = direct.train(spec, examples, Path(folder), **limits.settings) if spec.trains else None
+            trained = (
+                direct.train(spec, examples, Path(folder), shares=True, **limits.settings) if spec.trains else None
+            )
             detector = direct.build(spec, Path(folder), trained, precision)
             for cell, (origin, target) in CELLS.items():
                 if origin == source and (origin == target or (trained and not member.is_judge)):
-                    cells[cell] = figures(detector, data[target].within(limits).test)
+                    cells[cell] = figures(detector, data[target].within(limits).test, direct.shared_pass(spec))
                     cells[cell]["trained"] = len(examples.train.texts) if trained else 0
     return {"cells": cells, "stand_ins": stand_ins}
 
@@ -62,7 +63,6 @@ def row(name: str, result: dict[str, Any]) -> str:
 
 def main(sources: Path, out: Path, recipe: str, whole: bool, names: list[str]) -> None:
     data, results = corpora(built_release(recipe, sources, out)), {}
-    share_work()
     for name in names or BUILTINS:
         if not (file := out / f"{name}.json").exists():
             try:

@@ -15,6 +15,9 @@ LEXICONS = {
 class Classical:
     """Turns texts into a table with the columns of `names.CLASSICAL`."""
 
+    precision = None
+    truncated = 0
+
     def __call__(self, texts: list[str]) -> np.ndarray:
         rows = (surface_features(text, bare_words(text), LEXICONS) for text in texts)
         return np.array([[row[name] for name in CLASSICAL] for row in rows], dtype=float)

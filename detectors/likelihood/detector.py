@@ -1,15 +1,16 @@
 """The likelihood family: a method's raw score, or the mean of some methods' scores scaled on development text."""
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from detectors.examples import Examples, Training
-from detectors.likelihood.methods import METHODS, Method, Statistics
+from detectors.likelihood.methods import METHODS, Method, Statistics, needs_of, pass_of
 from detectors.likelihood.tokens import TokenReader
+from detectors.passes import Features, PassCache
 from detectors.protocol import Evidence, PrecisionOption, UsesBackbone
 from detectors.storage import load_arrays, save_arrays
 
@@ -17,53 +18,57 @@ MAX_PERPLEXITY = 10_000
 TEXTS_PER_STEP = 64
 
 
-class _Scored(NamedTuple):
-    """What one pass over a text gave: each method's score by its name, and whether it `is_long` for one window."""
-
-    scores: dict[str, float]
-    is_long: bool
-
-
-# By models, precision and methods, the texts that this process has scored for several detectors at once.
-_shared_passes: dict[Hashable, dict[str, _Scored]] = {}
-
-
 class Likelihood(UsesBackbone):
     """Gives a text the raw score of a zero-shot method.
 
-    `models` are the scoring model and, for some methods, a reference model to set it against. The methods `alongside`
-    are those of detectors that this process will load too. One pass serves them all, so they must agree on `past_end`.
+    `models` are the scoring model and, for some methods, a reference model to set it against.
     """
 
     truncated = 0
 
-    def __init__(
-        self, models: list[str], methods: list[str], precision: PrecisionOption = "fp32", alongside: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, models: list[str], methods: list[str], precision: PrecisionOption = "fp32") -> None:
         self.names = methods
         self.methods = [METHODS[name] for name in methods]
         self.scale = self.methods[0].scale
         self.higher_is_machine = self.methods[0].higher_is_machine
-        self.in_pass = {name: METHODS[name] for name in (*methods, *alongside)}
-        self.needs = {"likelihood", *(name for method in self.in_pass.values() for name in method.needs)}
-        sliding_window = any(method.sliding_window for method in self.in_pass.values())
-        self.backbone = TokenReader(models, precision, sliding_window=sliding_window)
-        key = (*models, self.precision, frozenset(self.in_pass))
-        self.shared = _shared_passes.setdefault(key, {}) if alongside else None
+        self.in_pass = pass_of(methods[0])
+        self.backbone = TokenReader(models, precision)
 
     def __call__(self, texts: list[str]) -> list[float]:
-        return self.raw_scores(texts)[:, 0].tolist()
+        return self._finish(*self._raw_scores(texts, self.names))
 
-    def raw_scores(self, texts: list[str]) -> np.ndarray:
+    def extract(self, texts: list[str]) -> Features:
+        """Return the raw scores of every method that shares this detector's pass."""
+        return self._raw_scores(texts, self.in_pass)
+
+    def score_features(self, table: ArrayLike, truncated: int) -> list[float]:
+        return self._finish(self.own_columns(table), truncated)
+
+    def own_columns(self, table: ArrayLike) -> np.ndarray:
+        """Pick this detector's methods from a table that `extract` gave."""
+        return np.asarray(table)[:, [self.in_pass.index(name) for name in self.names]]
+
+    def _raw_scores(self, texts: list[str], names: Sequence[str]) -> Features:
         """Return a table with a row for each text and a column for each method."""
-        known = {} if self.shared is None else self.shared
-        new = [text for text in texts if text not in known]
-        statistics = self.backbone.read(new, self.needs, past_end=self.methods[0].past_end)
-        for text, tokens, is_long in zip(new, statistics, self.backbone.is_long, strict=True):
-            scores = {name: self._score(method, tokens, text) for name, method in self.in_pass.items()}
-            known[text] = _Scored(scores, is_long)
-        self.truncated = 0 if self.methods[0].sliding_window else sum(known[text].is_long for text in texts)
-        return np.reshape([known[text].scores[name] for text in texts for name in self.names], (-1, len(self.names)))
+        methods = [METHODS[name] for name in names]
+        sliding_window = any(method.sliding_window for method in methods)
+        statistics = self.backbone.read(
+            texts, needs_of(names), past_end=methods[0].past_end, sliding_window=sliding_window
+        )
+        scores = [
+            self._score(method, tokens, text)
+            for text, tokens in zip(texts, statistics, strict=True)
+            for method in methods
+        ]
+        return Features(np.reshape(scores, (len(texts), len(methods))), self.backbone.long_texts)
+
+    def _finish(self, raw_scores: np.ndarray, long_texts: int) -> list[float]:
+        self.truncated = 0 if self.methods[0].sliding_window else long_texts
+        return self._combined(raw_scores).tolist()
+
+    def _combined(self, raw_scores: np.ndarray) -> np.ndarray:
+        """Turn a column of raw scores for each of this detector's methods into its scores."""
+        return raw_scores[:, 0]
 
     def _score(self, method: Method, tokens: Statistics, text: str) -> float:
         """Apply a method. One that truncates gets the first window alone, even if the pass read more for another."""
@@ -82,7 +87,7 @@ class Likelihood(UsesBackbone):
         if not spans:
             return Evidence(math.nan, [])
         baseline = "reference" if self.methods[0].needs == ("reference",) else "expected"
-        (tokens,) = self.backbone.read([text], {"likelihood", baseline})
+        (tokens,) = self.backbone.read([text], {"likelihood", baseline}, sliding_window=self.methods[0].sliding_window)
         contributions = tokens["likelihood"] - tokens[baseline]
         surprises = -tokens["likelihood"]
         parts = zip(spans, contributions, surprises, strict=False)  # a truncated text has more spans than scores
@@ -101,15 +106,15 @@ class Scaled(Likelihood):
         self.scaling = scaling
         self.dev_scores = load_arrays(folder)["scores"]
 
-    def __call__(self, texts: list[str]) -> list[float]:
+    def _combined(self, raw_scores: np.ndarray) -> np.ndarray:
         shares = []
-        for method, scores, dev_scores in zip(self.methods, self.raw_scores(texts).T, self.dev_scores.T, strict=True):
+        for method, scores, dev_scores in zip(self.methods, raw_scores.T, self.dev_scores.T, strict=True):
             if method is METHODS["perplexity"]:  # its raw score is the logarithm
                 scores = _capped_perplexity(scores)
                 dev_scores = _capped_perplexity(dev_scores)
             share = _scale(self.scaling, scores, dev_scores)
             shares.append(share if method.higher_is_machine else 1 - share)
-        return np.mean(shares, axis=0).tolist()
+        return np.mean(shares, axis=0)
 
 
 def _capped_perplexity(losses: np.ndarray) -> np.ndarray:
@@ -125,7 +130,14 @@ def _scale(scaling: str, scores: np.ndarray, dev_scores: np.ndarray) -> np.ndarr
 
 
 def train(
-    examples: Examples, folder: str, seed: int, models: list[str], methods: list[str], scaling: str, texts: int
+    examples: Examples,
+    folder: str,
+    seed: int,
+    models: list[str],
+    methods: list[str],
+    scaling: str,
+    texts: int,
+    passes: str | None = None,
 ) -> Training:
     """Save the raw scores of a balanced sample of `texts` dev texts, which `Scaled` sets new scores against."""
     sample = (examples.dev or examples.train).balanced_sample(math.ceil(texts / 2), seed).texts
@@ -133,5 +145,8 @@ def train(
     scores = []
     for start in range(0, len(sample), TEXTS_PER_STEP):
         yield start / len(sample)
-        scores.append(detector.raw_scores(sample[start : start + TEXTS_PER_STEP]))
+        features = PassCache(passes).features(
+            sample[start : start + TEXTS_PER_STEP], detector.precision, detector.extract
+        )
+        scores.append(detector.own_columns(features.table))
     save_arrays(folder, scores=np.concatenate(scores))

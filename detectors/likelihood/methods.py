@@ -1,7 +1,7 @@
 """From a text's per-token statistics to one number."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -86,3 +86,19 @@ METHODS = {
         scale="logit",
     ),
 }
+# The methods that one pass of the same models serves. They agree on `past_end`.
+PASSES = (
+    ("perplexity", "log-rank", "gltr", "fast-detectgpt"),
+    ("binoculars", "ensemble"),
+    ("contrast", "contrast-variance"),
+)
+
+
+def pass_of(method: str) -> tuple[str, ...]:
+    """Return the methods that share a pass with this one, itself included."""
+    return next(names for names in PASSES if method in names)
+
+
+def needs_of(methods: Iterable[str]) -> set[str]:
+    """Return the statistics that some methods need."""
+    return {"likelihood", *(statistic for name in methods for statistic in METHODS[name].needs)}

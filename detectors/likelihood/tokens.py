@@ -1,7 +1,7 @@
 """The per-token statistics that every likelihood detector reads."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import torch
@@ -34,17 +34,15 @@ class Window(NamedTuple):
 class TokenReader:
     """Computes per-token statistics under a scoring model and, optionally, a reference model.
 
-    Every token but a text's first is scored once. A long text is truncated unless `sliding_window` is set.
+    Every token but a text's first is scored once.
     """
 
-    truncated = 0
-    # For each text of the last call, whether it was longer than one window.
-    is_long: Sequence[bool] = ()
+    # How many texts of the last call were longer than one window.
+    long_texts = 0
 
-    def __init__(self, models: list[str], precision: PrecisionOption, *, sliding_window: bool = False) -> None:
+    def __init__(self, models: list[str], precision: PrecisionOption) -> None:
         self.models = [LanguageModel(folder, precision, WINDOW) for folder in models]
         self.scoring_model = self.models[0]
-        self.sliding_window = sliding_window
         if any(model.tokenizer.get_vocab() != self.scoring_model.tokenizer.get_vocab() for model in self.models[1:]):
             raise UnfitModelError("The two models have different vocabularies, so their tokens cannot be compared.")
         self.heads = [model.full_vocabulary_head() for model in self.models]
@@ -54,8 +52,10 @@ class TokenReader:
         self.precision = self.scoring_model.precision
         self.on_gpu = self.scoring_model.on_gpu
 
-    def read(self, texts: list[str], statistics: Collection[str], *, past_end: bool = False) -> list[Statistics]:
-        """Return the named statistics for each text.
+    def read(
+        self, texts: list[str], statistics: Collection[str], *, past_end: bool = False, sliding_window: bool = False
+    ) -> list[Statistics]:
+        """Return the named statistics for each text. A long one is truncated, unless it is read in a `sliding_window`.
 
         With `past_end`, each array has one more entry, for the position after the text.
         """
@@ -63,16 +63,24 @@ class TokenReader:
         # The first token is never scored, so a text of under two tokens is read between end-of-text tokens.
         eos = self.scoring_model.tokenizer.eos_token_id
         rows = [ids if len(ids) > 1 else [eos, *ids, eos] for ids in rows]
-        return self.read_ids(rows, statistics, past_end=past_end)
+        return self.read_ids(rows, statistics, past_end=past_end, sliding_window=sliding_window)
 
     def read_ids(
-        self, rows: list[list[int]], statistics: Collection[str], *, past_end: bool = False
+        self,
+        rows: list[list[int]],
+        statistics: Collection[str],
+        *,
+        past_end: bool = False,
+        sliding_window: bool = False,
     ) -> list[Statistics]:
         """Return the named statistics for each row of at least two token ids."""
-        self.is_long = [len(ids) > self.window_size for ids in rows]
-        self.truncated = 0 if self.sliding_window else sum(self.is_long)
+        self.long_texts = sum(len(ids) > self.window_size for ids in rows)
         names = sorted(statistics)
-        windows = [window for index, ids in enumerate(rows) for window in self._windows(index, ids, past_end=past_end)]
+        windows = [
+            window
+            for index, ids in enumerate(rows)
+            for window in self._windows(index, ids, past_end=past_end, sliding_window=sliding_window)
+        ]
         tables = self.batcher.each(
             [len(window.ids) for window in windows], lambda batch: self._measure([windows[i] for i in batch], names)
         )
@@ -81,13 +89,13 @@ class TokenReader:
             tables_by_text[window.text_index].append(table)
         return [dict(zip(names, torch.cat(parts).double().numpy().T, strict=True)) for parts in tables_by_text]
 
-    def _windows(self, text_index: int, ids: list[int], *, past_end: bool) -> Iterator[Window]:
+    def _windows(self, text_index: int, ids: list[int], *, past_end: bool, sliding_window: bool) -> Iterator[Window]:
         size = self.window_size
         first_ids = ids[:size]
         if past_end:
             first_ids.append(0)  # any token will do as the extra position's target
         yield Window(text_index, first_ids, first_scored=1)
-        if self.sliding_window:
+        if sliding_window:
             stride = size // 2
             for start in range(stride, len(ids) - size + stride, stride):
                 yield Window(text_index, ids[start : start + size], first_scored=size - stride)

@@ -1,7 +1,7 @@
 """Running the detectors among a comparison's items, with warnings of whatever makes their figures doubtful."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 
 from detectors.languages import ANY_LANGUAGE
@@ -34,13 +34,13 @@ def run_all(
     for sent in filter(None, [outgoing(run.spec, dataset.texts) for _, run in runs]):
         before_sending(sent)
     for sharers in shared_passes.by_pass(runs):
-        item, first = sharers[0]
         try:
-            with first.started() if len(sharers) > 1 else nullcontext() as scorer:
+            with ExitStack() as stack:
+                shared = shared_passes.SharedPass(stack) if len(sharers) > 1 else None
                 for item, run in sharers:
-                    if scorer:
-                        shared_passes.hand_over(scorer, run.spec, sharers)
-                    yield _run(item, run, dataset, warnings, scorer)
+                    with shared.started(run) if shared else nullcontext() as scorer:
+                        scores = _run(item, run, dataset, warnings, scorer)
+                    yield scores
         except Failure as failure:
             if is_alone:
                 raise

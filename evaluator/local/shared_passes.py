@@ -1,38 +1,50 @@
-"""Which of a comparison's detectors can share one pass of their language models, and so one process."""
+"""Running a comparison's detectors so that those that read one pass of a model pay for it once."""
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-from detectors.builtin import LIKELIHOOD_ENTRY
-from detectors.likelihood.methods import METHODS
 from evaluator.local.items import Item
 from evaluator.local.run import LocalRun
 from evaluator.packages.spec import Spec
+from evaluator.scoring.passes import pass_name
 from evaluator.scoring.scorer import Scorer
 
 Runs = list[tuple[Item, LocalRun]]
 
 
 def by_pass(runs: Sequence[tuple[Item, LocalRun]]) -> list[Runs]:
-    """Put together the likelihood built-ins that read texts alike with the same models. Any other run is alone."""
+    """Put together the runs that share a pass. Any other is alone."""
     passes = defaultdict[Hashable, Runs](list)
     for position, (item, run) in enumerate(runs):
-        key: Hashable = position
-        if run.spec.kind == "builtin" and run.spec.entry_point == LIKELIHOOD_ENTRY:
-            key = (repr(run.spec.bases), METHODS[_method_of(run.spec)].past_end, run.sandbox)
-        passes[key].append((item, run))
+        passes[pass_name(run.spec) or position].append((item, run))
     return list(passes.values())
 
 
-def hand_over(scorer: Scorer, spec: Spec, sharers: Runs) -> None:
-    """Have the process of some `sharers` load this one next. Each text that it reads, it scores for the others too."""
-    scorer.spec = spec
-    scorer.workspace.options |= {
-        "methods": [_method_of(spec)],
-        "alongside": [_method_of(run.spec) for _, run in sharers],
-    }
+class SharedPass:
+    """Starts the scorers of one pass in turn. Zero-shot detectors differ only in an option, and so share a process."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="detectboard-")))
+        self._zero_shot: Scorer | None = None
+
+    @contextmanager
+    def started(self, run: LocalRun) -> Iterator[Scorer]:
+        if run.spec.kind == "builtin":
+            self._zero_shot = self._zero_shot or self._stack.enter_context(run.started())
+            _hand_over(self._zero_shot, run.spec)
+            self._zero_shot.passes = self._folder
+            yield self._zero_shot
+        else:
+            with run.started() as scorer:
+                scorer.passes = self._folder
+                yield scorer
 
 
-def _method_of(spec: Spec) -> str:
+def _hand_over(scorer: Scorer, spec: Spec) -> None:
     assert spec.member is not None
-    return spec.member.variant["methods"][0]
+    scorer.spec = spec
+    scorer.workspace.options |= spec.member.variant

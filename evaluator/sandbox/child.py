@@ -134,6 +134,15 @@ class Host:
             raise TypeError(f"The detector returned a {type(scores).__name__}.")
         return array("d", scores.tolist() if hasattr(scores, "tolist") else scores)
 
+    def extract(self, texts: list[str]) -> Sequence[float]:
+        self.status = "RAISED"
+        table, truncated = self.detector.extract(texts)
+        return [truncated, *table.ravel().tolist()]
+
+    def score_features(self, table: list[list[float]], truncated: int) -> Sequence[float]:
+        self.status = "RAISED"
+        return self.detector.score_features(table, truncated)
+
     def explain(self, text: str) -> Sequence[float]:
         self.status = "RAISED"
         base, parts = self.detector.explain(text)
@@ -181,7 +190,7 @@ class Host:
             numbers = array("d", getattr(self, action := request.pop("do"))(**request))
         except BaseException as error:  # sys.exit() in a detector is its failure too
             return HEADER.pack(STATUSES.index(self._report(error)), 0, 0)
-        truncated = getattr(self.detector, "truncated", 0) if self.own and action == "score" else 0
+        truncated = getattr(self.detector, "truncated", 0) if self.own and action in ("score", "score_features") else 0
         return HEADER.pack(0, len(numbers), truncated) + numbers.tobytes()
 
     def _report(self, error: BaseException) -> str:

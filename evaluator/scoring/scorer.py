@@ -6,11 +6,13 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import psutil
 
+from detectors.passes import Features, PassCache
 from detectors.protocol import Precision
 from evaluator.errors import Failure, Reason
 from evaluator.metrics.scale import ScoreScale
@@ -51,6 +53,7 @@ class Scorer:
     """A detector in its child process. After `load`, it knows what the detector declared.
 
     `finished_calls` holds the answer to each call made. Given those of an interrupted job, it does not ask again.
+    With `passes`, it takes the features of a call from there if another detector has extracted them already.
     """
 
     score_scale: ScoreScale
@@ -66,6 +69,7 @@ class Scorer:
         if spec.needs_sandbox and confinement.mode != "sandbox" and not is_users_own:
             raise Failure(Reason.NO_SANDBOX)
         self.finished_calls: FinishedCalls | None = None
+        self.passes: Path | None = None
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.parameters = workspace.parameters()
         self.fits_in_fp32 = not spec.runs_pretrained or 4 * (self.parameters or 0) <= SHARE_FOR_WEIGHTS * _memory(
@@ -177,11 +181,24 @@ class Scorer:
         finished = {} if self.finished_calls is None else self.finished_calls
         key = hashlib.sha256(json.dumps([self.precision, self.on_gpu, texts]).encode()).hexdigest()
         if key not in finished:
-            scores, truncated = self.process.ask({"do": "score", "texts": texts}, len(texts), seconds)
+            scores, truncated = self._ask_for_scores(texts, seconds)
             self._validate(scores, texts)
             finished[key] = (scores.astype("<f8").tobytes().hex(), truncated)
         stored, truncated = finished[key]
         return Scores(np.frombuffer(bytes.fromhex(stored), "<f8"), truncated)
+
+    def _ask_for_scores(self, texts: list[str], seconds: float) -> tuple[np.ndarray, int]:
+        if self.passes is None:
+            return self.process.ask({"do": "score", "texts": texts}, len(texts), seconds)
+
+        def extract(texts: list[str]) -> Features:
+            sizes = range(1, MAX_VECTOR_WIDTH * len(texts), len(texts))
+            numbers, _ = self.process.ask({"do": "extract", "texts": texts}, sizes, seconds)
+            return Features(numbers[1:].reshape(len(texts), -1), int(numbers[0]))
+
+        table, truncated = PassCache(self.passes).features(texts, self.precision, extract)
+        request = {"do": "score_features", "table": table.tolist(), "truncated": truncated}
+        return self.process.ask(request, len(texts), seconds)
 
     def _call_limits(self) -> tuple[int, float]:
         """Return the texts and seconds of one call. A small model gets more, since cores idle as each call ends."""

@@ -57,11 +57,15 @@ def examples_of(release: Release, suites: list[str]) -> Examples:
 
 @dataclass(frozen=True)
 class Training:
-    """How to train one built-in. `settings` override its defaults, and `watch` may raise to stop the training."""
+    """How to train one built-in. `settings` override its defaults, and `watch` may raise to stop the training.
+
+    `passes` is the folder of the pass that it shares with other detectors.
+    """
 
     spec: Spec
     settings: Mapping[str, Any] = field(default_factory=dict)
     seed: int = SEED
+    passes: Path | None = None
     on_stage: Callable[[str], None] = lambda stage: None
     on_progress: Progress = lambda share: None
     on_log: Callable[[str], None] = lambda log: None
@@ -112,6 +116,8 @@ class Training:
         file.write_text(json.dumps(examples))
         trainer = BUILTINS[self.spec.builtin].trainer
         options = {"trainer": trainer, "examples": str(file), **workspace.options, **settings}
+        if self.passes:
+            options["passes"] = str(self.passes)
         self.on_stage("Training")
         confinement = Confinement("plain", UNLIMITED)
         process = Process(workspace, confinement, self.watch, is_own_code=True, calls_endpoint=self.spec.is_endpoint)

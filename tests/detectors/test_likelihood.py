@@ -8,7 +8,7 @@ import transformers
 from benchmarks.plain import Plain
 from detectors.likelihood import ensemble, tokens
 from detectors.likelihood.detector import Likelihood
-from detectors.likelihood.methods import METHODS, ensemble_signals
+from detectors.likelihood.methods import METHODS, PASSES, ensemble_signals, needs_of
 from detectors.protocol import UnfitModelError
 from evaluator.packages.builtins import pin_builtin
 from tests.support.models import MAX_TOKENS, save_model, tokenizer_for
@@ -80,22 +80,25 @@ def test_each_token_but_the_first_gets_its_surprise(language_models):
     assert np.mean([surprise for *_, surprise in parts]) == pytest.approx(detector([text])[0])
 
 
-def test_detectors_that_share_a_pass_give_their_own_scores_and_read_each_text_once(language_models, examples, texts):
-    names, models = ["log-rank", "perplexity", "gltr", "fast-detectgpt"], [str(language_models[0])]
+@pytest.mark.parametrize("names", PASSES)
+def test_one_pass_gives_each_of_its_detectors_its_own_scores(names, language_models, examples, texts):
+    models = list(map(str, language_models))[: 1 if "perplexity" in names else 2]
     texts = [*texts[:5], "", " ".join(examples[0][:9])]
-    for position, name in enumerate(names):
-        alone, shared = Likelihood(models, [name]), Likelihood(models, [name], alongside=names)
-        passes = []
-        shared.backbone.scoring_model.model.base_model.register_forward_hook(lambda *_, seen=passes: seen.append(1))
-        assert shared(texts) == pytest.approx(alone(texts), abs=1e-5)
-        assert shared.truncated == alone.truncated == (name != "perplexity")
-        assert bool(passes) == (position == 0)
+    features = Likelihood(models, [names[0]]).extract(texts)
+    for name in names:
+        detector = Likelihood(models, [name])
+        assert detector.score_features(*features) == pytest.approx(Likelihood(models, [name])(texts), abs=1e-5)
+        assert detector.truncated == (name != "perplexity")
+
+
+def test_every_method_is_in_one_pass():
+    assert sorted(name for names in PASSES for name in names) == sorted(METHODS)
 
 
 def test_the_ensemble_is_its_shipped_regression_over_signals_that_match_their_plain_formulas(language_models, texts):
     models = list(map(str, language_models))
     plain, detector, fit = Plain(models), Likelihood(models, ["ensemble"]), json.loads(ensemble.FILE.read_text())
-    statistics = detector.backbone.read(texts, detector.needs, past_end=True)
+    statistics = detector.backbone.read(texts, needs_of(["ensemble"]), past_end=True)
     for text, read, score in zip(texts, statistics, detector(texts), strict=True):
         signals, count = ensemble_signals(read, text), len(read["likelihood"]) - 1
         assert list(signals) == list(fit["terms"])

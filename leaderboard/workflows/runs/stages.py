@@ -36,7 +36,7 @@ from leaderboard.results.models import Result
 from leaderboard.results.recording import results_of, score_by_text, texts_of
 from leaderboard.results.reuse import Earlier, earlier_scores, earlier_training
 from leaderboard.submissions.models import PublicCheck, Run
-from leaderboard.workflows.runs import predictions
+from leaderboard.workflows.runs import passes, predictions
 from leaderboard.workflows.runs.leases import JobLease
 
 MAX_STAFF_LOG_CHARACTERS = 100_000
@@ -119,6 +119,7 @@ class Stages:
         cache.trim(settings.MODEL_CACHE_BYTES)
         self.loaded = LoadedDetector(run.pk, Scorer(spec, workspace, self.confinement, self.watch))
         self.loaded.scorer.finished_calls = lease.work.finished_calls
+        self.loaded.scorer.passes = passes.folder_of(run)
         return self.loaded
 
     def _load_as_checked(self, lease: JobLease, *, in_new_process: bool = False) -> LoadedDetector:
@@ -145,6 +146,7 @@ class Stages:
         self._take_empty_folder()
         record = Training(
             run.submission.spec,
+            passes=passes.folder_of(run),
             on_progress=_reporter(lease),
             on_log=lambda log: setattr(self, "_training_log", log),
             watch=self.watch,
