@@ -8,3 +8,5 @@ FOLDER = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.p
 RECIPES = {path.stem: path for path in sorted((FOLDER / "releases").glob("*.toml"))}
 EXAMPLES = {path.name: path for path in sorted((FOLDER / "examples").glob("*.py"))}
 HTTP_DESCRIPTIONS = {path.stem: path for path in sorted((FOLDER / "http").glob("*.toml"))}
+# Paragraphs of the starter's, alone or four together, on which a model's precisions are compared.
+REFERENCE_TEXTS = FOLDER / "reference.jsonl"

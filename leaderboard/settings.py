@@ -57,6 +57,7 @@ TEST_DAYS = number("DETECTBOARD_TEST_DAYS", int, 30, allow_zero=False)
 SHARD_TEXTS = number("DETECTBOARD_SHARD_TEXTS", int, 512, allow_zero=False)
 LEASE_SECONDS = number("DETECTBOARD_LEASE_SECONDS", float, 30, allow_zero=False)
 MODEL_CACHE_BYTES = number("DETECTBOARD_MODEL_CACHE_GB", float, 100) * 1e9
+SPARE_SANDBOX = choice("DETECTBOARD_SPARE_SANDBOX", "on", "off") == "on"
 MIN_FREE_BYTES = number("DETECTBOARD_LEAST_FREE_MB", float, 500) * 1e6
 DETECTOR_LIMITS: dict[str, Any] = {
     field: number(name, float, 0, allow_zero=False) * unit

@@ -13,6 +13,7 @@ for name in [name for name in os.environ if name.startswith("DETECTBOARD_")] + [
 os.environ["DETECTBOARD_HOME"] = tempfile.mkdtemp(prefix="detectboard-tests-")
 os.environ["DETECTBOARD_SPLIT_KEY"] = "the tests' split key"
 os.environ["DETECTBOARD_SUBMISSIONS_PER_WEEK"] = "1000000"  # the tests of this quota set their own
+os.environ["DETECTBOARD_SPARE_SANDBOX"] = "off"  # most tests run no model, and would only wait for its imports
 # Playwright keeps an event loop running in the main thread, which Django would take for asynchronous code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 if os.environ.get("PYTEST_XDIST_WORKER"):  # the tests run side by side, and threads that share a core only spin

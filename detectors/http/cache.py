@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from detectors.http import HttpDetectorError
 from detectors.http.description import Description
+from detectors.user_cache import user_cache
 
 BUSY_SECONDS = 60
 SCHEMA = """
@@ -26,10 +27,7 @@ CREATE TABLE IF NOT EXISTS requests (
 
 def cache_file(host: str) -> Path:
     """Return the file that holds a host's answers."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    if not folder.is_absolute():  # the XDG specification has a relative path ignored
-        folder = Path.home() / ".cache"
-    return folder / "detectboard" / "answers" / f"{host}.sqlite"
+    return user_cache() / "answers" / f"{host}.sqlite"
 
 
 class AnswerStore(Protocol):

@@ -8,7 +8,11 @@ from evaluator.errors import Failure, Reason
 from evaluator.scoring.scorer import Scorer, shuffled
 
 # The sizes of the calls. A detector that scales scores within its batch is furthest out on the smallest.
-CALLS = (*[1] * 16, *[2] * 4, 4, 4, 8, 24)
+FIRST_CALLS = (*[1] * 6, 2, 4, 4)
+CALLS = (*FIRST_CALLS, *[1] * 10, *[2] * 3, 8, 24)
+# Weights that Detectboard runs cannot tell when they are being tested. They pass on the first calls alone if no score
+# there moves by this many standard deviations.
+BARELY_MOVED_BY = 0.05
 # A score has moved if it differs by more than this many standard deviations of all the run's scores.
 MOVED_BY = 0.5
 MAX_MOVED = 0.1
@@ -25,7 +29,10 @@ def check_independence(scorer: Scorer, texts: Sequence[str], scores: np.ndarray,
     sample = shuffled(texts, secret)[: sum(CALLS)]
     calls = np.split(np.array(sample, dtype=object), np.cumsum(CALLS))
     first = np.array([score_of[text] for text in sample])
-    second = np.concatenate([scorer.score(call.tolist()).values for call in calls])
+    second = np.concatenate([scorer.score(call.tolist()).values for call in calls[: len(FIRST_CALLS)]])
+    if scorer.spec.kind != "code" and (movement(first[: len(second)], second, scores) < BARELY_MOVED_BY).all():
+        return 0.0
+    second = np.concatenate([second, *(scorer.score(call.tolist()).values for call in calls[len(FIRST_CALLS) :])])
     moved = float((movement(first, second, scores) > MOVED_BY).mean())
     if moved > MAX_MOVED:
         raise Failure(Reason.UNSTABLE, f"{moved:.0%} of {len(sample)} scores moved.")

@@ -21,7 +21,10 @@ _SCHEMA = """
     CREATE TEMP TABLE rows (id TEXT, hash BLOB);
 """
 # What a detector in a folder, or beside other files, may be made of.
-_DETECTOR_FILES = ("*.py", "*/*.py", "*.safetensors", "*/*.safetensors", "*.bin", "*.pt", "*.pkl", "*.joblib")
+_DETECTOR_FILES = (
+    *("*.py", "*/*.py", "*.safetensors", "*/*.safetensors", "*.bin", "*.pt", "*.pkl", "*.joblib"),
+    *("config.json", "tokenizer*.json"),
+)
 
 
 class Settled(Record):

@@ -14,6 +14,7 @@ from evaluator.integrity import outcomes
 from evaluator.integrity.outcomes import TestName
 from evaluator.integrity.running import labels_of, run_integrity_tests
 from evaluator.local.function import FunctionScorer
+from evaluator.local.precision import load_fastest_harmless
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
 from evaluator.packages.workspace import Workspace, stage
@@ -24,14 +25,16 @@ from evaluator.sandbox.gpucheck import MAY_BE_THE_GPU, gpu_problem
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.limits import UNLIMITED
 from evaluator.sandbox.selfcheck import sandbox_problem
-from evaluator.scoring import fidelity, provenance
+from evaluator.scoring import provenance
 from evaluator.scoring.check import Check, Checker, Sample
 from evaluator.scoring.provenance import Provenance
 from evaluator.scoring.scorer import Progress, Scorer, shuffled
 from evaluator.scoring.training import Training, public_examples
 
-# Below this, comparing with fp32 would take longer than scoring everything in fp32.
-MIN_TEXTS_TO_REDUCE = 2 * fidelity.SAMPLE_SIZES[0]
+# Fewer texts are scored in fp32 in about the time that a model's first comparison with it takes.
+MIN_TEXTS_TO_REDUCE = 50
+# Weights are tested for recognition on a user's own texts only if that adds no more than about a third to the run.
+MIN_TEXTS_TO_TEST_WEIGHTS = 256
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class LocalRun:
         is_tested = self.spec.is_submittable  # as on the board
         reserve = release.split(RESERVE).texts if is_tested and release and release.has_hidden else []
         with nullcontext(started) if started else self.started(release) as scorer:
-            checker = Checker(scorer, sample)
+            checker = Checker(scorer, sample, None if release else load_fastest_harmless)
             distinct = shuffled([*texts, *reserve])
             check = self.check(checker, len(distinct), calibrate=release is not None)
             self.on_check(check)
@@ -184,7 +187,7 @@ class LocalRun:
         """Run the public check, and log why a GPU that is there goes unused."""
         self.on_stage("Checking")
         scorer = checker.scorer
-        is_worth_reducing = text_count > MIN_TEXTS_TO_REDUCE
+        is_worth_reducing = text_count >= MIN_TEXTS_TO_REDUCE
         check = checker.run(may_reduce=is_worth_reducing, calibrate=calibrate, only_fp32=not self.may_reduce)
         if self.spec.runs_pretrained and not scorer.on_gpu and (problem := _gpu_problem(scorer)):
             self.on_log(f"It runs on the CPU. {problem}\n")
@@ -207,6 +210,8 @@ class LocalRun:
         self.on_stage("Testing its integrity")
         if release:
             label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
+        elif self.spec.runs_pretrained and len(score_of) < MIN_TEXTS_TO_TEST_WEIGHTS:
+            label_of = {}
         if self.spec.needs_sandbox:
             self.on_log(scorer.process.take_log())
             scorer.restart()

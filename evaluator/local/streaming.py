@@ -15,6 +15,7 @@ from evaluator.errors import Failure, InputError, Reason
 from evaluator.integrity.independence import check_independence
 from evaluator.local.items import BeforeSending
 from evaluator.local.journal import Journal, Settled, identity_of
+from evaluator.local.precision import load_fastest_harmless
 from evaluator.local.run import LocalRun
 from evaluator.local.score_output import Rows, is_integer, require_known_format, write_scores
 from evaluator.local.sending import outgoing
@@ -149,7 +150,8 @@ class _Scoring:
         if settled:
             scorer.load(settled.precision)
         elif scorer.spec.runs_pretrained:
-            checker = Checker(scorer, Sample(first_texts, np.zeros(len(first_texts), dtype=np.int8)))
+            sample = Sample(first_texts, np.zeros(len(first_texts), dtype=np.int8))
+            checker = Checker(scorer, sample, load_fastest_harmless)
             self.run.check(checker, self.total, calibrate=False)
             known = checker.known_scores
         else:

@@ -77,11 +77,17 @@ def stage(
     return workspace
 
 
-def _stage_own(spec: Spec, workspace: Workspace, source: Path | None) -> None:
-    member, library, own = spec.member, workspace.folder / "library", workspace.folder / "model"
-    require(member.needs if member else ())
+def stage_library(workspace: Workspace) -> None:
+    """Lay out Detectboard's own detectors, for the child to import."""
+    library = workspace.folder / "library"
     workspace.link(library / "detectors", Path(detectors.__file__).parent)
     workspace.import_paths.append(library)
+
+
+def _stage_own(spec: Spec, workspace: Workspace, source: Path | None) -> None:
+    member, own = spec.member, workspace.folder / "model"
+    require(member.needs if member else ())
+    stage_library(workspace)
     if source:
         _link_folder(workspace, source if source.is_dir() else _unpacked(source, workspace), own)
     elif spec.repo and spec.kind != "builtin":

@@ -49,6 +49,8 @@ DECLARATIONS: dict[str, tuple[Any, ...]] = {
     "precision": (None, "fp32", "bf16", "fp16", "nf4"),
     "on_gpu": (False, True),
 }
+# Importing torch and transformers makes a million objects, and no garbage.
+OWN_GC_THRESHOLD = 100_000
 SHADOWED = ("detectors", "evaluator", "leaderboard", "detectboard")
 HUB_LOOKUPS = ("hf_hub_download", "snapshot_download", "try_to_load_from_cache")
 PINNED_CACHE = "DETECTBOARD_PINNED_HUB_CACHE"
@@ -108,11 +110,19 @@ class Host:
             Path("/proc/self/oom_score_adj").write_text("1000")
         return []
 
+    def preload(self, modules: list[str]) -> Sequence[float]:
+        """Import modules for Detectboard's own code."""
+        self.own, self.status = True, "IMPORT_FAILED"
+        gc.set_threshold(OWN_GC_THRESHOLD)
+        for module in modules:
+            importlib.import_module(module)
+        return []
+
     def load(self, entry: str, options: dict[str, Any], own: bool) -> Sequence[float]:
         self.detector, self.own = None, own
         gc.collect()
-        if own:  # importing torch and transformers makes a million objects, and no garbage
-            gc.set_threshold(100_000)
+        if own:
+            gc.set_threshold(OWN_GC_THRESHOLD)
         module_name, _, name = entry.partition(":")
         self.status = "IMPORT_FAILED"
         module = importlib.import_module(module_name)
@@ -125,6 +135,13 @@ class Host:
             raise TypeError(f"{entry} is neither a function nor a class whose instances can be called.")
         self.status = "BAD_DECLARATION"
         return [self._declared(attribute, values) for attribute, values in DECLARATIONS.items()]
+
+    def fastest_precision(self) -> Sequence[float]:
+        """Which precision Detectboard's own models would run fastest in here. It loads none of them."""
+        self.preload(["detectors.hardware"])
+        hardware = sys.modules["detectors.hardware"]
+        self.status = "UNFIT_MODEL"
+        return [DECLARATIONS["precision"].index(hardware.chosen_precision("fastest"))]
 
     def score(self, texts: list[str]) -> Sequence[float]:
         self.status = "RAISED"

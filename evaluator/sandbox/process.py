@@ -99,6 +99,14 @@ class Process:
             raise Failure(reason, self._cause()) from None
         return np.frombuffer(reply, dtype=np.float64, offset=child.HEADER.size), child.HEADER.unpack_from(reply)[2]
 
+    def begin(self, request: dict[str, Any]) -> None:
+        """Send a short request that is answered with no numbers, and leave the child to it. `wait` must come next."""
+        self._send(memoryview(json.dumps(request).encode() + b"\n"))
+
+    def wait(self, seconds: float) -> None:
+        """Wait until the child has done what `begin` asked."""
+        self._exchange(b"", 0, seconds)
+
     def take_log(self) -> str:
         """What the child has printed since the last call."""
         text = self._log.decode(errors="replace").replace(f"{self._folder}/", "").replace("\0", "")

@@ -1,6 +1,6 @@
 """The public check: everything that is settled about a detector before it sees a hidden text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,10 @@ INVERTED_ADVICE = (
     "Human texts score as more machine-like than machine texts do. If that is a mistake, choose the other class as "
     "machine, or declare that lower scores mean machine. Scores are never flipped for you."
 )
+
+
+# Loads a model in the precision that it should run in, and returns how 16 bits compare with fp32.
+PrecisionChoice = Callable[[Scorer], fidelity.Fidelity | None]
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,13 @@ class Sample:
 
 
 class Checker:
-    """Runs the check. It leaves the detector loaded in the precision chosen, and remembers the scores it saw."""
+    """Runs the check. It leaves the detector loaded in the precision chosen, and remembers the scores it saw.
 
-    def __init__(self, scorer: Scorer, sample: Sample) -> None:
+    The precision is chosen on the same sample, unless there is another way to `load_in_best_precision`.
+    """
+
+    def __init__(self, scorer: Scorer, sample: Sample, load_in_best_precision: PrecisionChoice | None = None) -> None:
+        self._load_in_best_precision = load_in_best_precision
         self.scorer = scorer
         self.sample = sample
         self._scores: dict[str | None, dict[str, float]] = {}
@@ -95,12 +103,10 @@ class Checker:
 
     def _run(self, *, may_reduce: bool, calibrate: bool) -> Check:
         """Run the check once, starting from the widest precision that fits."""
-        self.scorer.load_widest()
+        compared = self._load(may_reduce=may_reduce and bool(self.sample.texts))
         if not self.sample.texts:
             self.scorer.score(STAND_IN_TEXTS)
             return Check(self.scorer.score_scale, fidelity=None, texts=0, auroc=None, inverted=False)
-        has_choice = may_reduce and self.scorer.spec.runs_pretrained and self.scorer.precision == "fp32"
-        compared = self._choose_precision() if has_choice else None
         score_scale = self.scorer.score_scale
         calibrate = calibrate and score_scale.scale == "raw" and len(set(self.sample.labels.tolist())) == 2
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
@@ -115,15 +121,24 @@ class Checker:
             score_scale = score_scale.calibrated(labels, scores)
         return Check(score_scale, fidelity=compared, texts=len(scores), auroc=auroc, inverted=inverted)
 
-    def _choose_precision(self) -> fidelity.Fidelity | None:
-        """Compare fp32, which is loaded, with the fastest precision, and keep that only if it is harmless."""
+    def _load(self, *, may_reduce: bool) -> fidelity.Fidelity | None:
+        scorer = self.scorer
+        has_choice = may_reduce and scorer.spec.runs_pretrained and scorer.fits_in_fp32
+        if not has_choice or scorer.fastest_precision() == "fp32":
+            scorer.load_widest()
+            return None
+        return self._load_in_best_precision(scorer) if self._load_in_best_precision else self.choose_precision()
+
+    def choose_precision(self) -> fidelity.Fidelity | None:
+        """Compare fp32 with the fastest precision, and leave that loaded only if it is harmless."""
+        self.scorer.load("fp32")
+        if self.scorer.precision != "fp32":  # a quantised model has no other
+            return None
         compared = None
         for size in fidelity.SAMPLE_SIZES:
             exact = self._score_first(size)
             try:
                 self.scorer.load("fastest")
-                if self.scorer.precision == "fp32":
-                    return None
                 reduced = self._score_first(size)
             except Failure as failure:
                 if failure.reason not in (Reason.UNFIT_MODEL, Reason.NOT_FINITE, Reason.RAISED):

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypedDict
 
@@ -25,6 +25,9 @@ MEANINGS: dict[Method, str] = {
     "weights": "Each word's weight in the score.",
     "removal": "How far the score falls when each part is left out.",
 }
+
+# From texts to scores that are higher for machine text.
+ScoreTexts = Callable[[list[str]], np.ndarray]
 
 
 class Token(NamedTuple):
@@ -105,10 +108,10 @@ def explain(scorer: Scorer, text: str) -> Explanation:
     if member and method == "shap" and member.variant["estimator"] in ("rf", "xgboost"):
         require(["shap"])
     if method == "removal":
-        base, parts = math.nan, _by_removal(scorer, text, score)
+        base, parts = math.nan, _by_removal(lambda texts: oriented_scores(scorer, texts), text, score)
     else:
         base, parts = _ask(scorer, text)
-    largest = float(np.abs(parts[:, 2]).max(initial=0)) or 1
+    largest = _largest_contribution(parts)
     tokens, features = [], []
     for start, end, contribution, value in parts.tolist():
         start, end = int(start), int(end)
@@ -181,13 +184,30 @@ def _ask(scorer: Scorer, text: str) -> tuple[float, np.ndarray]:
     return float(numbers[0]), parts
 
 
-def _by_removal(scorer: Scorer, text: str, score: float) -> np.ndarray:
+def oriented_scores(scorer: Scorer, texts: list[str]) -> np.ndarray:
+    return scorer.score_scale.oriented(scorer.score(texts).values)
+
+
+def tokens_by_removal(score_texts: ScoreTexts, text: str) -> list[Token]:
+    """Explain a text with nothing but scores, whatever the detector's own method."""
+    parts = _by_removal(score_texts, text, float(score_texts([text])[0]))
+    largest = _largest_contribution(parts)
+    return [
+        Token(text[int(start) : int(end)], int(start), int(end), fall / largest, fall, surprise=None)
+        for start, end, fall, _ in parts.tolist()
+    ]
+
+
+def _largest_contribution(parts: np.ndarray) -> float:
+    return float(np.abs(parts[:, 2]).max(initial=0)) or 1
+
+
+def _by_removal(score_texts: ScoreTexts, text: str, score: float) -> np.ndarray:
     """Measure how far the score falls without each word or, in a longer text, each run of words."""
     words = prose.word_spans(text)
     cuts = np.linspace(0, len(words), min(len(words), MAX_REMOVALS) + 1).astype(int)
     spans = [(words[first][0], words[after - 1][1]) for first, after in pairwise(cuts)]
-    without = scorer.score([text[:start] + text[end:].removeprefix(" ") for start, end in spans]).values
-    falls = score - scorer.score_scale.oriented(without)
+    falls = score - score_texts([text[:start] + text[end:].removeprefix(" ") for start, end in spans])
     return np.reshape([(*span, fall, 0) for span, fall in zip(spans, falls, strict=True)], (-1, 4))
 
 

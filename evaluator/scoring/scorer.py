@@ -21,6 +21,7 @@ from evaluator.packages.workspace import Workspace
 from evaluator.sandbox.child import DECLARATIONS
 from evaluator.sandbox.launching import Confinement
 from evaluator.sandbox.process import Process
+from evaluator.sandbox.spare import Spare
 
 TEXTS_PER_CALL = 64
 MAX_TEXTS_PER_CALL = 512
@@ -61,7 +62,12 @@ class Scorer:
     on_gpu: bool
 
     def __init__(
-        self, spec: Spec, workspace: Workspace, confinement: Confinement, watch: Callable[[], None] = lambda: None
+        self,
+        spec: Spec,
+        workspace: Workspace,
+        confinement: Confinement,
+        watch: Callable[[], None] = lambda: None,
+        spare: Spare | None = None,
     ) -> None:
         if spec.is_endpoint:  # Detectboard's own code, which needs the network, the key and any proxy settings
             confinement = replace(confinement, mode="user")
@@ -76,7 +82,7 @@ class Scorer:
             confinement
         )
         self._confinement, self._watch = confinement, watch
-        self.process = self._start()
+        self.process = (spare and spare.process_for(workspace, watch)) or self._start()
 
     def __enter__(self) -> Self:
         return self
@@ -111,6 +117,11 @@ class Scorer:
         if self.spec.higher_is_machine is not None:
             higher_is_machine = self.spec.higher_is_machine
         self.score_scale = ScoreScale(self.spec.scale or scale, higher_is_machine)
+
+    def fastest_precision(self) -> Precision:
+        """Return the precision that "fastest" stands for in the child, without loading a model to find out."""
+        (code,), _ = self.process.ask({"do": "fastest_precision"}, 1, self.process.limits.load_seconds)
+        return DECLARATIONS["precision"][int(code)]
 
     def load_widest(self) -> None:
         """Load the detector in fp32, or in 16 bits if only they fit."""

@@ -59,7 +59,7 @@ else:
             # Used only if kombu stops calling `_put`, which is not part of its public interface.
             "data_folder_out": os.fspath(home("broker", "messages")),
             "control_folder": os.fspath(home("broker", "control")),
-            "polling_interval": 0.2,
+            "polling_interval": 0.1,
         },
     )
 

@@ -31,6 +31,9 @@ class Handler(ABC):
     def release(self) -> None:  # noqa: B027
         """Free whatever is kept from one piece of work to the next."""
 
+    def tidy(self) -> None:  # noqa: B027
+        """Remove what finished work has left on this host. The worker has nothing else to do."""
+
     @classmethod
     @abstractmethod
     def has_work(cls) -> bool:

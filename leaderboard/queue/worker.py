@@ -1,6 +1,8 @@
 """The worker loop: it offers each kind of work its turn, in order of priority, until none has any."""
 
 import logging
+import os
+import socket
 import time
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -10,6 +12,7 @@ from evaluator.sandbox.gpucheck import gpu_problem
 from leaderboard.queue.base_worker import BaseWorker
 from leaderboard.queue.leases import Lease
 from leaderboard.queue.models import Queue
+from leaderboard.queue.scorers import Scorers
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +28,8 @@ class WorkSource(Protocol):
 
     def release(self) -> None: ...
 
+    def tidy(self) -> None: ...
+
 
 class QueueWorker(BaseWorker):
     """`lease` is the one being worked on, which the heartbeat renews."""
@@ -36,6 +41,8 @@ class QueueWorker(BaseWorker):
         elif privileges.stays_root():
             logger.warning("%s", privileges.ROOT_ADVICE)
         self.lease: Lease | None = None
+        spares_folder = self.folder.with_name(f"{socket.gethostname()}-spares-{os.getpid()}")
+        self.scorers = Scorers(spares_folder, has_sandbox=not self.record.sandbox_problem)
         self.handlers = [make_handler(self) for make_handler in handlers]
         self._gpu_tested_at = 0.0
 
@@ -47,10 +54,21 @@ class QueueWorker(BaseWorker):
         try:
             while not self.stopping.is_set() and not self.is_paused():
                 if not any(handler.do_next() for handler in self.handlers):
+                    self.rest()
                     return
         finally:
             self.is_working = False
             self.release_handlers()  # an idle detector would be an unwatched one
+
+    def rest(self) -> None:
+        """Do what is best done with no work waiting."""
+        for handler in self.handlers:
+            handler.tidy()
+        self.scorers.prepare_spare()
+
+    def sign_off(self) -> None:
+        super().sign_off()
+        self.scorers.close()
 
     def release_handlers(self, *, but: WorkSource | None = None) -> None:
         for handler in self.handlers:

@@ -58,8 +58,13 @@ class Trial(models.Model):
         return finished < len(self.runs) and timezone.now() - self.created_at < WAIT
 
     @classmethod
+    def recent(cls) -> models.QuerySet[Trial]:
+        """Return the trials whose readers may still be waiting."""
+        return cls.objects.filter(created_at__gt=timezone.now() - WAIT)
+
+    @classmethod
     def queued(cls) -> models.QuerySet[Trial]:
-        return cls.objects.filter(started=False, created_at__gt=timezone.now() - WAIT)
+        return cls.recent().filter(started=False)
 
     @classmethod
     def forget_old(cls) -> None:

@@ -12,7 +12,7 @@ from leaderboard.queue.leases import DATABASE_AWAY
 from leaderboard.queue.worker import QueueWorker
 from leaderboard.trials.messages import TRIAL_TASK
 from leaderboard.workflows.handlers import HANDLERS
-from leaderboard.workflows.trials import TrialWorker
+from leaderboard.workflows.trials.worker import TrialWorker
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,10 @@ def _start(**_: Any) -> None:
 
 @signals.worker_ready.connect
 def _look_for_work(**_: Any) -> None:
-    if not app.conf.detectboard_trials:
+    if app.conf.detectboard_trials:
+        this_worker().start_explaining()
+    else:
+        this_worker().scorers.prepare_spare()
         send_wake_up(this_worker().record.queue)
 
 

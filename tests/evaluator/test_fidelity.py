@@ -23,6 +23,9 @@ class Model:
         self.scores = {"fp32": exact, "bf16": reduce(exact)}
         self.calls, self.loads = [], 0
 
+    def fastest_precision(self):
+        return "bf16"
+
     def load(self, precision):
         self.loads += 1
         self.precision = "bf16" if precision in ("fastest", "smallest") else precision
@@ -73,12 +76,12 @@ def test_a_model_that_cannot_be_narrowed_runs_in_fp32():
 
 def test_a_host_without_16_bits_compares_nothing():
     class Wide(Model):
-        def load(self, precision):
-            super().load("fp32")
+        def fastest_precision(self):
+            return "fp32"
 
     model = Wide(noise(0), 1)
     assert Checker(model, Sample(model.texts, model.labels)).run(may_reduce=True, calibrate=False).fidelity is None
-    assert len(model.calls) == len(set(model.calls))
+    assert (len(model.calls), model.loads) == (128, 1)
 
 
 class TooLarge(Model):

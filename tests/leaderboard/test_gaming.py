@@ -13,8 +13,8 @@ from evaluator.errors import InputError, Reason
 from evaluator.packages import uploads
 from leaderboard.accounts import outbox
 from leaderboard.jobs.models import Job, Stage
+from leaderboard.queue import scorers
 from leaderboard.submissions.models import Run, State, Submission
-from leaderboard.workflows.runs import stages
 from tests.support.code import NOISE
 
 PLAIN = f"def score(texts): return {NOISE}"
@@ -68,7 +68,7 @@ def test_code_cannot_pass_the_second_look_by_remembering_its_answers(submit_code
 
 @pytest.mark.slow
 def test_weights_get_their_second_look_without_another_start(client, user, worker, hub, trained_model, monkeypatch):
-    monkeypatch.setattr(stages, "Scorer", started := Mock(wraps=stages.Scorer))
+    monkeypatch.setattr(scorers, "Scorer", started := Mock(wraps=scorers.Scorer))
     hub.push("lab/model", trained_model)
     client.post("/submit/", {"model": "lab/model"})
     worker.drain()

@@ -13,7 +13,7 @@ from leaderboard.submissions.models import Run, Submission
 from leaderboard.web.views import trials as trial_views
 from leaderboard.workflows import baselines
 from leaderboard.workflows.publishing import add_draft, publish
-from leaderboard.workflows.trials import TrialWorker
+from leaderboard.workflows.trials.worker import TrialWorker
 from tests.evaluator.test_languages import CHECKPOINT
 from tests.support import releases
 from tests.support.languages import SENTENCES, filler
@@ -185,7 +185,9 @@ def test_a_trial_gives_a_verdict_only_in_a_detectors_languages(release, worker, 
     tfidf = Run.objects.get()
     assert set(tfidf.languages) == {"de", "en"}
     (runner := TrialWorker()).beat()
-    monkeypatch.setattr(trial_views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or True)
+    monkeypatch.setattr(
+        trial_views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or runner.explain_waiting() or True
+    )
 
     def ask(language):
         return stranger.post("/try/", {"text": " ".join(SENTENCES[language]), "detectors": tfidf.pk}, follow=True)

@@ -1,7 +1,10 @@
 import base64
+import itertools
+from unittest.mock import Mock
 
 import pytest
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape
 
@@ -10,7 +13,7 @@ from leaderboard.trials import passages
 from leaderboard.trials.models import KEPT, Draft, Trial
 from leaderboard.web.views import trials as views
 from leaderboard.workflows import baselines
-from leaderboard.workflows.trials import TrialWorker
+from leaderboard.workflows.trials.worker import TrialWorker
 from tests.support.code import NOISE
 from tests.support.languages import SENTENCES
 
@@ -23,7 +26,9 @@ def trials(worker, release, monkeypatch):
     baselines.enter_chosen(release, ["tfidf"])
     worker.drain()
     (runner := TrialWorker()).beat()
-    monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or True)
+    monkeypatch.setattr(
+        views, "send_trial", lambda pk, text, seconds: runner.answer(pk, text) or runner.explain_waiting() or True
+    )
     yield runner
     runner.sign_off()
 
@@ -82,7 +87,7 @@ def test_one_verdict_comes_with_its_reason(stranger, trials, real, worker, relea
         (True, False)
     ] * 6
 
-    monkeypatch.setattr("leaderboard.workflows.trials.explain", lambda scorer, text: 1 / 0)
+    monkeypatch.setattr("leaderboard.workflows.trials.worker.explain", lambda scorer, text: 1 / 0)
     unexplained = ask(stranger, long_text(examples, 0))
     assert ("<h2>Not flagged" in unexplained.text, unexplained.context["trial"].is_waiting) == (True, False)
 
@@ -150,7 +155,7 @@ def test_code_private_entries_and_blind_baselines_are_not_offered(
     assert {entry.name for entry in offered} == {"lab/open", "TF-IDF + logistic regression"}
     assert (offered[0].rank < offered[1].rank, form.context["form"]["detectors"].value()) == (True, [offered[0].id])
     assert "is not offered" in ask(stranger).text
-    assert "Integrated gradients" in ask(stranger, detectors=[entry.id for entry in offered]).text
+    assert "when each part is left out" in ask(stranger, detectors=[entry.id for entry in offered]).text
 
 
 def test_a_refused_text_comes_back_whole_with_the_reason(stranger, trials, settings):
@@ -183,6 +188,42 @@ def test_the_broker_cannot_read_the_text_and_its_key_goes_once_a_worker_has_it(s
     assert b"government" not in message.encode() + base64.urlsafe_b64decode(message)
     assert "Waiting for a worker" in stranger.get(address).text
     trials.answer(pk, message)
+    trials.explain_waiting()
     page = stranger.get(address).text
     assert ("No verdict" in page, "hx-get" in page) == (True, False)
     assert (Trial.objects.get().key, len(Trial.objects.get().answers)) == ("", 1)
+
+
+@pytest.mark.slow
+def test_a_verdict_does_not_wait_for_an_earlier_texts_evidence(
+    client, user, stranger, worker, trials, hub, trained_model, examples, monkeypatch
+):
+    hub.push("lab/model", trained_model)
+    client.post("/submit/", {"model": "lab/model"})
+    worker.drain()
+    model = [Run.objects.get(submission__owner=user).pk]
+    monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: trials.answer(pk, text) or True)
+    first = ask(stranger, long_text(examples, 0, count=2), detectors=model).context["trial"]
+    assert (len(first.answers), first.is_waiting) == (1, True)
+
+    using, uses, later = trials.detectors.using, itertools.count(), []
+
+    def using_after_another_reader(run):
+        if next(uses) == 5:  # in the midst of the evidence, which must not be holding the detector
+            later.append(ask(Client(), detectors=model).context["trial"])
+        return using(run)
+
+    monkeypatch.setattr(trials.detectors, "using", using_after_another_reader)
+    trials.explain_waiting()
+    assert "withheld" in later[0].answers[0]
+    for trial in Trial.objects.all():
+        assert (trial.is_waiting, trial.answers[0]["evidence"]["method"]) == (False, "removal")
+
+
+def test_no_evidence_is_sought_for_a_deleted_text(stranger, trials, monkeypatch):
+    monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: trials.answer(pk, text) or True)
+    ask(stranger)
+    stranger.post(reverse("try-delete"))
+    monkeypatch.setattr(trials, "_evidence", evidence := Mock())
+    trials.explain_waiting()
+    assert not evidence.called

@@ -49,7 +49,7 @@ class PrivateTestHandler(LeaseHandler[StepLease]):
         scratch, test = self.worker.folder, lease.work.test
         scratch.mkdir(parents=True)
         try:
-            Steps(lease, scratch, has_sandbox=not self.worker.record.sandbox_problem, watch=self.watch).do()
+            Steps(lease, scratch, self.worker.scorers, self.watch).do()
         except (LeaseLostError, *DATABASE_AWAY):
             raise
         except Exception as error:

@@ -19,12 +19,8 @@ from django.conf import settings
 from django.db import transaction
 
 from evaluator.errors import InputError
-from evaluator.hub import cache
 from evaluator.local.upload_records import PREVIEW, READ, REQUEST, Preview, ReadRequest
-from evaluator.packages.workspace import stage
 from evaluator.sandbox import devices
-from evaluator.sandbox.launching import Confinement
-from evaluator.sandbox.limits import Limits
 from evaluator.sandbox.process import kill_group
 from evaluator.scoring.explaining import explain
 from evaluator.scoring.scorer import Scorer, shuffled
@@ -33,6 +29,7 @@ from leaderboard.private_tests.models import Kind, Step
 from leaderboard.private_tests.records import Plan
 from leaderboard.processes import start
 from leaderboard.queue.leases import Lease, wait_for_database
+from leaderboard.queue.scorers import Scorers
 from leaderboard.submissions.models import Run
 from leaderboard.workflows.private_tests import reporting, requests
 from leaderboard.workflows.runs.stages import fetch_spec
@@ -73,9 +70,9 @@ class StepLease(Lease[Step]):
 class Steps:
     """Does one step in the empty folder `scratch`, and finishes its lease."""
 
-    def __init__(self, lease: StepLease, scratch: Path, *, has_sandbox: bool, watch: Callable[[], None]) -> None:
+    def __init__(self, lease: StepLease, scratch: Path, scorers: Scorers, watch: Callable[[], None]) -> None:
         self.lease, self.step, self.test = lease, lease.work, lease.work.test
-        self.scratch, self.has_sandbox, self.watch = scratch, has_sandbox, watch
+        self.scratch, self.scorers, self.watch = scratch, scorers, watch
 
     def do(self) -> None:
         methods = {
@@ -180,11 +177,6 @@ class Steps:
     def _scorer(self, run: Run) -> Iterator[Scorer]:
         """Start a process for the run's detector, which serves this step alone."""
         spec = fetch_spec(run, self.scratch)
-        (folder := self.scratch / "workspace").mkdir()
-        workspace = stage(spec, folder, wheels=run.checked.wheels, watch=self.watch)
-        cache.trim(settings.MODEL_CACHE_BYTES)
-        limits = Limits(**settings.DETECTOR_LIMITS)
-        confinement = Confinement("sandbox" if self.has_sandbox else "plain", limits, (settings.HOME,))
-        with Scorer(spec, workspace, confinement, self.watch) as scorer:
+        with self.scorers.start(spec, self.scratch, run.checked.wheels, self.watch) as scorer:
             scorer.fits_in_fp32 &= run.provenance.fits_in_fp32
             yield scorer

@@ -18,7 +18,7 @@ from leaderboard.queue.models import Worker
 from leaderboard.queue.waking import is_making_headway
 from leaderboard.queue.worker import QueueWorker
 from leaderboard.submissions.models import UNFINISHED, Run, Runs, State
-from leaderboard.workflows.runs import leases, lifecycle
+from leaderboard.workflows.runs import leases, lifecycle, passes
 from leaderboard.workflows.runs.leases import JobLease
 from leaderboard.workflows.runs.stages import Stages
 from leaderboard.workflows.runs.transitions import PATIENCE, Event
@@ -37,7 +37,7 @@ class RunHandler(LeaseHandler[JobLease]):
 
     def __init__(self, worker: QueueWorker) -> None:
         super().__init__(worker)
-        self.stages = Stages(worker.folder, has_sandbox=not worker.record.sandbox_problem, watch=self.watch)
+        self.stages = Stages(worker.folder, worker.scorers, self.watch)
 
     def claim(self) -> JobLease | None:
         loaded_run = self.stages.loaded.run_id if self.stages.loaded else 0
@@ -104,6 +104,9 @@ class NewRunHandler(RunHandler):
 
 class RepeatedRunHandler(RunHandler):
     repeat = True
+
+    def tidy(self) -> None:
+        passes.remove_unneeded()
 
 
 def _move_stranded(runs: Runs) -> None:

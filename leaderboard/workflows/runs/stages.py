@@ -1,7 +1,6 @@
 """What a worker does for each stage of a run."""
 
 import shutil
-import tempfile
 import time
 import uuid
 from collections import ChainMap
@@ -11,26 +10,22 @@ from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
-from django.conf import settings
 from django.core.files.storage import default_storage
 
 from evaluator.building.groups import hmac_digest
 from evaluator.errors import Failure, Reason
-from evaluator.hub import cache
 from evaluator.integrity.outcomes import Outcomes
 from evaluator.integrity.running import labels_of, run_integrity_tests
 from evaluator.packages import requirements
 from evaluator.packages.spec import Spec
-from evaluator.packages.workspace import stage
 from evaluator.sandbox import devices
-from evaluator.sandbox.launching import Confinement
-from evaluator.sandbox.limits import Limits
 from evaluator.scoring import provenance
 from evaluator.scoring.check import Checker, Sample
 from evaluator.scoring.provenance import Provenance
 from evaluator.scoring.scorer import Progress, Scorer
 from evaluator.scoring.training import Training, public_examples
 from leaderboard.jobs.models import SCORE_TYPE, Stage
+from leaderboard.queue.scorers import Scorers
 from leaderboard.releases import files
 from leaderboard.results.models import Result
 from leaderboard.results.recording import results_of, score_by_text, texts_of
@@ -67,10 +62,8 @@ class Stages:
     check and of dev texts is published in detail.
     """
 
-    def __init__(self, folder: Path, *, has_sandbox: bool, watch: Callable[[], None]) -> None:
-        self.folder, self.watch = folder, watch
-        limits = Limits(**settings.DETECTOR_LIMITS)
-        self.confinement = Confinement("sandbox" if has_sandbox else "plain", limits, (settings.HOME,))
+    def __init__(self, folder: Path, scorers: Scorers, watch: Callable[[], None]) -> None:
+        self.folder, self.scorers, self.watch = folder, scorers, watch
         self.loaded: LoadedDetector | None = None
         self._training_log = ""
         self._holds_folder = False  # the worker's other handlers use the same one, in turn
@@ -115,9 +108,7 @@ class Stages:
         self._take_empty_folder()
         run = lease.work.run
         spec = fetch_spec(run, self.folder)
-        workspace = stage(spec, Path(tempfile.mkdtemp(dir=self.folder)), wheels=wheels, watch=self.watch)
-        cache.trim(settings.MODEL_CACHE_BYTES)
-        self.loaded = LoadedDetector(run.pk, Scorer(spec, workspace, self.confinement, self.watch))
+        self.loaded = LoadedDetector(run.pk, self.scorers.start(spec, self.folder, wheels, self.watch))
         self.loaded.scorer.finished_calls = lease.work.finished_calls
         self.loaded.scorer.passes = passes.folder_of(run)
         return self.loaded
@@ -135,7 +126,7 @@ class Stages:
 
     def _require_gpu(self, scorer: Scorer) -> None:
         """Refuse a model that has fallen back on the CPU of a GPU worker, which would record the wrong hardware."""
-        if self.confinement.gpus and scorer.precision and not scorer.on_gpu:
+        if devices.visible_gpus() and scorer.precision and not scorer.on_gpu:
             raise Failure(Reason.GPU_FAILED, "The model was loaded on the CPU.")
 
     def _train(self, lease: JobLease, run: Run) -> None:

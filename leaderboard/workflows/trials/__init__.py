@@ -1,0 +1,1 @@
+"""Try a text, from the side of the worker that answers."""
