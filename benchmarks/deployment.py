@@ -1,5 +1,6 @@
 """A real site, reconciler and workers in a new home, driven through the API."""
 
+import math
 import os
 import re
 import socket
@@ -15,6 +16,8 @@ from benchmarks import inputs
 from detectboard.cli.server import Server, UnreachableError
 from evaluator.release.folder import Release
 
+# The share of a core below which a deployment counts as idle.
+IDLE_SHARE = 0.2
 WITHOUT_BASELINES = """
 from leaderboard.accounts.models import Token, User
 from leaderboard.studies.models import Study
@@ -25,12 +28,12 @@ print(Token.issue(User.objects.get_or_create(username="bench", is_staff=True)[0]
 
 
 class Deployment:
-    """With `one_core`, each worker is held to a core of its own."""
+    """With `one_core`, each worker is held to a core of its own. `settings` are environment variables."""
 
-    def __init__(self, release: Release, workers: int = 1, *, one_core: bool = False) -> None:
+    def __init__(self, release: Release, workers: int = 1, *, one_core: bool = False, **settings: str) -> None:
         self.environment = {k: v for k, v in os.environ.items() if k not in ("DATABASE_URL", "CELERY_BROKER_URL")}
         self.environment = {k: v for k, v in self.environment.items() if not k.startswith("DETECTBOARD_")}
-        self.environment["DETECTBOARD_HOME"] = str(inputs.scratch())
+        self.environment |= {"DETECTBOARD_HOME": str(inputs.scratch())} | settings
         self.processes: list[subprocess.Popen] = []
         self.workers, self.one_core = workers, one_core
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -45,13 +48,32 @@ class Deployment:
             with suppress(UnreachableError):
                 self.api.json("releases")
                 break
-        time.sleep(3 * bool(self.workers))
+        self.wait_until_idle()
         return self
 
     def __exit__(self, *exception: object) -> None:
         for process in self.processes:
             process.terminate()
             process.wait()
+
+    def wait_until_idle(self) -> None:
+        """Wait until every process has finished starting, as on a board that has been up for a while."""
+
+        def seconds_used() -> float:
+            roots = [psutil.Process(process.pid) for process in self.processes]
+            total = 0.0
+            for process in [*roots, *(child for root in roots for child in root.children(recursive=True))]:
+                with suppress(psutil.NoSuchProcess):
+                    total += sum(process.cpu_times()[:2])
+            return total
+
+        before = -math.inf
+        while (now := seconds_used()) - before > IDLE_SHARE:
+            before = now
+            time.sleep(1)
+
+    def shell(self, script: str) -> str:
+        return self.run("manage", "shell", "-c", script)
 
     def run(self, *arguments: Any) -> str:
         command = [sys.executable, "-m", "detectboard", *arguments]
@@ -70,7 +92,7 @@ class Deployment:
 
     def publish(self, release: Release) -> None:
         self.run("release", "publish", release.folder, "--reason", "A benchmark.")
-        self.api = Server(self.url, re.findall(r"dtb_\S+", self.run("manage", "shell", "-c", WITHOUT_BASELINES))[0])
+        self.api = Server(self.url, re.findall(r"dtb_\S+", self.shell(WITHOUT_BASELINES))[0])
 
     def rank(self, model: str, machine_class: int = 0) -> dict[str, Any]:
         """Submit a Hub model, and return its entry once it has ranked."""
@@ -82,11 +104,11 @@ class Deployment:
             assert not found["failure"], found["failure"]
             if found["state"] == "confirm":  # some of these models are no detectors at all
                 self.api.json(f"submissions/{submission}/confirm", "POST")
-            time.sleep(1)
+            time.sleep(0.25)
         return self.api.json(f"entries/{found['entry']}")
 
     def seconds_by_stage(self, run: int) -> dict[str, float]:
         """Spent in the detector's calls."""
         query = f"for job in Job.objects.filter(run={run}): print('job', job.stage, job.seconds)"
-        found = re.findall(r"job (\w+) (\S+)", self.run("manage", "shell", "-c", query))
+        found = re.findall(r"job (\w+) (\S+)", self.shell(query))
         return {name: sum(float(seconds) for stage, seconds in found if stage == name) for name, _ in found}

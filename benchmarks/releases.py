@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import transformers
@@ -76,21 +77,23 @@ def compare(title: str, model: str, release: Release, *, large: bool) -> Iterato
             f"{inference * repeats:.0f} against 0; statistics {statistics:.0f} against {own_statistics:.1f}. "
             f"Ours also scores dev texts ({spent['dev']:.0f} s). {drift(_values(entry), theirs)}"
         )
-        yield Row(title, f"`pipeline` ({settings}) and a bootstrap", inference + statistics, seconds, "2", notes)
+        yield Row(title, f"`pipeline` ({settings}) and a bootstrap", inference + statistics, seconds, "2.5", notes)
         if not large:
             return
         local = timed(lambda: site.run("evaluate", model, "--machine-class", "0", "--release", release.folder))[1]
         notes = f"{seconds / local - 1:+.0%}, or {(seconds - spent['dev']) / local - 1:+.0%} without the dev texts"
         yield Row("The same through the queue", "`detectboard evaluate`", local, seconds, "0.95", notes)
-        site.processes.pop().terminate()  # the worker, which would otherwise start on the new release's baselines
+        site.wait_until_idle()
+        worker = psutil.Process(site.processes[-1].pid)
+        worker.suspend()  # or it would start on the new release's baselines
         site.publish(mostly_shared(release))
-        site.start_workers()  # the full run's worker was up before the clock started too
+        worker.resume()
         while (queued := site.api.json("submissions")["submissions"][0])["state"] == "queued":
             time.sleep(0.05)
         again, reusing = timed(lambda: site.wait(queued["id"]))
         scoring = sum(site.seconds_by_stage(again["id"]).values())
         notes = f"{again['findings']['reused_share']:.0%} reused; {scoring:.0f} s of scoring"
-        yield Row("Again, on a release that shares 80% of its texts", "A full run", seconds, reusing, "4", notes)
+        yield Row("Again, on a release that shares 80% of its texts", "A full run", seconds, reusing, "4.5", notes)
 
 
 def rows(corpora: Path) -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """Whole `compare` commands on HC3 texts: several detectors that share a pass, beside one of them alone."""
 
-import csv
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -23,8 +22,7 @@ def seconds_of(command: str, names: tuple[str, ...], data: Path) -> float:
 
 def rows(corpora: Path) -> Iterator[Row]:
     for alone, together, count in CASES:
-        with (data := inputs.scratch() / "texts.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("text", "label"), *zip(*inputs.hc3(corpora, count), strict=True)])
+        data = inputs.as_csv(*inputs.hc3(corpora, count))
         one, several = seconds_of("evaluate", (alone,), data), seconds_of("compare", together, data)
         work = f"{', '.join(f'`{name}`' for name in together)}, {count} texts"
         yield Row(work, f"`{alone}` alone", one, several, "0.67", f"{several / one:.2f} times the time of one")

@@ -12,7 +12,17 @@ Explanation = Literal["gradients", "shap", "surprise", "weights", "removal"]
 Options = dict[str, bool | int | float | str]
 
 CLASSIFIER_ENTRY = "detectors.classifier:Classifier"
-LIKELIHOOD_ENTRY = "detectors.likelihood.detector:Likelihood"
+# The likelihood methods that one pass of the same models serves.
+LIKELIHOOD_PASSES = (
+    ("perplexity", "log-rank", "gltr", "fast-detectgpt"),
+    ("binoculars", "ensemble"),
+    ("contrast", "contrast-variance"),
+)
+
+
+def pass_of(method: str) -> tuple[str, ...]:
+    """Return the likelihood methods that share a pass with this one, itself included."""
+    return next(names for names in LIKELIHOOD_PASSES if method in names)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +78,17 @@ class Builtin:
     def is_endpoint(self) -> bool:
         """Whether it sends texts to a server instead of running a model."""
         return "url" in self.options
+
+    @property
+    def shared_pass(self) -> str:
+        """The name of what it extracts with its models, if other built-ins can read the same. Otherwise it is empty."""
+        if not self.models:
+            return ""
+        return (
+            pass_of(self.variant["methods"][0])[0]
+            if "methods" in self.variant
+            else str(self.variant.get("features", ""))
+        )
 
     def must_train(self, options: Mapping[str, object]) -> bool:
         """Return whether it has to be trained before it can score with these options.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from detectors import languages
-from detectors.builtin import CLASSIFIER_ENTRY, LIKELIHOOD_ENTRY, Builtin, Explanation, Options
+from detectors.builtin import CLASSIFIER_ENTRY, Builtin, Explanation, Options
 from detectors.judges.members import JUDGES
 
 GPT2 = "openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e"
@@ -121,7 +121,7 @@ def _likelihood(
         title=title,
         description=description,
         family="Likelihood",
-        entry=LIKELIHOOD_ENTRY,
+        entry="detectors.likelihood.detector:Likelihood",
         models=models,
         variant={"methods": [method]},
         explanation="surprise",

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from detectors.builtin import pass_of
 from detectors.examples import Examples, Training
-from detectors.likelihood.methods import METHODS, Method, Statistics, needs_of, pass_of
+from detectors.likelihood.methods import METHODS, Method, Statistics, needs_of
 from detectors.likelihood.tokens import TokenReader
 from detectors.passes import Features, PassCache
 from detectors.protocol import Evidence, PrecisionOption, UsesBackbone

@@ -86,17 +86,6 @@ METHODS = {
         scale="logit",
     ),
 }
-# The methods that one pass of the same models serves. They agree on `past_end`.
-PASSES = (
-    ("perplexity", "log-rank", "gltr", "fast-detectgpt"),
-    ("binoculars", "ensemble"),
-    ("contrast", "contrast-variance"),
-)
-
-
-def pass_of(method: str) -> tuple[str, ...]:
-    """Return the methods that share a pass with this one, itself included."""
-    return next(names for names in PASSES if method in names)
 
 
 def needs_of(methods: Iterable[str]) -> set[str]:

@@ -4,8 +4,8 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
+from detectors.passes import PassCache
 from evaluator.local.items import Item
 from evaluator.local.run import LocalRun
 from evaluator.packages.spec import Spec
@@ -28,7 +28,7 @@ class SharedPass:
 
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
-        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="detectboard-")))
+        self._passes = PassCache(stack.enter_context(tempfile.TemporaryDirectory(prefix="detectboard-")))
         self._zero_shot: Scorer | None = None
 
     @contextmanager
@@ -36,11 +36,11 @@ class SharedPass:
         if run.spec.kind == "builtin":
             self._zero_shot = self._zero_shot or self._stack.enter_context(run.started())
             _hand_over(self._zero_shot, run.spec)
-            self._zero_shot.passes = self._folder
+            self._zero_shot.passes = self._passes
             yield self._zero_shot
         else:
             with run.started() as scorer:
-                scorer.passes = self._folder
+                scorer.passes = self._passes
                 yield scorer
 
 

@@ -4,7 +4,6 @@ import hashlib
 import json
 from pathlib import Path
 
-from detectors.likelihood.methods import pass_of
 from evaluator.hub.repos import Repo
 from evaluator.packages.spec import Spec
 from evaluator.sandbox import devices
@@ -14,20 +13,14 @@ from evaluator.scoring import provenance
 def pass_name(spec: Spec) -> str | None:
     """Return a name that is equal for built-ins that extract the same features here. Any other detector has none."""
     member = spec.member
-    if member is None or not member.models:
-        return None
-    if "methods" in member.variant:
-        features: object = pass_of(member.variant["methods"][0])
-    elif "features" in member.variant:
-        features = member.variant["features"]
-    else:
+    if member is None or not member.shared_pass:
         return None
     # A path may be relative to a trained detector's own folder.
     models = [
         (model.id, model.commit) if isinstance(model, Repo) else str((spec.path or Path()) / model)
         for model in spec.bases
     ]
-    facts = [features, models, devices.hardware_class(), provenance.versions()]
+    facts = [member.shared_pass, models, devices.hardware_class(), provenance.versions()]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 

@@ -6,7 +6,6 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,7 +53,7 @@ class Scorer:
     """A detector in its child process. After `load`, it knows what the detector declared.
 
     `finished_calls` holds the answer to each call made. Given those of an interrupted job, it does not ask again.
-    With `passes`, it takes the features of a call from there if another detector has extracted them already.
+    Where `passes` has a folder, it takes from there the features that another detector has extracted already.
     """
 
     score_scale: ScoreScale
@@ -75,7 +74,7 @@ class Scorer:
         if spec.needs_sandbox and confinement.mode != "sandbox" and not is_users_own:
             raise Failure(Reason.NO_SANDBOX)
         self.finished_calls: FinishedCalls | None = None
-        self.passes: Path | None = None
+        self.passes = PassCache(None)
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.parameters = workspace.parameters()
         self.fits_in_fp32 = not spec.runs_pretrained or 4 * (self.parameters or 0) <= SHARE_FOR_WEIGHTS * _memory(
@@ -199,7 +198,7 @@ class Scorer:
         return Scores(np.frombuffer(bytes.fromhex(stored), "<f8"), truncated)
 
     def _ask_for_scores(self, texts: list[str], seconds: float) -> tuple[np.ndarray, int]:
-        if self.passes is None:
+        if self.passes.folder is None:
             return self.process.ask({"do": "score", "texts": texts}, len(texts), seconds)
 
         def extract(texts: list[str]) -> Features:
@@ -207,7 +206,7 @@ class Scorer:
             numbers, _ = self.process.ask({"do": "extract", "texts": texts}, sizes, seconds)
             return Features(numbers[1:].reshape(len(texts), -1), int(numbers[0]))
 
-        table, truncated = PassCache(self.passes).features(texts, self.precision, extract)
+        table, truncated = self.passes.features(texts, self.precision, extract)
         request = {"do": "score_features", "table": table.tolist(), "truncated": truncated}
         return self.process.ask(request, len(texts), seconds)
 

@@ -1,5 +1,7 @@
 """How long a baseline will take on a release: by its last run here, or else by the rates in docs/performance.md."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from django.db.models import Sum
@@ -59,6 +61,15 @@ def estimates(release: Release) -> dict[str, Estimate]:
         name: Estimate(FIXED_SECONDS + scored * pace.scoring + trained * pace.training, is_measured=name in measured)
         for name, pace in (typical | measured).items()
     }
+
+
+def total_seconds(names: Iterable[str], times: dict[str, Estimate]) -> float:
+    """Return the time of some built-ins together. Those that share a pass take as long as the slowest of them."""
+    by_pass = defaultdict[Hashable, list[float]](list)
+    for name in names:
+        builtin = BUILTINS[name]
+        by_pass[(builtin.models, builtin.shared_pass) if builtin.shared_pass else name].append(times[name].seconds)
+    return sum(max(seconds) + FIXED_SECONDS * (len(seconds) - 1) for seconds in by_pass.values())
 
 
 def _train_texts(release: Release) -> int:

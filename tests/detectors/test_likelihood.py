@@ -6,9 +6,10 @@ import torch
 import transformers
 
 from benchmarks.plain import Plain
+from detectors.builtin import LIKELIHOOD_PASSES
 from detectors.likelihood import ensemble, tokens
 from detectors.likelihood.detector import Likelihood
-from detectors.likelihood.methods import METHODS, PASSES, ensemble_signals, needs_of
+from detectors.likelihood.methods import METHODS, ensemble_signals, needs_of
 from detectors.protocol import UnfitModelError
 from evaluator.packages.builtins import pin_builtin
 from tests.support.models import MAX_TOKENS, save_model, tokenizer_for
@@ -80,7 +81,7 @@ def test_each_token_but_the_first_gets_its_surprise(language_models):
     assert np.mean([surprise for *_, surprise in parts]) == pytest.approx(detector([text])[0])
 
 
-@pytest.mark.parametrize("names", PASSES)
+@pytest.mark.parametrize("names", LIKELIHOOD_PASSES)
 def test_one_pass_gives_each_of_its_detectors_its_own_scores(names, language_models, examples, texts):
     models = list(map(str, language_models))[: 1 if "perplexity" in names else 2]
     texts = [*texts[:5], "", " ".join(examples[0][:9])]
@@ -92,7 +93,7 @@ def test_one_pass_gives_each_of_its_detectors_its_own_scores(names, language_mod
 
 
 def test_every_method_is_in_one_pass():
-    assert sorted(name for names in PASSES for name in names) == sorted(METHODS)
+    assert sorted(name for names in LIKELIHOOD_PASSES for name in names) == sorted(METHODS)
 
 
 def test_the_ensemble_is_its_shipped_regression_over_signals_that_match_their_plain_formulas(language_models, texts):

@@ -2,6 +2,7 @@ from unittest.mock import Mock
 
 import numpy as np
 
+from detectors import passes
 from detectors.passes import Features, PassCache
 
 
@@ -26,3 +27,11 @@ def test_a_damaged_or_unwritable_cache_only_costs_the_pass(tmp_path):
         file.write_bytes(damaged)
         assert PassCache(tmp_path).features(["abc"], "fp32", extractor()).table[0, 0] == 1
     assert PassCache(file / "folder").features(["abc"], "fp32", extractor()).table[0, 0] == 1
+
+
+def test_it_tells_how_long_the_pass_took_whoever_made_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(passes, "time", Mock(monotonic=Mock(side_effect=[10, 17])))
+    first, second = PassCache(tmp_path), PassCache(tmp_path)
+    for cache in (first, second):
+        cache.features(["a"], "fp32", extractor())
+    assert (first.seconds_saved, second.seconds_saved) == (0, 7)

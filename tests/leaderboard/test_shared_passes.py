@@ -10,6 +10,7 @@ from leaderboard.home import home
 from leaderboard.jobs.models import Stage
 from leaderboard.results.recording import score_by_text
 from leaderboard.submissions.models import Run, State, Submission
+from leaderboard.workflows.baseline_times import FIXED_SECONDS, Estimate, total_seconds
 from leaderboard.workflows.runs import lifecycle, passes
 
 
@@ -58,3 +59,16 @@ def test_passes_are_kept_for_unfinished_baselines_alone(release, hub, language_m
     lifecycle.cancel(run)
     passes.remove_unneeded()
     assert not folder.exists()
+
+
+def test_a_sets_estimate_counts_each_pass_once():
+    seconds = {
+        "perplexity": 100,
+        "gltr": 120,
+        "binoculars": 300,
+        "stylometric-lr": 200,
+        "tfidf": 20,
+        "classical-lr": 30,
+    }
+    times = {name: Estimate(value, is_measured=False) for name, value in seconds.items()}
+    assert total_seconds(seconds, times) == 120 + FIXED_SECONDS + 300 + 200 + 20 + 30

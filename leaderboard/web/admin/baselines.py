@@ -68,7 +68,7 @@ def context_for(request: HttpRequest, release: Release) -> dict[str, Any]:
     def offer(key: str, title: str, description: str, members: list[str]) -> Offer:
         left = [name for name in members if name not in entered and baselines.can_run(name, release)]
         is_known = all(name in times for name in left)
-        time = about(sum(times[name].seconds for name in left)) if is_known else "needs a GPU"
+        time = about(baseline_times.total_seconds(left, times)) if is_known else "needs a GPU"
         return Offer(key, title, description, [baselines.LOCAL[name].title for name in left], time)
 
     posted = request.POST if request.POST.get("action") == "endpoint" else None

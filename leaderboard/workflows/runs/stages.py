@@ -12,6 +12,7 @@ from typing import TypedDict
 import numpy as np
 from django.core.files.storage import default_storage
 
+from detectors.passes import PassCache
 from evaluator.building.groups import hmac_digest
 from evaluator.errors import Failure, Reason
 from evaluator.integrity.outcomes import Outcomes
@@ -110,7 +111,7 @@ class Stages:
         spec = fetch_spec(run, self.folder)
         self.loaded = LoadedDetector(run.pk, self.scorers.start(spec, self.folder, wheels, self.watch))
         self.loaded.scorer.finished_calls = lease.work.finished_calls
-        self.loaded.scorer.passes = passes.folder_of(run)
+        self.loaded.scorer.passes = PassCache(passes.folder_of(run))
         return self.loaded
 
     def _load_as_checked(self, lease: JobLease, *, in_new_process: bool = False) -> LoadedDetector:
@@ -224,19 +225,22 @@ class JobOutput(TypedDict):
 
 
 def _score(lease: JobLease, scorer: Scorer, earlier: Earlier) -> JobOutput:
-    """Score a job's texts. Reused ones are taken to be truncated as often as on the release that they come from."""
+    """Score a job's texts. Reused ones are taken to be truncated as often as on the release that they come from.
+
+    Its `seconds` include those that a shared pass saved, so that the board gives each baseline its own speed.
+    """
     job = lease.work
     texts = texts_of(job.run, job.stage)[job.start : job.stop]
     new_texts = [text for text in texts if text not in earlier.scores]
     reused = len(texts) - len(new_texts)
-    started = _clock_start(lease)
+    started, saved_before = _clock_start(lease), scorer.passes.seconds_saved
     scores, truncated = scorer.score(new_texts, _reporter(lease))
     score_of = ChainMap(dict(zip(new_texts, scores.tolist(), strict=True)), earlier.scores)
     return {
         "scores": np.array([score_of[text] for text in texts], SCORE_TYPE).tobytes(),
         "truncated": truncated + round(earlier.truncated_share * reused),
         "reused": reused,
-        "seconds": time.monotonic() - started,
+        "seconds": time.monotonic() - started + scorer.passes.seconds_saved - saved_before,
         "share_done": 1,
     }
 
