@@ -37,16 +37,18 @@ def rate(host: str, paths: list[str]) -> float:
 
 
 def fill(site: Deployment, count: int) -> list[float]:
-    """Return the seconds that the last of so many entries took to get its rank, and that the other slices then took."""
+    """Add so many entries, and return the figures that `crowd.fill` prints."""
     script = f"from benchmarks.crowd import fill; fill({count})"
     return list(map(float, site.run("manage", "shell", "-v0", "-c", script).split()))
 
 
 def rows(corpora: Path) -> Iterator[Row]:
     with Deployment(inputs.release("starter", corpora), workers=0) as site:
-        yield Row(f"Re-ranking {MANY_ENTRIES:,} entries for a new one", "", None, fill(site, MANY_ENTRIES)[0], "1 s")
+        reranking, _, ranges, peak = fill(site, MANY_ENTRIES)
+        notes = f"In {peak / 1e6:.0f} MB. The whole board takes {reranking:.2f} s"
+        yield Row(f"Rank ranges for {MANY_ENTRIES:,} entries", "", None, ranges, "1 s", notes)
     with Deployment(inputs.release("corpora", corpora), workers=0) as site:
-        reranking, preparing = fill(site, ENTRIES)
+        reranking, preparing, *_ = fill(site, ENTRIES)
         yield Row(
             f"Re-ranking {ENTRIES:,} entries for a new one",
             "",

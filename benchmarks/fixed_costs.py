@@ -1,4 +1,4 @@
-"""What a run costs a worker besides scoring its release, with and without a spare sandbox."""
+"""What a run costs a worker besides scoring, with and without a spare sandbox."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +9,15 @@ from benchmarks.releases import MINILM
 from benchmarks.table import Row, timed
 
 
-def fixed_seconds(corpora: Path, spare_sandbox: str) -> float:
-    """Return the time from submission to ranked row, less that of the shards. The checks' own scoring stays in."""
+def seconds_of(corpora: Path, spare_sandbox: str) -> tuple[float, dict[str, float]]:
+    """Return the time from submission to ranked row in which no text is being scored, and the rest by stage."""
     with Deployment(inputs.release("starter", corpora), DETECTBOARD_SPARE_SANDBOX=spare_sandbox) as site:
         entry, seconds = timed(lambda: site.rank(MINILM))
-        return seconds - sum(site.seconds_by_stage(entry["id"]).values())
+        scoring = site.seconds_by_stage(entry["id"])
+        return seconds - sum(scoring.values()), scoring
 
 
 def rows(corpora: Path) -> Iterator[Row]:
-    without, with_spare = fixed_seconds(corpora, "off"), fixed_seconds(corpora, "on")
-    yield Row("A run's fixed cost: MiniLM on the starter", "No spare sandbox", without, with_spare, "4 s")
+    (without, _), (with_spare, scoring) = seconds_of(corpora, "off"), seconds_of(corpora, "on")
+    notes = f"Scoring takes {scoring['check']:.1f} s in the public check, and {scoring['verify']:.1f} s in the tests"
+    yield Row("A run's fixed cost: MiniLM on the starter", "No spare sandbox", without, with_spare, "4 s", notes)

@@ -99,9 +99,7 @@ def rows(corpora: Path, **settings: str) -> Iterator[Row]:
         yield Row("Four likelihood baselines", f"`{four[0]}`", seconds[four[0]], together, "0.67", notes)
         apart = sum(len(sharers) * seconds[sharers[0]] for sharers in SHARERS)
         together = sum(seconds[name] for sharers in SHARERS for name in sharers)
-        yield Row(
-            "All that share a pass", "Each as long as the first of its pass", apart, together, "2.5", str(seconds)
-        )
+        yield Row("All that share a pass", "Each as long as the first of its pass", apart, together, "2.5")
 
         site.start("worker", "--queue", "trials")
         site.wait_until_idle()

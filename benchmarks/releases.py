@@ -75,7 +75,8 @@ def compare(title: str, model: str, release: Release, *, large: bool) -> Iterato
         notes = (
             f"Inference {inference * (1 - repeats):.0f} s against {spent['shard']:.0f}; repeated texts "
             f"{inference * repeats:.0f} against 0; statistics {statistics:.0f} against {own_statistics:.1f}. "
-            f"Ours also scores dev texts ({spent['dev']:.0f} s). {drift(_values(entry), theirs)}"
+            f"Ours also scores dev texts ({spent['check'] + spent['dev']:.0f} s) and tests integrity "
+            f"({spent['verify']:.0f} s). {drift(_values(entry), theirs)}"
         )
         yield Row(title, f"`pipeline` ({settings}) and a bootstrap", inference + statistics, seconds, "2.5", notes)
         if not large:

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -75,6 +76,7 @@ class Scorer:
             raise Failure(Reason.NO_SANDBOX)
         self.finished_calls: FinishedCalls | None = None
         self.passes = PassCache(None)
+        self.seconds_scoring = 0.0
         self.spec, self.workspace, self.sandboxed = spec, workspace, confinement.mode == "sandbox"
         self.parameters = workspace.parameters()
         self.fits_in_fp32 = not spec.runs_pretrained or 4 * (self.parameters or 0) <= SHARE_FOR_WEIGHTS * _memory(
@@ -191,7 +193,9 @@ class Scorer:
         finished = {} if self.finished_calls is None else self.finished_calls
         key = hashlib.sha256(json.dumps([self.precision, self.on_gpu, texts]).encode()).hexdigest()
         if key not in finished:
+            started = time.monotonic()
             scores, truncated = self._ask_for_scores(texts, seconds)
+            self.seconds_scoring += time.monotonic() - started
             self._validate(scores, texts)
             finished[key] = (scores.astype("<f8").tobytes().hex(), truncated)
         stored, truncated = finished[key]

@@ -165,7 +165,7 @@ class Stages:
         loaded.checked_scores = checker.known_scores
         self._require_gpu(scorer)
         record = provenance.record(scorer, check).replace(wheels=wheels)
-        with lease.finishing() as run:
+        with lease.finishing(seconds=scorer.seconds_scoring) as run:
             run.log = scorer.process.take_log()
             run.public_check = PublicCheck(
                 score_scale=check.score_scale,
@@ -202,8 +202,9 @@ class Stages:
         release = files.fetch(run.release)
         hidden, dev = score_by_text(run, Stage.SHARD), score_by_text(run, Stage.DEV)
         secret = hmac_digest(run.release.order_secret.encode(), "examination", str(run.pk))
+        seconds_before = loaded.scorer.seconds_scoring
         outcomes = run_integrity_tests(loaded.scorer, hidden, labels_of(release, "test", hidden), secret, release, dev)
-        with lease.finishing() as run:
+        with lease.finishing(seconds=loaded.scorer.seconds_scoring - seconds_before) as run:
             run.integrity = Outcomes(**outcomes)
 
     def _rank(self, lease: JobLease, run: Run) -> None:
