@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from django.utils import timezone
 
 from evaluator.packages.builtins import pin_builtin
 from evaluator.sandbox.process import Process
@@ -38,11 +39,12 @@ def test_a_second_baseline_runs_no_model_and_gets_the_scores_that_it_would_alone
         enter(name, release, hub, language_models[0] if "perplexity" in names else encoder) for name in names
     )
     worker.drain()
-    assert not list(home("cache").glob("*/passes"))
     assert requests[first.pk, "extract"] == requests[second.pk, "score_features"] > 0
     assert requests[second.pk, "extract"] == requests[second.pk, "score"] == 0
     shared = score_by_text(Run.objects.get(pk=second.pk), Stage.SHARD)
     Run.objects.all().delete()
+    worker.drain()
+    assert not list(home("cache").glob("*/passes"))
     alone = lifecycle.queue(second.submission, release, repeat=True)
     worker.drain()
     alone.refresh_from_db()
@@ -50,13 +52,16 @@ def test_a_second_baseline_runs_no_model_and_gets_the_scores_that_it_would_alone
     assert score_by_text(alone, Stage.SHARD) == shared
 
 
-def test_passes_are_kept_for_unfinished_baselines_alone(release, hub, language_models, submit_code):
+def test_passes_are_kept_until_a_day_after_the_last_baseline(release, hub, language_models, submit_code):
     run = enter("log-rank", release, hub, language_models[0])
     (folder := passes.folder_of(run)).mkdir(parents=True)
     assert passes.folder_of(submit_code("def score(texts): return [0.5] * len(texts)")) is None
     passes.remove_unneeded()
     assert folder.exists()
     lifecycle.cancel(run)
+    passes.remove_unneeded()
+    assert folder.exists()
+    Run.objects.update(finished_at=timezone.now() - passes.KEPT)
     passes.remove_unneeded()
     assert not folder.exists()
 

@@ -4,13 +4,19 @@ They are beside its copy of the release, which no sandbox can see, and they serv
 """
 
 import shutil
+from datetime import timedelta
 from pathlib import Path
+
+from django.db.models import Q
+from django.utils import timezone
 
 from evaluator.scoring.passes import pass_folder
 from leaderboard.home import home
 from leaderboard.submissions.models import UNFINISHED, Run
 
 FOLDER = "passes"
+# Staff often enter one baseline, look at it, and then enter its relatives.
+KEPT = timedelta(days=1)
 
 
 def folder_of(run: Run) -> Path | None:
@@ -20,9 +26,9 @@ def folder_of(run: Run) -> Path | None:
 
 
 def remove_unneeded() -> None:
-    """Remove the passes of every release on which no baseline has yet to finish."""
-    folders = list(home("cache").glob(f"*/{FOLDER}"))
-    unfinished = Run.objects.filter(submission__owner=None, state__in=UNFINISHED)
-    for folder in folders:
-        if not unfinished.filter(release__digest=folder.parent.name).exists():
+    """Remove the passes of every release on which no baseline is unfinished, or has lately finished."""
+    is_recent = Q(state__in=UNFINISHED) | Q(finished_at__gt=timezone.now() - KEPT)
+    recent = Run.objects.filter(is_recent, submission__owner=None)
+    for folder in list(home("cache").glob(f"*/{FOLDER}")):
+        if not recent.filter(release__digest=folder.parent.name).exists():
             shutil.rmtree(folder, ignore_errors=True)
