@@ -9,6 +9,7 @@ import numpy as np
 
 from detectors.protocol import Precision, Scale
 from evaluator.errors import InputError
+from evaluator.hub import files
 from evaluator.packages.spec import Spec
 from evaluator.records import Record
 
@@ -20,11 +21,8 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS scores (hash BLOB PRIMARY KEY, score REAL) WITHOUT ROWID;
     CREATE TEMP TABLE rows (id TEXT, hash BLOB);
 """
-# What a detector in a folder, or beside other files, may be made of.
-_DETECTOR_FILES = (
-    *("*.py", "*/*.py", "*.safetensors", "*/*.safetensors", "*.bin", "*.pt", "*.pkl", "*.joblib"),
-    *("config.json", "tokenizer*.json"),
-)
+# What code in a folder, or beside other files, may be made of.
+_CODE_FILES = ("*.py", "*/*.py", "*.safetensors", "*/*.safetensors", "*.bin", "*.pt", "*.pkl", "*.joblib")
 
 
 class Settled(Record):
@@ -115,11 +113,20 @@ class Journal:
 
 def identity_of(spec: Spec, *, may_reduce: bool) -> str:
     """Return a hash that changes with anything that could change the detector's scores, its files here included."""
-    files = []
-    for path in filter(lambda path: isinstance(path, Path), [spec.path, *spec.models]):
-        assert isinstance(path, Path)
-        folder = path.parent if path.suffix == ".py" else path
-        for file in sorted({path, *(file for pattern in _DETECTOR_FILES for file in folder.glob(pattern))}):
-            if file.is_file():
-                files.append((str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns))
-    return spec.fingerprint(repr([files, may_reduce]))
+    # A model at a relative path is within the detector's own folder.
+    models = [model for model in spec.models if isinstance(model, Path) and model.is_absolute()]
+    paths = [spec.path, *models] if spec.path else models
+    states = [
+        (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns)
+        for path in paths
+        for file in _files_of(path, is_code=spec.kind == "code")
+    ]
+    return spec.fingerprint(repr([states, may_reduce]))
+
+
+def _files_of(path: Path, *, is_code: bool) -> list[Path]:
+    if not is_code and path.is_dir():
+        return [path / name for name in files.detector_files(str(path), files.listing(path))]
+    folder = path.parent if path.suffix == ".py" else path
+    candidates = {path, *(file for pattern in _CODE_FILES for file in folder.glob(pattern))}
+    return sorted(file for file in candidates if file.is_file())

@@ -107,6 +107,10 @@ class Process:
         """Wait until the child has done what `begin` asked."""
         self._exchange(b"", 0, seconds)
 
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def take_log(self) -> str:
         """What the child has printed since the last call."""
         text = self._log.decode(errors="replace").replace(f"{self._folder}/", "").replace("\0", "")

@@ -34,6 +34,10 @@ class Spare:
         self._process = Process(self._empty, confinement, is_own_code=True)
         self._process.begin({"do": "preload", "modules": MODULES})
 
+    @property
+    def is_alive(self) -> bool:
+        return self._process.is_alive
+
     def process_for(self, workspace: Workspace, watch: Callable[[], None]) -> Process | None:
         """Hand the process over to a workspace in its folder. Return None if it has died, or cannot see the files."""
         self._process.watch = watch

@@ -15,6 +15,8 @@ from evaluator.scoring.scorer import Scorer, shuffled
 
 CHECK_TEXTS = 128
 CALIBRATION_TEXTS = 512
+# How a model fails if it overflows, or has a layer that cannot run narrow.
+FAULTS_OF_16_BITS = (Reason.UNFIT_MODEL, Reason.NOT_FINITE, Reason.RAISED)
 
 # What a detector is tried on where there is no public text, so that its submitter still sees why it fails to run.
 STAND_IN_TEXTS = (
@@ -107,6 +109,9 @@ class Checker:
         if not self.sample.texts:
             self.scorer.score(STAND_IN_TEXTS)
             return Check(self.scorer.score_scale, fidelity=None, texts=0, auroc=None, inverted=False)
+        if compared and compared.harmless and not self._can_score_sample():
+            self.scorer.load("fp32")
+            compared = None
         score_scale = self.scorer.score_scale
         calibrate = calibrate and score_scale.scale == "raw" and len(set(self.sample.labels.tolist())) == 2
         scores = self._score_first(CALIBRATION_TEXTS if calibrate else CHECK_TEXTS)
@@ -141,9 +146,9 @@ class Checker:
                 self.scorer.load("fastest")
                 reduced = self._score_first(size)
             except Failure as failure:
-                if failure.reason not in (Reason.UNFIT_MODEL, Reason.NOT_FINITE, Reason.RAISED):
+                if failure.reason not in FAULTS_OF_16_BITS:
                     raise
-                self.scorer.process.take_log()  # the model overflows, or has a layer that cannot run narrow
+                self.scorer.process.take_log()
                 self.scorer.load("fp32")
                 break
             compared = fidelity.compare(self.sample.labels[:size], exact, reduced, self.scorer.score_scale)
@@ -153,6 +158,17 @@ class Checker:
             if not compared.keeps_order or size >= len(self.sample.texts):
                 break
         return compared
+
+    def _can_score_sample(self) -> bool:
+        """Return whether 16 bits hold on these texts, which may be others than they were compared on."""
+        try:
+            self._score_first(CHECK_TEXTS)
+        except Failure as failure:
+            if failure.reason not in FAULTS_OF_16_BITS:
+                raise
+            self.scorer.process.take_log()
+            return False
+        return True
 
     def _score_first(self, count: int) -> np.ndarray:
         """Return the scores of the sample's first `count` texts, asking only for those not yet known."""

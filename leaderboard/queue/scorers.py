@@ -49,6 +49,9 @@ class Scorers:
 
     def prepare_spare(self) -> None:
         """Have a process waiting, with torch imported, for the next model."""
+        if self._spare and not self._spare.is_alive:  # it is the first to go when the host is short of memory
+            self._spare.close()
+            self._spare = None
         if self._spare or not settings.SPARE_SANDBOX:
             return
         try:

@@ -8,7 +8,8 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from evaluator.local.journal import Journal
+from evaluator.local.journal import Journal, identity_of
+from evaluator.packages.weights import pin_weights
 from tests.support.code import WORD_LENGTH, write_module
 from tests.support.files import filler, word_length, write
 
@@ -90,6 +91,15 @@ def test_a_changed_detector_starts_again(detectboard, command, tmp_path):
     write_module(tmp_path, "def score(texts): return [0.25] * len(texts)")
     assert detectboard.json(*command)["scored"] == 400
     assert {row["score"] for row in json.loads((tmp_path / "out.json").read_text())} == {0.25}
+
+
+def test_a_retrained_folder_is_another_detector_but_one_that_holds_results_is_not(detectboard, data_file, tmp_path):
+    detectboard.json("train", "majority", "--data", data_file, "--out", folder := tmp_path / "mine")
+    before = identity_of(spec := pin_weights(folder), may_reduce=True)
+    (folder / "scores.json").write_text("[]")
+    assert identity_of(spec, may_reduce=True) == before
+    (folder / "data.json").write_text((folder / "data.json").read_text() + " ")
+    assert identity_of(spec, may_reduce=True) != before
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,10 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def checked(size_of_noise=0.001, spec=Model.spec):
+def checked(size_of_noise=0.001, spec=Model.spec, overflows=False):
     model, reference = Model(noise(size_of_noise), 1), reference_sample()
+    if overflows:
+        model.scores["bf16"][OWN_TEXTS] = np.nan
     model.spec, model.texts[: len(reference.texts)] = spec, reference.texts
     checker = Checker(model, Sample(model.texts[OWN_TEXTS], model.labels[OWN_TEXTS]), load_fastest_harmless)
     check = checker.run(may_reduce=True, calibrate=False)
@@ -42,16 +44,25 @@ def test_a_second_use_loads_once_compares_nothing_and_finds_the_same(size_of_noi
 
 
 def test_other_weights_libraries_or_hardware_are_compared_anew(tmp_path, monkeypatch):
-    (weights := tmp_path / "model.safetensors").write_bytes(b"one")
+    for name in ("model.safetensors", "config.json", "tokenizer.json"):
+        (tmp_path / name).write_text("{}")
     spec = Spec("classifier", path=tmp_path)
     assert [checked(spec=spec)[0].loads for _ in range(2)] == [2, 1]
     assert checked(spec=replace(spec, machine_classes=[1]))[0].loads == 2
-    weights.write_bytes(b"other")
-    assert checked(spec=spec)[0].loads == 2
+    for name in ("model.safetensors", "config.json", "tokenizer.json"):
+        (tmp_path / name).write_text("{ }")
+        assert checked(spec=spec)[0].loads == 2
     monkeypatch.setattr(provenance, "versions", lambda: {"torch": "99"})
     assert checked(spec=spec)[0].loads == 2
     monkeypatch.setattr(devices, "hardware_class", lambda: "cuda: another")
     assert checked(spec=spec)[0].loads == 2
+
+
+def test_a_model_that_overflows_on_the_users_texts_alone_runs_in_fp32_that_time():
+    for _ in range(2):
+        _, (check, precision, scores) = checked(overflows=True)
+        assert (check.fidelity, precision, len(scores)) == (None, "fp32", 128)
+    assert checked()[0].precision == "bf16"
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_the_comparison(cache, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from evaluator.packages.spec import Spec
 from evaluator.packages.weights import pin_weights
 from evaluator.sandbox import spare
+from evaluator.sandbox.process import kill_group
 from leaderboard.queue.scorers import Scorers
 from leaderboard.submissions.models import Run, State
 
@@ -91,3 +92,10 @@ def test_a_worker_uses_its_spare_and_makes_another_when_idle(client, user, worke
     assert (Run.objects.get().state, first.folder.exists(), second.folder.exists()) == (State.RANKED, False, True)
     worker.sign_off()
     assert (second.folder.exists(), psutil.pid_exists(second._process._process.pid)) == (False, False)
+
+
+def test_a_dead_spare_is_replaced_the_next_time_that_the_worker_rests(scorers):
+    dead = scorers._spare
+    kill_group(dead._process._process)
+    scorers.prepare_spare()
+    assert (dead.folder.exists(), scorers._spare.is_alive) == (False, True)

@@ -224,6 +224,10 @@ def test_no_evidence_is_sought_for_a_deleted_text(stranger, trials, monkeypatch)
     monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: trials.answer(pk, text) or True)
     ask(stranger)
     stranger.post(reverse("try-delete"))
-    monkeypatch.setattr(trials, "_evidence", evidence := Mock())
+    monkeypatch.setattr(trials.detectors, "using", using := Mock())
     trials.explain_waiting()
-    assert not evidence.called
+    assert not using.called
+
+
+def test_a_text_of_invisible_characters_is_refused_as_empty(stranger, trials):
+    assert ("Paste a text first" in ask(stranger, "\u200b \ufeff" * 50).text, Trial.objects.count()) == (True, 0)

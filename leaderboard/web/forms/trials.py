@@ -41,6 +41,8 @@ class TrialForm(forms.Form):
 
     def clean_text(self) -> str:
         text = self.cleaned_data["text"].replace("\r\n", "\n")
+        if not any(character.isprintable() and not character.isspace() for character in text):
+            raise forms.ValidationError(self.fields["text"].error_messages["required"])
         if len(text) > MAX_CHARACTERS:
             size = f"{len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"
         elif (words := count_words(text)) > MAX_WORDS:

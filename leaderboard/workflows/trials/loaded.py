@@ -51,6 +51,7 @@ class LoadedDetectors:
         with self._precedence, self._in_use:
             for run in list(self._scorers):
                 self._unload(run)
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def _scorer(self, run: Run) -> Scorer:
         """Return the run's detector, loading it in place of the one that has gone longest unused."""

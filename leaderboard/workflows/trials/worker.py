@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from evaluator.data.language import identify
 from evaluator.errors import Failure, Reason
 from evaluator.packages.languages import covers, no_verdict
 from evaluator.scoring.explaining import Feature, explain, oriented_scores, tokens_by_removal
+from evaluator.scoring.scorer import Scorer
 from leaderboard.queue.base_worker import BaseWorker
 from leaderboard.queue.models import Queue
 from leaderboard.submissions.models import Run
@@ -35,6 +37,10 @@ class Unexplained(NamedTuple):
     runs: list[Run]
     answers: list[Answer]
     highest: dict[int, int]
+
+
+class UnwantedError(Exception):
+    """The reader has deleted the trial, or stopped waiting."""
 
 
 class TrialWorker(BaseWorker):
@@ -97,18 +103,23 @@ class TrialWorker(BaseWorker):
             close_old_connections()
 
     def _explain(self, trial: Unexplained) -> None:
-        """Store each detector's evidence as it comes, unless the reader has deleted the trial or stopped waiting."""
+        """Store each detector's evidence as it comes, for as long as the reader wants it."""
         for run, answer in zip(trial.runs, trial.answers, strict=True):
-            if not Trial.recent().filter(pk=trial.pk).exists():
-                return
             if (number := trial.highest.get(run.pk)) is None:
                 continue
             try:
-                answer["evidence"] = self._evidence(run, trial.passages[number], number)
+                answer["evidence"] = self._evidence(trial, run, number)
+            except UnwantedError:
+                return
             except Exception as error:
                 _reason_for(run, error)
                 answer["evidence"] = None
             Trial.objects.filter(pk=trial.pk).update(answers=trial.answers)
+
+    def _while_wanted(self, trial: Unexplained, run: Run) -> AbstractContextManager[Scorer]:
+        if not Trial.recent().filter(pk=trial.pk).exists():
+            raise UnwantedError
+        return self.detectors.using(run)
 
     def _try(self, run: Run, passages: list[str], languages: list[str]) -> tuple[Answer, dict[int, float]]:
         """Return a detector's answer, and by their numbers the scores of the passages that may be explained."""
@@ -128,13 +139,14 @@ class TrialWorker(BaseWorker):
                 return answer, {}
         return answer, scores
 
-    def _evidence(self, run: Run, passage: str, number: int) -> StoredEvidence:
+    def _evidence(self, trial: Unexplained, run: Run, number: int) -> StoredEvidence:
         """Explain a passage. A pretrained model's gradients would take a minute, and could give way to no verdict."""
+        passage = trial.passages[number]
 
         def score_one_at_a_time(texts: list[str]) -> np.ndarray:
             scores = []
             for text in texts:
-                with self.detectors.using(run) as scorer:
+                with self._while_wanted(trial, run) as scorer:
                     scores.append(oriented_scores(scorer, [text])[0])
             return np.array(scores)
 
@@ -144,7 +156,7 @@ class TrialWorker(BaseWorker):
         if spec.runs_pretrained and method in ("gradients", "removal"):
             method, tokens = "removal", tokens_by_removal(score_one_at_a_time, passage)
         else:
-            with self.detectors.using(run) as scorer:
+            with self._while_wanted(trial, run) as scorer:
                 explanation = explain(scorer, passage)
             method, tokens, features = explanation.method, explanation.tokens, explanation.features
         return {
