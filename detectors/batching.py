@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
-import numpy as np
 import torch
 
 
@@ -88,10 +87,8 @@ def _set_thread_count(count: int) -> None:
 
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> torch.Tensor:
     """Stack rows of token ids, padded on the right."""
-    padded = np.full((len(rows), max(map(len, rows))), value, dtype=np.int64)  # NumPy reads lists faster than torch
-    for target, row in zip(padded, rows, strict=True):
-        target[: len(row)] = row
-    return torch.from_numpy(padded).to(device, non_blocking=True)
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows]).to(device, non_blocking=True)
 
 
 def _out_of_memory(error: Exception) -> bool:

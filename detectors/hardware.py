@@ -1,13 +1,12 @@
 """Where a model runs, and how it is made to run fast there."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
 import torch
 from torch import nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from transformers import BitsAndBytesConfig
 from transformers.activations import GELUActivation, GELUTanh, NewGELUActivation
@@ -21,8 +20,6 @@ SIXTEEN_BITS = (torch.bfloat16, torch.float16)
 
 # A linear layer and the activation that follows it, as BERT's family, GPT-2 and DistilBERT name them.
 FEED_FORWARD = (("dense", "intermediate_act_fn"), ("c_fc", "act"), ("lin1", "activation"))
-# cuDNN's is left out. It builds a kernel for each shape that it meets, and nearly every batch has a new shape.
-GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 GELUS = {GELUActivation: "none", GELUTanh: "tanh"}
 
 
@@ -158,17 +155,10 @@ def _unpack_if_forward_fails(body: Any) -> None:
                 body.set_submodule(name, layer.unpacked().requires_grad_(False))
 
 
-@contextmanager
-def in_16_bits(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
-    """Multiply in `dtype` within this context."""
-    with torch.autocast(device.type, dtype), sdpa_kernel(GPU_ATTENTION) if device.type == "cuda" else nullcontext():
-        yield
-
-
 def _with_autocast(forward: Callable[..., Any], device: torch.device, dtype: torch.dtype) -> Callable[..., Any]:
     @wraps(forward)
     def autocast_forward(*args: Any, **kwargs: Any) -> Any:
-        with in_16_bits(device, dtype):
+        with torch.autocast(device.type, dtype):
             output = forward(*args, **kwargs)
         output.last_hidden_state = output.last_hidden_state.float()
         return output

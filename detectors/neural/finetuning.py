@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -62,9 +62,7 @@ class TrainableClassifier(Pretrained):
         )
 
     def _autocast(self) -> AbstractContextManager[Any]:
-        if self.precision == "fp32":
-            return nullcontext()
-        return hardware.in_16_bits(self.device, hardware.DTYPES[self.precision])
+        return torch.autocast(self.device.type, hardware.DTYPES[self.precision], enabled=self.precision != "fp32")
 
 
 def train(
