@@ -203,6 +203,7 @@ def test_a_verdict_does_not_wait_for_an_earlier_texts_evidence(
     worker.drain()
     model = [Run.objects.get(submission__owner=user).pk]
     monkeypatch.setattr(views, "send_trial", lambda pk, text, seconds: trials.answer(pk, text) or True)
+    trials.beat()
     first = ask(stranger, long_text(examples, 0, count=2), detectors=model).context["trial"]
     assert (len(first.answers), first.is_waiting) == (1, True)
 
@@ -210,6 +211,7 @@ def test_a_verdict_does_not_wait_for_an_earlier_texts_evidence(
 
     def using_after_another_reader(run):
         if next(uses) == 5:  # in the midst of the evidence, which must not be holding the detector
+            trials.beat()
             later.append(ask(Client(), detectors=model).context["trial"])
         return using(run)
 
