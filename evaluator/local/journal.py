@@ -22,7 +22,10 @@ _SCHEMA = """
     CREATE TEMP TABLE rows (id TEXT, hash BLOB);
 """
 # What code in a folder, or beside other files, may be made of.
-_CODE_FILES = ("*.py", "*/*.py", "*.safetensors", "*/*.safetensors", "*.bin", "*.pt", "*.pkl", "*.joblib")
+_CODE_FILES = (
+    *("*.py", "*/*.py", "*.safetensors", "*/*.safetensors", "*.bin", "*.pt", "*.pkl", "*.joblib"),
+    *("config.json", "tokenizer*.json"),
+)
 
 
 class Settled(Record):

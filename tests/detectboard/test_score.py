@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evaluator.local.journal import Journal, identity_of
+from evaluator.packages.spec import Spec
 from evaluator.packages.weights import pin_weights
 from tests.support.code import WORD_LENGTH, write_module
 from tests.support.files import filler, word_length, write
@@ -91,6 +92,14 @@ def test_a_changed_detector_starts_again(detectboard, command, tmp_path):
     write_module(tmp_path, "def score(texts): return [0.25] * len(texts)")
     assert detectboard.json(*command)["scored"] == 400
     assert {row["score"] for row in json.loads((tmp_path / "out.json").read_text())} == {0.25}
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer_config.json"])
+def test_code_is_another_detector_when_a_models_settings_beside_it_change(name, tmp_path):
+    spec = Spec("code", entry="detector:score", path=write_module(tmp_path, WORD_LENGTH))
+    before = identity_of(spec, may_reduce=True)
+    (tmp_path / name).write_text("{}")
+    assert identity_of(spec, may_reduce=True) != before
 
 
 def test_a_retrained_folder_is_another_detector_but_one_that_holds_results_is_not(detectboard, data_file, tmp_path):
