@@ -1,6 +1,6 @@
 """Train on HC3 twice: by the paper's protocol, leaks included, and by ours.
 
-    python -m benchmarks.reproduce.protocols SOURCES --out DIR [--most-texts N] [NAME ...]
+    python -m benchmarks.reproduce.protocols SOURCES --out DIR [--most-texts N] [--most-tokens N] [NAME ...]
 
 The first should come close to the paper's figure, which shows that a built-in is what the paper describes. The second
 is what the detector is worth on questions that it has not seen. A second run goes on where the first stopped.
@@ -71,15 +71,15 @@ def leaked_share(corpus: Corpus) -> float:
     return sum(text in seen for text in machine) / len(machine)
 
 
-def run(name: str, protocol: str, corpus: Corpus, most_texts: int) -> dict[str, Any]:
+def run(name: str, protocol: str, corpus: Corpus, most_texts: int, most_tokens: int) -> dict[str, Any]:
     spec, (examples, test) = pin_builtin(name), corpus.within(Budget(train=most_texts, test=TESTED))
-    settings = FINE_TUNING[protocol] if BUILTINS[name].family == "Encoder" else {}
+    settings = FINE_TUNING[protocol] | {"tokens": most_tokens} if BUILTINS[name].family == "Encoder" else {}
     with tempfile.TemporaryDirectory() as folder:
         trained = direct.train(spec, examples, Path(folder), **settings)
         return figures(direct.build(spec, Path(folder), trained), test) | {"trained": len(examples.train.texts)}
 
 
-def main(sources: Path, out: Path, most_texts: int, names: list[str]) -> None:
+def main(sources: Path, out: Path, most_texts: int, most_tokens: int, names: list[str]) -> None:
     data = {
         PAPERS: by_papers_protocol(first_answers(sources / "hc3")),
         OURS: corpora(built_release("corpora", sources, out))["hc3"],
@@ -94,7 +94,7 @@ def main(sources: Path, out: Path, most_texts: int, names: list[str]) -> None:
         cells = []
         for number, protocol in enumerate(data):
             if not (file := out / f"{name}.protocol-{number}.json").exists():
-                result, seconds = timed(partial(run, name, protocol, data[protocol], most_texts))
+                result, seconds = timed(partial(run, name, protocol, data[protocol], most_texts, most_tokens))
                 file.write_text(json.dumps(result | {"seconds": seconds}, indent=1))
             cells.append(with_interval(json.loads(file.read_text())["auroc"]))
         print(f"| `{name}` | {published.AUROC[name][0]} | {' | '.join(cells)} |", flush=True)
@@ -105,5 +105,6 @@ if __name__ == "__main__":
     parser.add_argument("sources", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--most-texts", type=int, default=ALL, help="Train on no more than this many.")
+    parser.add_argument("--most-tokens", type=int, default=512, help="An encoder reads this much of each text.")
     parser.add_argument("names", nargs="*", metavar="NAME")
     main(**vars(parser.parse_intermixed_args()))
