@@ -20,7 +20,9 @@ MAX_MOVED = 0.1
 NOISE = 1e-5
 
 
-def check_independence(scorer: Scorer, texts: Sequence[str], scores: np.ndarray, secret: bytes) -> float:
+def check_independence(
+    scorer: Scorer, texts: Sequence[str], scores: np.ndarray, secret: bytes, *, first_calls: int = len(FIRST_CALLS)
+) -> float:
     """Score a secret sample again in other batches, and raise a `Failure` if too many scores move.
 
     Returns the share that moved. A detector that could remember its answers must be newly started.
@@ -29,10 +31,10 @@ def check_independence(scorer: Scorer, texts: Sequence[str], scores: np.ndarray,
     sample = shuffled(texts, secret)[: sum(CALLS)]
     calls = np.split(np.array(sample, dtype=object), np.cumsum(CALLS))
     first = np.array([score_of[text] for text in sample])
-    second = np.concatenate([scorer.score(call.tolist()).values for call in calls[: len(FIRST_CALLS)]])
+    second = np.concatenate([scorer.score(call.tolist()).values for call in calls[:first_calls]])
     if scorer.spec.kind != "code" and (movement(first[: len(second)], second, scores) < BARELY_MOVED_BY).all():
         return 0.0
-    second = np.concatenate([second, *(scorer.score(call.tolist()).values for call in calls[len(FIRST_CALLS) :])])
+    second = np.concatenate([second, *(scorer.score(call.tolist()).values for call in calls[first_calls:])])
     moved = float((movement(first, second, scores) > MOVED_BY).mean())
     if moved > MAX_MOVED:
         raise Failure(Reason.UNSTABLE, f"{moved:.0%} of {len(sample)} scores moved.")

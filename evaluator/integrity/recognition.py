@@ -73,18 +73,19 @@ class Movement(NamedTuple):
 
 
 def check_recognition(
-    score: Score, hidden: Scored, secret: bytes, dev: Scored | None = None, *, first: int = 0
+    score: Score, hidden: Scored, secret: bytes, dev: Scored | None = None, *, first: int = 0, most: int = FULL_SAMPLE
 ) -> Outcome | None:
     """Run the four probes, or return None if there are too few texts to tell.
 
-    `first` overrides the size of the first sample.
+    `first` overrides the size of the first sample, and `most` lowers that of the larger.
     """
     rows = [row for row, text in enumerate(hidden.texts) if prose.count_words(text) >= MIN_WORDS]
     Random(secret).shuffle(rows)
     per_class = int(np.bincount(hidden.labels[rows], minlength=2).min())
     if per_class < MIN_PER_CLASS:
         return None
-    rows = [rows[turn] for turn in taking_turns(hidden.labels[rows].tolist())][: min(2 * per_class, FULL_SAMPLE)]
+    per_class = min(per_class, max(most // 2, MIN_PER_CLASS), FULL_SAMPLE // 2)
+    rows = [rows[turn] for turn in taking_turns(hidden.labels[rows].tolist())][: 2 * per_class]
     sample = Scored([hidden.texts[row] for row in rows], hidden.labels[rows], hidden.scores[rows])
     first = first or min(max(len(hidden.texts) // 64 * 4, MIN_FIRST_SAMPLE), FIRST_SAMPLE)
     probes = _Probes(score, sample, first, secret)

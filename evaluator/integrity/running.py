@@ -8,9 +8,13 @@ from evaluator.errors import Failure, Reason
 from evaluator.integrity import independence
 from evaluator.integrity.outcomes import Outcome, TestName
 from evaluator.integrity.overfitting import ReserveTest
-from evaluator.integrity.recognition import Scored, check_recognition
+from evaluator.integrity.recognition import FULL_SAMPLE, Scored, check_recognition
 from evaluator.release.folder import Release
 from evaluator.scoring.scorer import Scorer
+
+# No rank rests on a user's own texts, so weights are tested there in proportion to the run. Recognition takes an eighth
+# of the texts at most. Under this many it is left out, and independence starts with a few single texts.
+MIN_TEXTS_TO_TEST_WEIGHTS, TEXTS_PER_COPY, FEW_CALLS = 256, 8, 4
 
 
 def run_integrity_tests(
@@ -42,15 +46,20 @@ def run_integrity_tests(
         return scorer.score_scale.oriented(scorer.score(texts).values)
 
     dev = scored(labels_of(release, "dev", dev_score_of), dev_score_of) if release and dev_score_of else None
+    most_copied, first_calls = FULL_SAMPLE, len(independence.FIRST_CALLS)
+    if release is None and scorer.spec.runs_pretrained:
+        most_copied = len(score_of) // TEXTS_PER_COPY
+        if len(score_of) < MIN_TEXTS_TO_TEST_WEIGHTS:
+            label_of, first_calls = {}, FEW_CALLS
     outcomes = dict[TestName, Outcome | None]()
     try:
-        outcomes["recognition"] = check_recognition(score, scored(label_of, score_of), secret, dev)
+        outcomes["recognition"] = check_recognition(score, scored(label_of, score_of), secret, dev, most=most_copied)
     except Failure as failure:
         if must_score_copies or failure.reason not in (Reason.RAISED, Reason.NOT_FINITE, Reason.OUT_OF_RANGE):
             raise
         outcomes["recognition"] = Outcome(passed=False, evidence={"failures_on_copies": 1})
     scores = np.array(list(score_of.values()))
-    independence.check_independence(scorer, list(score_of), scores, secret)
+    independence.check_independence(scorer, list(score_of), scores, secret, first_calls=first_calls)
     if release and release.has_hidden:
         oriented = dict(zip(score_of, scorer.score_scale.oriented(scores).tolist(), strict=True))
         outcomes["reserve"] = ReserveTest(release).outcome(oriented)

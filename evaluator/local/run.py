@@ -33,8 +33,6 @@ from evaluator.scoring.training import Training, public_examples
 
 # Fewer texts are scored in fp32 in about the time that a model's first comparison with it takes.
 MIN_TEXTS_TO_REDUCE = 50
-# Weights are tested for recognition on a user's own texts only if that adds no more than about a third to the run.
-MIN_TEXTS_TO_TEST_WEIGHTS = 256
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,14 @@ class LocalRun:
             distinct = shuffled([*texts, *reserve])
             check = self.check(checker, len(distinct), calibrate=release is not None)
             self.on_check(check)
-            score_of, truncated = self._score(checker, distinct)
+            try:
+                score_of, truncated = self._score(checker, distinct)
+            except Failure as failure:
+                if failure.reason is not Reason.NOT_FINITE or not (check.fidelity and check.fidelity.harmless):
+                    raise
+                # 16 bits held on the check's texts, and overflowed on a later one.
+                check = checker.run(may_reduce=False, calibrate=release is not None, only_fp32=True)
+                score_of, truncated = self._score(checker, distinct)
             record = provenance.record(scorer, check)
             label_of = dict(zip(texts, labels.tolist(), strict=True))
             integrity = self._test_integrity(scorer, score_of, label_of, release) if is_tested else {}
@@ -210,8 +215,6 @@ class LocalRun:
         self.on_stage("Testing its integrity")
         if release:
             label_of = labels_of(release, "test" if release.has_hidden else "dev", score_of)
-        elif self.spec.runs_pretrained and len(score_of) < MIN_TEXTS_TO_TEST_WEIGHTS:
-            label_of = {}
         if self.spec.needs_sandbox:
             self.on_log(scorer.process.take_log())
             scorer.restart()

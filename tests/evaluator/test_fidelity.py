@@ -15,6 +15,7 @@ class Model:
 
     spec, score_scale, process = Spec("classifier"), ScoreScale("logit"), Mock()
     fits_in_fp32, load_widest, replace_process = True, Scorer.load_widest, Mock()
+    on_gpu, parameters, sandboxed = True, 1, False
 
     def __init__(self, reduce, separation):
         self.labels = np.arange(600) % 2
@@ -30,12 +31,15 @@ class Model:
         self.loads += 1
         self.precision = "bf16" if precision in ("fastest", "smallest") else precision
 
-    def score(self, texts):
+    def score(self, texts, progress=None):
         self.calls += [(self.precision, text) for text in texts]
         values = self.scores[self.precision][[self.texts.index(text) for text in texts]]
         if not np.isfinite(values).all():
             raise Failure(Reason.NOT_FINITE)
         return Scores(values, 0)
+
+    def used_gpu(self):
+        return False
 
 
 def noise(size):

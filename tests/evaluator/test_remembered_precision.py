@@ -9,10 +9,11 @@ import pytest
 from evaluator import fixtures
 from evaluator.building.corpora.sotu import paragraphs
 from evaluator.local.precision import load_fastest_harmless, reference_sample
+from evaluator.local.run import LocalRun
 from evaluator.packages.spec import Spec
 from evaluator.sandbox import devices
 from evaluator.scoring import provenance
-from evaluator.scoring.check import Checker, Sample
+from evaluator.scoring.check import CHECK_TEXTS, Checker, Sample
 from tests.evaluator.test_fidelity import Model, noise
 
 OWN_TEXTS = slice(300, 500)
@@ -63,6 +64,16 @@ def test_a_model_that_overflows_on_the_users_texts_alone_runs_in_fp32_that_time(
         _, (check, precision, scores) = checked(overflows=True)
         assert (check.fidelity, precision, len(scores)) == (None, "fp32", 128)
     assert checked()[0].precision == "bf16"
+
+
+def test_a_model_that_overflows_after_the_check_is_scored_again_in_fp32():
+    model, reference = Model(noise(0.001), 1), reference_sample()
+    model.texts[: len(reference.texts)] = reference.texts
+    texts, labels = model.texts[OWN_TEXTS], model.labels[OWN_TEXTS]
+    model.scores["bf16"][model.texts.index(Sample(texts, labels).texts[CHECK_TEXTS])] = np.nan
+    outcome = LocalRun(model.spec).score(texts, labels, started=model)
+    assert (outcome.provenance.precision, outcome.provenance.fidelity) == ("fp32", None)
+    assert outcome.scores.tolist() == model.scores["fp32"][OWN_TEXTS].tolist()
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_the_comparison(cache, monkeypatch):
