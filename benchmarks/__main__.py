@@ -14,6 +14,7 @@ from evaluator.sandbox import devices
 
 NAMES = [
     "commands",
+    "interfaces",
     "metrics",
     "slices",
     "comparing",

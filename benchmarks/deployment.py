@@ -22,20 +22,32 @@ WITHOUT_BASELINES = """
 from leaderboard.accounts.models import Token, User
 from leaderboard.studies.models import Study
 from leaderboard.submissions.models import Submission
-Submission.objects.filter(owner=None).delete(), Study.objects.all().delete()
+[each.delete() for each in Submission.objects.filter(owner=None) if each.spec.builtin not in {kept}]
+Study.objects.all().delete()
 print(Token.issue(User.objects.get_or_create(username="bench", is_staff=True)[0], "bench"))
 """
 
 
 class Deployment:
-    """With `one_core`, each worker is held to a core of its own. `settings` are environment variables."""
+    """With `one_core`, each worker is held to a core of its own. `settings` are environment variables.
 
-    def __init__(self, release: Release, workers: int = 1, *, one_core: bool = False, **settings: str) -> None:
+    It has no baselines but those named.
+    """
+
+    def __init__(
+        self,
+        release: Release,
+        workers: int = 1,
+        *,
+        one_core: bool = False,
+        baselines: tuple[str, ...] = (),
+        **settings: str,
+    ) -> None:
         self.environment = {k: v for k, v in os.environ.items() if k not in ("DATABASE_URL", "CELERY_BROKER_URL")}
         self.environment = {k: v for k, v in self.environment.items() if not k.startswith("DETECTBOARD_")}
         self.environment |= {"DETECTBOARD_HOME": str(inputs.scratch())} | settings
         self.processes: list[subprocess.Popen] = []
-        self.workers, self.one_core = workers, one_core
+        self.workers, self.one_core, self.baselines = workers, one_core, baselines
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.url = f"http://127.0.0.1:{free.getsockname()[1]}"
         self.publish(release)
@@ -79,6 +91,9 @@ class Deployment:
         command = [sys.executable, "-m", "detectboard", *arguments]
         return subprocess.run(command, env=self.environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
+    def run_as_client(self, *arguments: Any) -> str:
+        return self.run(*arguments, "--server", self.url, "--token", self.token)
+
     def start(self, *arguments: str, **environment: str) -> subprocess.Popen:
         command, quiet = [sys.executable, "-m", "detectboard", *arguments], subprocess.DEVNULL
         self.processes.append(subprocess.Popen(command, env=self.environment | environment, stdout=quiet, stderr=quiet))
@@ -92,7 +107,8 @@ class Deployment:
 
     def publish(self, release: Release) -> None:
         self.run("release", "publish", release.folder, "--reason", "A benchmark.")
-        self.api = Server(self.url, re.findall(r"dtb_\S+", self.shell(WITHOUT_BASELINES))[0])
+        self.token = re.findall(r"dtb_\S+", self.shell(WITHOUT_BASELINES.format(kept=self.baselines)))[0]
+        self.api = Server(self.url, self.token)
 
     def rank(self, model: str, machine_class: int = 0) -> dict[str, Any]:
         """Submit a Hub model, and return its entry once it has ranked."""
