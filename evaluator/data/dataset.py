@@ -2,9 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+
+from evaluator.data.language import language_shares
 
 
 class Slice(NamedTuple):
@@ -48,6 +51,11 @@ class Dataset:
         machines = int(self.labels.sum())
         classes = f": {len(self.labels) - machines:,} human, {machines:,} machine" if len(self.labels) else ""
         return f"<Dataset of {len(self):,} texts{classes}. Columns: {', '.join(self.columns) or 'none'}>"
+
+    @cached_property
+    def language_shares(self) -> dict[str, float]:
+        """The share of the texts in each of their main languages."""
+        return language_shares(self.texts, list(self.columns.get("language", [])))
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Return the same data with only these rows."""

@@ -70,10 +70,14 @@ def _identifier() -> "LanguageIdentifier":
 
     The rest are mostly regional varieties, for which it mistakes short texts in English, Spanish and Chinese.
     """
+    import numpy as np
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     identifier.set_languages([code for code in identifier.labels if len(code) == 2])
+    identifier.nb_ptc = np.ascontiguousarray(
+        identifier.nb_ptc
+    )  # that leaves its table by column, and it is read by row
     return identifier
 
 

@@ -1,12 +1,12 @@
 """Running the detectors among a comparison's items, with warnings of whatever makes their figures doubtful."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 
 from detectors.languages import ANY_LANGUAGE
 from evaluator.data.dataset import Dataset
-from evaluator.data.language import language_shares
 from evaluator.data.wording import counted
 from evaluator.errors import Failure, InputError
 from evaluator.local import shared_passes
@@ -55,18 +55,20 @@ def _run(item: Item, run: LocalRun, dataset: Dataset, warnings: list[str], score
     def on_stage(stage: str) -> None:
         run.on_stage(f"{item.name}: {stage.lower()}")
 
-    outcome = replace(run, on_check=check_threshold, on_stage=on_stage).score(
-        dataset.texts, dataset.labels, started=scorer
-    )
+    language_warnings: list[str] = []
+    with ThreadPoolExecutor(1) as pool:  # languages are identified while the detector's process starts
+        withheld = pool.submit(outside_its_languages, item.name, languages_of(run.spec), dataset, language_warnings)
+        reporting_run = replace(run, on_check=check_threshold, on_stage=on_stage)
+        outcome = reporting_run.score(dataset.texts, dataset.labels, started=scorer)
     warnings += [f"{item.name} {sentence}" for sentence in outcome.failed_tests()]
     if run.spec.path and (rows := seen_in_training(run.spec.path, dataset.texts)):
         warnings.append(
             f"{item.name} had {counted([dataset.ids[row] for row in rows], 'text')} of these {len(dataset):,} in its "
             "training data, so its figures are better than they would be on new texts."
         )
-    withheld = outside_its_languages(item.name, languages_of(run.spec), dataset, warnings)
+    warnings += language_warnings
     return DetectorScores(
-        item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json(), withheld
+        item.name, outcome.scores, outcome.check.score_scale, item.threshold, outcome.to_json(), withheld.result()
     )
 
 
@@ -74,8 +76,7 @@ def outside_its_languages(name: str, languages: list[str], dataset: Dataset, war
     """Warn of texts in languages that a detector is not made for. If most are, return what replaces its verdict."""
     if not languages or ANY_LANGUAGE in languages:
         return None
-    shares = language_shares(dataset.texts, list(dataset.columns.get("language", [])))
-    outside = {code: share for code, share in shares.items() if not covers(languages, code)}
+    outside = {code: share for code, share in dataset.language_shares.items() if not covers(languages, code)}
     if not outside:
         return None
     share = sum(outside.values())

@@ -126,7 +126,7 @@ def _write(archive: zipfile.ZipFile) -> dict[str, int]:
 def _text_file(archive: zipfile.ZipFile, name: str) -> io.TextIOWrapper:
     """Open a new compressed text file within the archive."""
     entry = zipfile.ZipInfo(name)
-    entry.compress_type = zipfile.ZIP_DEFLATED
+    entry.compress_type = zipfile.ZIP_ZSTANDARD  # Deflate would take most of a backup's time
     return io.TextIOWrapper(archive.open(entry, "w", force_zip64=True), "utf-8")
 
 

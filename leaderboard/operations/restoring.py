@@ -8,6 +8,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable
+from compression.zstd import ZstdError
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def restore(source: Path) -> dict[str, int]:
                     _load(map(json.loads, lines), _migrate_back(dict(about["migrations"])))
             finally:
                 call_command("migrate", verbosity=0, interactive=False)
-    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError) as error:
+    except (OSError, zipfile.BadZipFile, zlib.error, ZstdError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{source} could not be restored: {error}") from None
     CacheVersion.renew()
     return about["counts"]

@@ -1,12 +1,15 @@
 import json
 import random
 
+import numpy as np
 import pytest
 
 from detectors.examples import Examples, Labelled
 from detectors.registry import BUILTINS
+from evaluator.data.dataset import Dataset
 from evaluator.data.language import identify, language_code, language_name, main_languages
 from evaluator.errors import InputError
+from evaluator.local.item_runs import outside_its_languages
 from evaluator.packages.builtins import pin_builtin
 from evaluator.packages.code import pin_code
 from evaluator.packages.languages import covers, languages_of, no_verdict, parse_languages
@@ -100,3 +103,12 @@ def test_a_trained_detector_keeps_its_languages(tmp_path, name, expected):
 
 def test_languages_do_not_change_what_counts_as_the_same_detector():
     assert Spec("classifier", languages=["de"]).fingerprint("") == Spec("classifier").fingerprint("")
+
+
+def test_a_datasets_languages_are_identified_once_for_all_its_detectors(monkeypatch):
+    asked = []
+    monkeypatch.setattr("evaluator.data.language.identify", lambda text: asked.append(text) or "de")
+    dataset, warnings = Dataset(["eins", "zwei"], np.array([0, 1]), ["a", "b"], {}), []
+    verdicts = [outside_its_languages("It", [code], dataset, warnings) for code in ("en", "de", "es")]
+    assert [bool(withheld) for withheld in verdicts] == [True, False, True]
+    assert asked == dataset.texts
