@@ -1,5 +1,6 @@
 import pytest
 import torch
+import transformers
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -8,6 +9,7 @@ from detectors.examples import Examples, Labelled
 from detectors.neural import finetuning
 from detectors.neural.attribution import integrated_gradients
 from detectors.neural.training_loop import TrainingLoop
+from detectors.pretrained import load_tokenizer
 from detectors.protocol import UnfitDataError
 from evaluator.packages.builtins import pin_builtin
 from evaluator.scoring.training import public_examples
@@ -39,6 +41,37 @@ def test_a_batch_in_parts_has_the_gradient_of_the_whole_batch(encoder, examples,
         return torch.cat([parameter.grad.flatten() for parameter in classifier.model.parameters()])
 
     torch.testing.assert_close(gradient(100), gradient(10**6))
+
+
+def test_fine_tuning_reaches_the_weights_that_transformers_trainer_does(examples, tmp_path, monkeypatch):
+    """With no dropout, and every text in each batch, neither leaves anything to chance."""
+    monkeypatch.setitem(finetuning.MICRO_BATCH_TOKENS, "cpu", 200)
+    base, labels = save_model(tmp_path / "base", examples[0], "roberta"), [0, 1] * 8
+    texts = [text[: 20 + 10 * index] for index, text in enumerate(examples[0][:16])]
+    settings = {"dropout": 0.0, "half_precision": False, "batch": 16, "epochs": 20, "rate": 1e-3, "decay": 0.1}
+    ours = direct.train(pin_builtin("roberta", [base]), Examples(Labelled(texts, labels, texts)), tmp_path, **settings)
+
+    load, tokenizer = transformers.AutoModelForSequenceClassification.from_pretrained, load_tokenizer(str(base))
+    theirs = load(base, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
+    arguments = transformers.TrainingArguments(
+        str(tmp_path / "trainer"),
+        num_train_epochs=20,
+        per_device_train_batch_size=16,
+        learning_rate=1e-3,
+        weight_decay=0.1,
+        warmup_steps=0.06,
+        save_strategy="no",
+        use_cpu=True,
+    )
+    rows = [{**tokenizer(text, truncation=True), "label": label} for text, label in zip(texts, labels, strict=True)]
+    transformers.Trainer(theirs, arguments, train_dataset=rows, processing_class=tokenizer).train()
+
+    # A key's bias changes no output, so its gradient is rounding noise, which Adam magnifies.
+    start, found, expected = (
+        torch.cat([weight.flatten() for name, weight in model.named_parameters() if not name.endswith("key.bias")])
+        for model in (load(base), load(ours), theirs)
+    )
+    assert (found - expected).norm() < 1e-4 * (expected - start).norm()
 
 
 def test_the_best_epoch_is_kept_and_patience_ends_training():
