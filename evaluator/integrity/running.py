@@ -12,9 +12,9 @@ from evaluator.integrity.recognition import FULL_SAMPLE, Scored, check_recogniti
 from evaluator.release.folder import Release
 from evaluator.scoring.scorer import Scorer
 
-# No rank rests on a user's own texts, so weights are tested there in proportion to the run. Recognition takes an eighth
-# of the texts at most. Under this many it is left out, and independence starts with a few single texts.
-MIN_TEXTS_TO_TEST_WEIGHTS, TEXTS_PER_COPY, FEW_CALLS = 256, 8, 4
+# No rank rests on a user's own texts, so weights are tested there for about a tenth of the run's time. Recognition
+# scores each sampled text three times over. Under this many texts it is left out, and independence starts with a few.
+MIN_TEXTS_TO_TEST_WEIGHTS, TEXTS_PER_COPY, FEW_CALLS = 1000, 32, 4
 
 
 def run_integrity_tests(

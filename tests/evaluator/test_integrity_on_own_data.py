@@ -15,7 +15,7 @@ from tests.support.cheats import labels_in
 
 def run_on_a_table(starter, kind, count):
     """Return the outcomes for a lookup table, which always looks suspicious, and how many texts it was asked for."""
-    label_of = dict(list(labels_in(starter, "test").items())[::2][:count])
+    label_of = dict(list(labels_in(starter, "test").items())[:count])
     table, asked = Table(TABLES["whole texts"], label_of, naive_bayes(labels_in(starter, "train"))), []
 
     def score(texts):
@@ -27,12 +27,12 @@ def run_on_a_table(starter, kind, count):
     return run_integrity_tests(scorer, score_of, label_of, b"secret"), len(asked)
 
 
-@pytest.mark.parametrize(("kind", "least", "most"), [("classifier", 4 * 32, 4 * 50 + 16), ("code", 600, 2000)])
+@pytest.mark.parametrize(("kind", "least", "most"), [("classifier", 4 * 32, 4 * 48 + 16), ("code", 600, 2000)])
 def test_a_table_is_caught_and_weights_are_spared_the_largest_sample(starter, kind, least, most):
-    outcomes, asked = run_on_a_table(starter, kind, 400)
+    outcomes, asked = run_on_a_table(starter, kind, 1000)
     assert not outcomes["recognition"].passed
     assert least <= asked <= most
 
 
-def test_on_a_few_texts_weights_score_only_four_again(starter):
-    assert run_on_a_table(starter, "classifier", 100) == ({}, 4)
+def test_under_a_thousand_texts_weights_score_only_four_again(starter):
+    assert run_on_a_table(starter, "classifier", 999) == ({}, 4)
