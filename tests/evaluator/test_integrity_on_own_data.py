@@ -15,7 +15,8 @@ from tests.support.cheats import labels_in
 
 def run_on_a_table(starter, kind, count):
     """Return the outcomes for a lookup table, which always looks suspicious, and how many texts it was asked for."""
-    label_of = dict(list(labels_in(starter, "test").items())[:count])
+    label_of = dict(list((labels_in(starter, "test") | labels_in(starter, "dev")).items())[:count])
+    assert len(label_of) == count
     table, asked = Table(TABLES["whole texts"], label_of, naive_bayes(labels_in(starter, "train"))), []
 
     def score(texts):
