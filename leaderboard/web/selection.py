@@ -147,8 +147,11 @@ class Selection:
 def select(query: Query, release_name: str | None = None) -> Selection | None:
     """Read a request's parameters as a view of a board. Return None while no release is current."""
     release = release_named(release_name or query.get("release"))
-    if release is None:
-        return None
+    return select_on(release, query) if release else None
+
+
+def select_on(release: Release, query: Query) -> Selection:
+    """Read parameters as a view of this release's board."""
     if release.awaits_reveal:  # it has no ranked runs, but even the names of its slices come from hidden text
         raise Http404(f"{release} is a blind shared task. Its board is revealed once it has closed.")
     catalogue = catalogue_of(release)

@@ -19,7 +19,7 @@ from leaderboard.closed.standings import listed_entries
 from leaderboard.releases.models import Release
 from leaderboard.web import exports
 from leaderboard.web.archive import results
-from leaderboard.web.selection import select
+from leaderboard.web.selection import select_on
 
 STYLE = "site/archive.css"
 # Users' text is escaped in a page, with its quotes, so these match only what the templates wrote.
@@ -123,8 +123,7 @@ class _Copy:
 
     def _view(self, query: dict[str, str]) -> dict[str, str]:
         """Return the parameters that decide what a view shows, with their defaults filled in."""
-        selection = select(query, self.release.name)
-        assert selection is not None
+        selection = select_on(self.release, query)
         view = {"view": selection.view, "suite": selection.slice.suite}
         if selection.slice.facet:
             view["slice"] = selection.slice.key.partition("/")[2]

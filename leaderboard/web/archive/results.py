@@ -11,7 +11,7 @@ from leaderboard.releases.models import Release
 from leaderboard.results.roster import Entry
 from leaderboard.submissions.models import Run
 from leaderboard.web import exports
-from leaderboard.web.selection import Selection, select
+from leaderboard.web.selection import Selection, select_on
 
 TABLE, PROVENANCE = "results.csv", "provenance.json"
 
@@ -59,9 +59,7 @@ def provenance(release: Release) -> str:
 
 def _overall(release: Release) -> Selection:
     require_frozen(release)
-    selection = select({}, release.name)
-    assert selection is not None
-    return selection
+    return select_on(release, {})
 
 
 def _row_facts(entry: Entry) -> Json:
