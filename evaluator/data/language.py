@@ -75,9 +75,8 @@ def _identifier() -> "LanguageIdentifier":
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     identifier.set_languages([code for code in identifier.labels if len(code) == 2])
-    identifier.nb_ptc = np.ascontiguousarray(
-        identifier.nb_ptc
-    )  # that leaves its table by column, and it is read by row
+    # Choosing languages leaves the model's table stored by column, and each text reads it by row.
+    identifier.nb_ptc = np.ascontiguousarray(identifier.nb_ptc)
     return identifier
 
 
